@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Imports a ChatML model from huggingface.co into Ollama with a tool-calling
-# template, for machines that cannot reach Ollama's own library.
+# Imports a ChatML or Granite 4 model from huggingface.co into Ollama with a
+# tool-calling template, for machines that cannot reach Ollama's own library.
 set -euo pipefail
 
 if [ $# -lt 2 ]; then
@@ -9,27 +9,34 @@ if [ $# -lt 2 ]; then
   exit 2
 fi
 repo=$1 name=$2 quantization=${3:-q4_K_M}
-templates=$(cd "$(dirname "$0")/templates" && pwd)
+scripts=$(cd "$(dirname "$0")" && pwd)
 weights=${WEIGHTS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/toolmend/weights}/${repo##*/}
 
-case $repo in
-  *SmolLM2*) template=$templates/smollm2.gotmpl ;;
-  *) template=$templates/hermes.gotmpl ;;
-esac
+fetch() {
+  for file in "$@"; do
+    [ -s "$weights/$file" ] && continue
+    curl -fL --retry 3 -o "$weights/$file.part" "https://huggingface.co/$repo/resolve/main/$file"
+    mv "$weights/$file.part" "$weights/$file"
+  done
+}
 
 mkdir -p "$weights"
-for file in config.json generation_config.json tokenizer.json tokenizer_config.json model.safetensors; do
-  [ -s "$weights/$file" ] && continue
-  curl -fL --retry 3 -o "$weights/$file.part" "https://huggingface.co/$repo/resolve/main/$file"
-  mv "$weights/$file.part" "$weights/$file"
-done
+fetch config.json generation_config.json tokenizer.json tokenizer_config.json model.safetensors
 
 # Ollama does not adopt the repository's Jinja template, so supply one.
-cat >"$weights/Modelfile" <<MODELFILE
-FROM .
-TEMPLATE """$(cat "${TEMPLATE:-$template}")
-"""
-PARAMETER stop <|im_end|>
-PARAMETER stop <|im_start|>
-MODELFILE
+from=. stops=('<|im_end|>' '<|im_start|>')
+case $repo in
+  *SmolLM2*) template=$(cat "${TEMPLATE:-$scripts/templates/smollm2.gotmpl}")$'\n' ;;
+  *granite-4*)
+    from=./model.gguf stops=('<|end_of_text|>' '<|start_of_role|>')
+    fetch chat_template.jinja
+    template=$(uv run "$scripts/convert-granite.py" "$weights" "${TEMPLATE:-$scripts/templates/granite4.gotmpl}")
+    ;;
+  *) template=$(cat "${TEMPLATE:-$scripts/templates/hermes.gotmpl}")$'\n' ;;
+esac
+
+{
+  printf 'FROM %s\nTEMPLATE """%s"""\n' "$from" "$template"
+  printf 'PARAMETER stop %s\n' "${stops[@]}"
+} >"$weights/Modelfile"
 ollama create "$name" --quantize "$quantization" -f "$weights/Modelfile"

@@ -27,7 +27,7 @@ tools:
           description: ISO 8601 start time
           format: date-time
           errorMessage:
-            format: must be an ISO 8601 date and time with an offset, like 2025-01-20T08:45:00+01:00
+            format: must be an ISO 8601 date and time with an offset, as YYYY-MM-DDThh:mm:ss+hh:mm
         durationMinutes:
           type: integer
           minimum: 15

@@ -86,7 +86,7 @@ tools:
               description: ISO country code
               pattern: "^[A-Z]{2}$"
               errorMessage:
-                pattern: must be a two-letter ISO country code in capitals, like NZ
+                pattern: must be a two-letter ISO country code in capitals
           required: [street, city, postal_code, country]
           additionalProperties: false
     toolmend:
