@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -232,6 +233,38 @@ func TestFieldDetailCountsWhatWasSentAndWhatItBecame(t *testing.T) {
 	same(t, "one policy", must(st.FieldDetail(ctx, query)).Kinds[0].Count, 4)
 	query.Cases = store.PromptCases
 	same(t, "prompt cases", must(st.FieldDetail(ctx, query)), store.FieldDetail{})
+}
+
+// replies is a model that sends these calls in turn, and then the last for ever.
+type replies []chat.Call
+
+func (r *replies) Chat(context.Context, chat.Request) (chat.Reply, error) {
+	reply := chat.Reply{Calls: []chat.Call{(*r)[0]}}
+	if len(*r) > 1 {
+		*r = (*r)[1:]
+	}
+	return reply, nil
+}
+
+func TestAFieldsIssuesEndAsItsCorrectionRateSays(t *testing.T) {
+	ctx, p, tool := t.Context(), play(storetest.Size{Cases: 1}, 0), storetest.ToolName(0)
+	call := func(minutes int) chat.Call {
+		return chat.Call{Name: tool, Arguments: fmt.Sprintf(
+			`{"title":"Refund","email":"ada@example.com","minutes":%d,"order":"48213","priority":"high"}`, minutes)}
+	}
+	// The first retry mends minutes and not order, and the later ones cannot be read.
+	model := &replies{call(1800), call(30), {Name: tool, Arguments: `{"minutes": `}}
+	c, trial := p.cases[0], &p.trials[0]
+	trial.Transcript = loop.Loop{Tools: c.Tools, Policy: p.Policies[0], Model: loop.Speaker{Model: model}}.Run(ctx, c.Messages, nil)
+	trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
+	trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
+	st := p.save(t, open(t))
+
+	for field, want := range map[string]string{"minutes": "1 1 corrected 30", "order": `0 0 still_wrong "48213"`} {
+		detail := must(st.FieldDetail(ctx, store.FieldQuery{Run: p.ID, Tool: tool, Field: field}))
+		rate, became := trial.Tally.Tools[tool].Fields[field].Correction, detail.Values[0].Became[0]
+		same(t, field, fmt.Sprintf("%d %d %s %s", rate.K, detail.Kinds[0].Corrected, became.Fate, became.Value), want)
+	}
 }
 
 func TestChoicesToolSetsAndErrorsBelongToTheirRun(t *testing.T) {

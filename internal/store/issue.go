@@ -14,7 +14,8 @@ type Fate string
 
 // The fates of an issue.
 const (
-	// Corrected means that the call's last successor, or its repair, has no issue there.
+	// Corrected means that the call's last successor, or its repair, has no issue
+	// there. For a field it is the last readable one, as in correction success.
 	Corrected Fate = "corrected"
 	// StillWrong means that it still has one.
 	StillWrong Fate = "still_wrong"
@@ -50,33 +51,55 @@ func issuesOf(transcript loop.Transcript) []issueRow {
 }
 
 func issuesOfCall(call repair.Call, successors []repair.Call) []issueRow {
-	last := call
-	if len(successors) > 0 {
-		last = successors[len(successors)-1]
+	ofCall, ofFields := call, call
+	for _, successor := range successors {
+		if ofCall = successor; fieldsChecked(successor) {
+			ofFields = successor
+		}
 	}
-	sent := newValues(call.Sent)
-	became := values{}
 	followed := len(successors) > 0 || call.Repaired != nil
-	if final := last.Final(); followed && len(final) > 0 {
-		became = newValues(final[0])
+	sent, callEnd, fieldsEnd := newValues(call.Sent), ending{}, ending{}
+	if followed {
+		callEnd, fieldsEnd = endingOf(ofCall), endingOf(ofFields)
 	}
 	rows := make([]issueRow, len(call.Issues))
 	for i, issue := range call.Issues {
+		end := fieldsEnd
+		if issue.Field == "" {
+			end = callEnd
+		}
 		rows[i] = issueRow{
 			tool: issue.Tool, field: issue.Field, kind: issue.Kind, hidden: issue.Hidden,
-			sent: sent.at(issue), became: became.at(issue), message: clip(issue.Message, 4*valueBytes), fate: Corrected,
-		}
-		// An issue of a whole call that could not be read leaves every field wrong.
-		remains := func(open chat.Issue) bool {
-			return open.Field == issue.Field || (open.Field == "" && open.Kind != chat.KindRule)
+			sent: sent.at(issue), became: end.at(issue), message: clip(issue.Message, 4*valueBytes), fate: Corrected,
 		}
 		if !followed {
 			rows[i].fate = NotRetried
-		} else if slices.ContainsFunc(last.Open(), remains) {
+		} else if slices.ContainsFunc(end.open, func(open chat.Issue) bool { return open.Field == issue.Field }) {
 			rows[i].fate = StillWrong
 		}
 	}
 	return rows
+}
+
+// fieldsChecked is false for a call that could not be read, which says nothing of any field.
+func fieldsChecked(call repair.Call) bool {
+	return call.Readable || call.Repaired != nil && !slices.ContainsFunc(call.Remaining, func(issue chat.Issue) bool {
+		return issue.Field == "" && issue.Kind != chat.KindRule
+	})
+}
+
+// ending is a call's last version, with the issues that it still has.
+type ending struct {
+	values
+	open []chat.Issue
+}
+
+func endingOf(call repair.Call) ending {
+	end := ending{open: call.Open()}
+	if final := call.Final(); len(final) > 0 {
+		end.values = newValues(final[0])
+	}
+	return end
 }
 
 // values finds what a call holds at the place of an issue.

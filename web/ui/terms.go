@@ -34,7 +34,7 @@ var (
 		false, func(h metrics.Headline) *metrics.Rate { return h.Validity },
 	}
 	Correction = Measure{
-		Definition{"correction_success", "Correction success", "Failed first-attempt calls whose step ended repaired, healed or escalated, out of all failed ones. Cases that expect a question or no call stay out. A field is corrected if the call's last successor has no issue there."},
+		Definition{"correction_success", "Correction success", "Failed first-attempt calls whose step ended repaired, healed or escalated, out of all failed ones. Cases that expect a question or no call stay out. A field is corrected if the call's last readable successor has no issue there."},
 		false, func(h metrics.Headline) *metrics.Rate { return h.Correction },
 	}
 	Fallback = Measure{
