@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -172,16 +171,11 @@ func measureOf(rate gate.Rate) (ui.Measure, bool) {
 	return ui.Measures[max(i, 0)], i >= 0
 }
 
-// points writes a difference of rates in percentage points.
-func points(difference float64) string {
-	switch rounded := math.Round(difference*1000) / 10; {
-	case rounded > 0:
-		return fmt.Sprintf("+%.1f", rounded)
-	case rounded < 0:
-		return fmt.Sprintf("−%.1f", -rounded)
-	}
-	return "0.0"
-}
+// points has a true minus sign, which is as wide as a plus.
+func points(difference float64) string { return strings.Replace(ui.Points(difference), "-", "−", 1) }
+
+// judged is false where the gate tested nothing, so that no change may pass for noise.
+func (p comparePage) judged() bool { return p.verdict == nil || p.verdict.Comparable }
 
 // reach is how far the bars of a page extend to each side of zero. They share the scale.
 func (p comparePage) reach() float64 {

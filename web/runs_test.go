@@ -75,3 +75,30 @@ func TestAComparisonFollowsARunAsItGrows(t *testing.T) {
 	}
 	wantText(t, v.page("/compare?by=rows&cases=replay"), ".empty", "")
 }
+
+func TestAnUnfinishedRunIsNotJudgedToBeWithinNoise(t *testing.T) {
+	st, size := emptyStore(t), storetest.Size{}
+	cases, err := storetest.Cases(size)
+	must(t, err)
+	must(t, storetest.Save(t.Context(), st, storetest.NewRun(size, 0), cases))
+	must(t, storetest.Save(t.Context(), st, storetest.NewRun(size, 1), cases))
+	must(t, storetest.Save(t.Context(), st, storetest.NewRun(size, 2), cases[1:]))
+
+	const verdict = ".differences [data-measure=right] .badge"
+	v := visit(t, st)
+	wantText(t, v.page("/compare?run=night-002"), "#verdict", "Pass", verdict, "within noise")
+	wantText(t, v.page("/compare?run=night-003"), "#verdict", "Inconclusive", verdict, "not judged")
+}
+
+func TestPointsRoundAsInReports(t *testing.T) {
+	// One case in sixteen is a tie, which reports round to the even digit.
+	for difference, want := range map[float64]string{1.0 / 16: "+6.2", -1.0 / 16: "−6.2", -0.0001: "0.0"} {
+		if got := points(difference); got != want {
+			t.Errorf("%g reads %s, want %s", difference, got, want)
+		}
+	}
+}
+
+func TestTheRetriesOfAStrongerModelCanBeListed(t *testing.T) {
+	wantText(t, visit(t, filled(t)).page("/trials?retry="+strconv.Itoa(loop.MaxRetries+1)), "#total", "0 trials")
+}

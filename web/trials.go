@@ -92,7 +92,7 @@ func readFilter(query params) (f store.TrialFilter, err error) {
 	f.Rate, faults[5] = oneOf(query, "rate", rates)
 	f.Part, faults[6] = oneOf(query, "part", []store.Part{store.Hits, store.Misses})
 	f.Recovery, faults[7] = oneOf(query, "recovery", recoveries)
-	f.Retry, faults[8] = query.number("retry", 0, loop.MaxRetries)
+	f.Retry, faults[8] = query.number("retry", 0, math.MaxInt32)
 	failed, faults[9] = oneOf(query, "failed", []string{"1"})
 	if f.Failed = failed != ""; outcome != "" {
 		f.Outcomes = []loop.Outcome{outcome}

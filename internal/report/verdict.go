@@ -77,13 +77,6 @@ func fraction(c metrics.Count) string { return fmt.Sprintf("%d/%d", c.K, c.N) }
 
 func countedRate(c metrics.Count) string { return gate.Percent(c) + " (" + fraction(c) + ")" }
 
-func points(share float64) string {
-	if text := fmt.Sprintf("%+.1f", share*100); text[1:] != "0.0" {
-		return text
-	}
-	return "0.0"
-}
-
 func pValue(p float64) string {
 	if p < 0.001 {
 		return "<0.001"
@@ -96,9 +89,9 @@ func detectable(r gate.RateChange) string {
 	case r.Detectable == nil:
 		return "none"
 	case r.Rate.LowerIsBetter():
-		return points(*r.Detectable)
+		return ui.Points(*r.Detectable)
 	default:
-		return points(-*r.Detectable)
+		return ui.Points(-*r.Detectable)
 	}
 }
 
@@ -112,7 +105,7 @@ func rateChanges(c gate.Comparison, judged bool) section {
 			verdict = "~"
 		}
 		rates.rows = append(rates.rows, cells(r.Rate.Label(), countedRate(r.Base), countedRate(r.New),
-			points(r.Change), points(r.Low)+" to "+points(r.High), pValue(r.P), detectable(r), verdict))
+			ui.Points(r.Change), ui.Points(r.Low)+" to "+ui.Points(r.High), pValue(r.P), detectable(r), verdict))
 	}
 	return section{title: fmt.Sprintf("%s, paired over %s", c.Name(), ui.Plural(c.Cases, "case")), table: rates}
 }

@@ -30,6 +30,14 @@ func Percent(share float64) string {
 	return strconv.Itoa(int(rounded)) + "%"
 }
 
+// Points writes a difference of shares in percentage points, with its sign.
+func Points(difference float64) string {
+	if text := fmt.Sprintf("%+.1f", difference*100); text[1:] != "0.0" {
+		return text
+	}
+	return "0.0"
+}
+
 // Count writes a whole number with its thousands marked.
 func Count(n int) string { return humanize.Comma(int64(n)) }
 
