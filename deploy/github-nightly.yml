@@ -150,7 +150,15 @@ jobs:
           fi >>"$GITHUB_STEP_SUMMARY"
       - name: Adopt this run
         if: ${{ !cancelled() && inputs.adopt && needs.shard.result == 'success' }}
-        run: cp tonight.bundle baseline.bundle
+        # A shard that its time budget ended has succeeded too, and an
+        # incomplete baseline would make every later night inconclusive.
+        run: |
+          status=$(bin/eval report tonight.bundle --json | jq -r .provenance.status)
+          if [ "$status" != complete ]; then
+            echo "::error::This run is $status, so it cannot be the baseline."
+            exit 3
+          fi
+          cp tonight.bundle baseline.bundle
       # Artifacts expire, so the baseline is stored again each night, unchanged.
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() && github.ref_name == env.DEFAULT_BRANCH }}

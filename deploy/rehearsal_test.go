@@ -232,6 +232,8 @@ func TestNightlyWorkflow(t *testing.T) {
 	night("same", shards, 0)
 	s.checkTrials("tonight.bundle", cases)
 	night("shard-lost", shards-1, 3)
+	s.exits(3, steps["Adopt this run"])
+	s.must("cmp baseline.bundle stored.bundle")
 	s.broken.Store(true)
 	night("worse", shards, 1)
 	s.must("cmp baseline.bundle stored.bundle && rm -f toolmend.db*")
