@@ -37,16 +37,11 @@ type environment struct {
 	Log    *slog.Logger
 }
 
-// startFunc prepares a service, or returns nil if its flags do not ask for it.
-type startFunc func(ctx context.Context, env environment) (*service, error)
-
-// extensions holds a function from each further service's file, which adds its flags.
-var extensions []func(*cobra.Command) startFunc
-
 type flags struct {
 	database, listen, config, suite string
 	demo                            bool
 	inbox                           inboxFlags
+	proxy                           proxyFlags
 }
 
 func main() {
@@ -59,7 +54,6 @@ func main() {
 
 func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var f flags
-	var starts []startFunc
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Serve the toolmend dashboard",
@@ -70,7 +64,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return start(cmd, f, starts) },
+		RunE:          func(cmd *cobra.Command, _ []string) error { return start(cmd, f) },
 	}
 	cmd.Flags().StringVar(&f.database, "db", "toolmend.db", "SQLite database `file`")
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the dashboard's `address`")
@@ -78,9 +72,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 	cmd.Flags().StringVar(&f.config, "config", "", "configuration `file` (default toolmend.yaml, if there is one)")
 	cmd.Flags().StringVar(&f.suite, "suite", "", "suite `folder` that the inbox promotes cases to")
 	f.inbox.add(cmd)
-	for _, extension := range extensions {
-		starts = append(starts, extension(cmd))
-	}
+	f.proxy.add(cmd)
 	cmd.SetArgs(args)
 	cmd.SetOut(stdout)
 	cmd.SetErr(stderr)
@@ -91,7 +83,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 	return 0
 }
 
-func start(cmd *cobra.Command, f flags, starts []startFunc) error {
+func start(cmd *cobra.Command, f flags) error {
 	ctx := cmd.Context()
 	env := environment{Token: os.Getenv(guard.TokenVariable), Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
 	doorman, err := guard.New(f.listen, env.Token)
@@ -130,17 +122,13 @@ func start(cmd *cobra.Command, f flags, starts []startFunc) error {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute,
 	}}}
-	for _, start := range starts {
-		extra, err := start(ctx, env)
+	if f.proxy != (proxyFlags{}) {
+		proxy, err := f.proxy.start(ctx, env)
 		if err != nil {
 			return err
 		}
-		if extra != nil {
-			services = append(services, extra)
-			if extra.Close != nil {
-				defer extra.Close()
-			}
-		}
+		defer proxy.Close()
+		services = append(services, proxy)
 	}
 	return serve(ctx, services, cmd.OutOrStdout(), env.Log)
 }

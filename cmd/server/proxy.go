@@ -17,22 +17,15 @@ import (
 	"toolmend/web/guard"
 )
 
-func init() { extensions = append(extensions, proxyExtension) }
-
 type proxyFlags struct{ listen, upstream, policy string }
 
-func proxyExtension(cmd *cobra.Command) startFunc {
-	var f proxyFlags
+func (f *proxyFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.listen, "proxy-listen", "", "also serve the proxy at this `address`, such as 127.0.0.1:11435")
 	cmd.Flags().StringVar(&f.upstream, "upstream", "", "`URL` of the model server behind the proxy, such as http://127.0.0.1:11434")
 	cmd.Flags().StringVar(&f.policy, "proxy-policy", "", "heal calls under this `policy`; without one the proxy only observes")
-	return f.start
 }
 
 func (f *proxyFlags) start(ctx context.Context, env environment) (*service, error) {
-	if *f == (proxyFlags{}) {
-		return nil, nil
-	}
 	if f.listen == "" || f.upstream == "" {
 		return nil, errors.New("the proxy needs both --proxy-listen and --upstream")
 	}
