@@ -148,7 +148,7 @@ func (p placePage) sendsFeedback() bool {
 func issuesQuery(sc scope, query params) store.FieldQuery {
 	return store.FieldQuery{
 		Run: sc.run.ID, Cases: sc.kind, Model: query.get("model"), Policy: query.get("policy"),
-		Tool: query.get("tool"), Field: query.get("field"), AllFields: query.get("field") == "",
+		Tool: query.get("tool"), Field: query.get("field"),
 	}
 }
 

@@ -82,10 +82,9 @@ func readFilter(query params) (f store.TrialFilter, err error) {
 		rates = append(rates, store.RateName(rate.Key))
 	}
 	var failed string
-	var outcome loop.Outcome
 	var faults [10]error
 	f.Cases, faults[0] = query.caseKind()
-	outcome, faults[1] = oneOf(query, "outcome", loop.Outcomes)
+	f.Outcome, faults[1] = oneOf(query, "outcome", loop.Outcomes)
 	f.Grade, faults[2] = oneOf(query, "grade", grade.Grades)
 	f.Flag, faults[3] = oneOf(query, "flag", loop.Flags)
 	f.Kind, faults[4] = oneOf(query, "kind", issueKinds)
@@ -94,9 +93,7 @@ func readFilter(query params) (f store.TrialFilter, err error) {
 	f.Recovery, faults[7] = oneOf(query, "recovery", recoveries)
 	f.Retry, faults[8] = query.number("retry", 0, math.MaxInt32)
 	failed, faults[9] = oneOf(query, "failed", []string{"1"})
-	if f.Failed = failed != ""; outcome != "" {
-		f.Outcomes = []loop.Outcome{outcome}
-	}
+	f.Failed = failed != ""
 	return f, cmp.Or(faults[:]...)
 }
 

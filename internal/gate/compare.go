@@ -209,7 +209,7 @@ func (p *pairing) addAlike(id CaseID, before, after metrics.CaseCounts) {
 }
 
 func (r Row) repeats(ctx context.Context, id CaseID) ([]record.Trial, error) {
-	return r.Store.Repeats(ctx, r.Run.ID, store.CaseTally{Suite: id.Suite, Case: id.Case, Model: r.Model, Policy: r.Policy})
+	return r.Store.Repeats(ctx, r.Run.ID, id.Suite, id.Case, store.Arm(r.Arm))
 }
 
 // finished lists a case's repeats that did not end in error.

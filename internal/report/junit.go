@@ -152,16 +152,17 @@ func (r *junitReport) addCases(ctx context.Context, s subject) error {
 		r.add(r.suite("run"), junitCase{Name: "complete", Error: note(notes[0], notes[1:]...)})
 	}
 	for _, result := range s.results {
-		suite := r.suite(gate.Arm{Model: result.Model, Policy: result.Policy}.String())
+		arm := store.Arm{Model: result.Model, Policy: result.Policy}
+		suite := r.suite(gate.Arm(arm).String())
 		suite.Out = headlineRates(result)
-		for tally, err := range s.Store.ArmTallies(ctx, s.Run.ID, result.Model, result.Policy) {
+		for tally, err := range s.Store.ArmTallies(ctx, s.Run.ID, arm) {
 			if err != nil {
 				return err
 			}
 			if !s.Kind.Covers(tally.Replay) {
 				continue
 			}
-			test, err := s.caseTest(ctx, tally)
+			test, err := s.caseTest(ctx, arm, tally)
 			if err != nil {
 				return err
 			}
@@ -179,7 +180,7 @@ func headlineRates(r metrics.Result) string {
 	return strings.Join(rates, ", ")
 }
 
-func (s subject) caseTest(ctx context.Context, c store.CaseTally) (junitCase, error) {
+func (s subject) caseTest(ctx context.Context, arm store.Arm, c store.CaseTally) (junitCase, error) {
 	test := junitCase{Name: c.Suite + "/" + c.Case, Seconds: math.Round(c.Tally.Cost.LatencyMS) / 1000}
 	right, errors := c.Tally.Right, c.Tally.Outcomes[string(loop.Error)]
 	if right.K == right.N && errors == 0 {
@@ -188,7 +189,7 @@ func (s subject) caseTest(ctx context.Context, c store.CaseTally) (junitCase, er
 		}
 		return test, nil
 	}
-	trials, err := s.Store.Repeats(ctx, s.Run.ID, c)
+	trials, err := s.Store.Repeats(ctx, s.Run.ID, c.Suite, c.Case, arm)
 	var details []string
 	for _, trial := range trials {
 		if why := cmp.Or(trial.Reason, trial.Transcript.Detail); why != "" && !trial.Extra {

@@ -9,12 +9,8 @@ import (
 	"toolmend/web/ui"
 )
 
-const (
-	// absent stands where there is no figure.
-	absent = "–"
-	// maxItem characters are shown of a text that may quote a whole reply.
-	maxItem = 400
-)
+// maxItem characters are shown of a text that may quote a whole reply.
+const maxItem = 400
 
 // section is one part of a report for people. All its text is plain, and may be a user's.
 type section struct {
@@ -47,7 +43,7 @@ func cells(texts ...string) []cell {
 
 func rateCell(rate *metrics.Rate) cell {
 	if rate == nil {
-		return cell{top: absent}
+		return cell{top: ui.Absent}
 	}
 	return cell{
 		fmt.Sprintf("%s %.0f–%.0f", ui.Percent(rate.Value()), rate.Low*100, rate.High*100),
@@ -58,7 +54,7 @@ func rateCell(rate *metrics.Rate) cell {
 // shortRate is a rate and its count on one line.
 func shortRate(rate *metrics.Rate) string {
 	if rate == nil {
-		return absent
+		return ui.Absent
 	}
 	return fmt.Sprintf("%s (%d/%d)", ui.Percent(rate.Value()), rate.K, rate.N)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
@@ -157,16 +156,8 @@ func (s subject) ranking() section {
 func (s subject) failingFields() section {
 	fields := table{header: cells("model / policy", "field", "failed", "validity", "correction", "fallback")}
 	for _, r := range (ui.Board{Results: s.ranked}).BestPolicies().Results {
-		failing := slices.Clone(r.Fields)
-		for _, tool := range r.Tools {
-			if tool.Tool == chat.UnknownTool {
-				failing = append(failing, metrics.FieldResult{Tool: tool.Tool, CallRates: tool.CallRates})
-			}
-		}
-		failing = slices.DeleteFunc(failing, func(f metrics.FieldResult) bool { return f.Failures() == 0 })
-		slices.SortStableFunc(failing, func(a, b metrics.FieldResult) int { return b.Failures() - a.Failures() })
 		name := r.Model + " / " + r.Policy
-		for _, f := range failing[:min(fieldsPerModel, len(failing))] {
+		for _, f := range (ui.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel) {
 			fields.rows = append(fields.rows, cells(name, ui.Clip(joined(".", f.Tool, f.Field), maxFieldName), ui.Count(f.Failures()),
 				shortRate(f.Validity), shortRate(f.Correction), shortRate(f.Fallback)))
 			name = ""

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
@@ -155,13 +154,10 @@ func (b *batch) add(row trialRow) error {
 }
 
 func (b *batch) count(id TrialID, c *batchCase, cluster *cluster, row trialRow) {
-	cluster.changed = true
 	if row.Extra {
-		if row.Grade == grade.Right {
-			cluster.extraRight++
-		}
 		return
 	}
+	cluster.changed = true
 	b.done++
 	cluster.updated.Add(row.Tally)
 	if row.Transcript.Outcome == loop.Error {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"toolmend/internal/dataset"
-	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
@@ -70,7 +69,7 @@ func TestTrialsAndCasesComeBackWhole(t *testing.T) {
 			same(t, "transcript", jsonval.Encode(got[i].Transcript), jsonval.Encode(want.Transcript))
 			same(t, "key", got[i].TrialKey, want.TrialKey)
 		}
-		same(t, "tallies", len(collect(st.CaseTallies(ctx, p.ID))), len(p.trials)/p.Repeat)
+		same(t, "tallies", len(tallies(t, st, p.ID)), len(p.trials)/p.Repeat)
 
 		cases, toolSets := collect(st.RunCases(ctx, p.ID)), []string{}
 		for _, c := range cases {
@@ -94,23 +93,19 @@ func TestOldRunsKeepTheCasesThatTheyHad(t *testing.T) {
 
 func TestExtraTriesStayOutOfEveryCount(t *testing.T) {
 	ctx, p := t.Context(), play(storetest.Size{Cases: 1}, 0)
-	st, right := p.save(t, open(t)), 0
+	st := p.save(t, open(t))
 	for repeat := 2; repeat <= 9; repeat++ {
 		extra := storetest.Trial(p.Run, p.cases[0], record.TrialKey{Model: "scripted-a", Policy: "feedback", Repeat: repeat})
 		check(t, st.AddTrials(ctx, p.ID, []record.Trial{extra, extra}))
-		if extra.Grade == grade.Right {
-			right++
-		}
 	}
 	p.checkResults(t, st)
 	var want metrics.Tally
 	want.Add(p.trials[0].Tally)
-	tally := collect(st.CaseTallies(ctx, p.ID))[0]
+	tally := tallies(t, st, p.ID)[0]
 	same(t, "tally", tally.Tally, want)
-	same(t, "extra right", tally.ExtraRight, max(right, 1))
 	same(t, "done", must(st.FindRun(ctx, p.ID)).Done, 1)
 	same(t, "listed", must(st.ListTrials(ctx, store.TrialFilter{}, 0, 0)).Total, 1)
-	same(t, "beside the case", len(must(st.CaseSummaries(ctx, p.ID, p.cases[0].Suite, p.cases[0].ID))), 9)
+	same(t, "beside the case", len(must(st.CaseTrials(ctx, p.ID, p.cases[0].Suite, p.cases[0].ID, ""))), 9)
 }
 
 func TestABatchWithAStrangerStoresNothing(t *testing.T) {

@@ -44,7 +44,7 @@ func BenchmarkQueries(b *testing.B) {
 		size.Runs, path = 30, filepath.Join(b.TempDir(), "bench.db")
 	}
 	st := openAt(b, path)
-	if must(st.CountRuns(ctx)) == 0 {
+	if len(must(st.RecentRuns(ctx, 1))) == 0 {
 		check(b, storetest.Fill(ctx, st, size))
 	}
 	run, tool := must(st.FindRun(ctx, store.Latest)).ID, storetest.ToolName(3)
@@ -75,15 +75,14 @@ func BenchmarkQueries(b *testing.B) {
 	timed("Choices", func() (any, error) { return st.Choices(ctx, "", "") })
 	timed("Trial", func() (any, error) { return st.Trial(ctx, id) })
 	timed("RunErrors", func() (any, error) { return st.RunErrors(ctx, run) })
-	timed("CaseTallies", func() (any, error) { return collect(st.CaseTallies(ctx, run)), nil })
 	list("all", store.TrialFilter{})
 	list("run", store.TrialFilter{Run: run, Tool: tool, Field: "minutes", Failed: true})
 	list("case", store.TrialFilter{Case: "case-000007"})
 	list("field", store.TrialFilter{Field: "minutes", Kind: chat.KindRange})
-	list("never", store.TrialFilter{Outcomes: []loop.Outcome{loop.Valid}, Failed: true})
+	list("never", store.TrialFilter{Outcome: loop.Valid, Failed: true})
 	list("eight", store.TrialFilter{
 		Model: "scripted-b", Policy: "feedback", Suite: "suite-0", Tag: "call", Cases: store.PromptCases,
-		Grade: "right", Outcomes: []loop.Outcome{loop.Valid, loop.Healed}, Field: "minutes",
+		Grade: "right", Outcome: loop.Valid, Field: "minutes",
 	})
 	list("text-common", store.TrialFilter{Text: "book call"})
 	list("text-rare", store.TrialFilter{Text: "ORD-107922 outage"})

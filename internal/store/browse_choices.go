@@ -39,9 +39,3 @@ func (s *Store) Choices(ctx context.Context, runID, tool string) (choices Choice
 	}
 	return choices, nil
 }
-
-// CountRuns counts the runs that Runs would list without a query.
-func (s *Store) CountRuns(ctx context.Context) (count int, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT count(*) FROM runs WHERE ready`).Scan(&count)
-	return count, err
-}

@@ -14,9 +14,8 @@ const topRows = 20
 // FieldQuery selects the first-attempt issues of one tool in one run.
 type FieldQuery struct {
 	Run, Tool string
-	// Field is empty for the issues of the whole call, unless AllFields is set.
-	Field     string
-	AllFields bool
+	// Field is empty for all the issues of the tool.
+	Field string
 	// Model and Policy are optional.
 	Model, Policy string
 	Cases         CaseKind
@@ -67,7 +66,7 @@ type FeedbackCount struct {
 // FieldDetail reads the counts of issues, never the transcripts.
 func (s *Store) FieldDetail(ctx context.Context, query FieldQuery) (FieldDetail, error) {
 	field := `i.field = ?6`
-	if query.AllFields {
+	if query.Field == "" {
 		field = `?6 = ?6`
 	}
 	issues := `WITH issues AS NOT MATERIALIZED (SELECT i.*, iif(i.fate = '` + string(Corrected) + `', i.count, 0) AS corrected

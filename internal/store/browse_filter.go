@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"maps"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -45,12 +46,9 @@ type TrialFilter struct {
 	Run, Model, Policy string
 	Suite, Case, Tag   string
 	Cases              CaseKind
-	// Outcomes keeps trials that have any one of them.
-	Outcomes []loop.Outcome
-	Grade    grade.Grade
-	Flag     loop.Flag
-	// PolicyOnly keeps replays that passed without a model call.
-	PolicyOnly bool
+	Outcome            loop.Outcome
+	Grade              grade.Grade
+	Flag               loop.Flag
 
 	// Tool and Field keep the trials that count in that row of the results.
 	// Failed, Kind and Rate then apply to that row; without them, to the whole trial.
@@ -71,10 +69,10 @@ type TrialFilter struct {
 	Text string
 }
 
-// condition is met by a member of any of its facets that has at least one mark
+// condition is met by a member of its facet that has at least one mark
 // of each group. A facet that leaves out its tool stands for every tool.
 type condition struct {
-	facets []facet
+	facet  facet
 	groups []marks
 }
 
@@ -82,7 +80,7 @@ func (f TrialFilter) conditions() []condition {
 	var all []condition
 	require := func(d dimension, value string, groups ...marks) {
 		if value != "" {
-			all = append(all, condition{[]facet{{dimension: d, value: value}}, groups})
+			all = append(all, condition{facet{dimension: d, value: value}, groups})
 		}
 	}
 	var groups []marks
@@ -98,18 +96,15 @@ func (f TrialFilter) conditions() []condition {
 	// The likeliest to be rare come first: each narrows the blocks for the next.
 	require(byFlag, string(f.Flag))
 	if f.Recovery != "" {
-		all = append(all, condition{facets: []facet{{byRecovery, string(f.Recovery), f.Tool}}})
+		all = append(all, condition{facet: facet{byRecovery, string(f.Recovery), f.Tool}})
 	}
 	switch {
 	case f.Field != "":
-		all = append(all, condition{[]facet{{byField, f.Field, f.Tool}}, groups})
+		all = append(all, condition{facet{byField, f.Field, f.Tool}, groups})
 	case f.Tool != "":
 		require(byTool, f.Tool, groups...)
 	case len(groups) > 0:
-		all = append(all, condition{[]facet{{dimension: byTrial}}, groups})
-	}
-	if f.PolicyOnly {
-		all = append(all, condition{[]facet{{dimension: byTrial}}, []marks{policyOnlyMark}})
+		all = append(all, condition{facet{dimension: byTrial}, groups})
 	}
 	if f.Retry != 0 && f.Rate == "" {
 		require(byRetry, strconv.Itoa(f.Retry), f.Part.marks())
@@ -117,20 +112,14 @@ func (f TrialFilter) conditions() []condition {
 		require(byRetry, strconv.Itoa(f.Retry))
 	}
 	require(byTag, f.Tag)
-	if len(f.Outcomes) > 0 {
-		var anyOf condition
-		for _, outcome := range slices.Compact(slices.Sorted(slices.Values(f.Outcomes))) {
-			anyOf.facets = append(anyOf.facets, facet{dimension: byOutcome, value: string(outcome)})
-		}
-		all = append(all, anyOf)
-	}
+	require(byOutcome, string(f.Outcome))
 	require(bySuite, f.Suite)
 	require(byModel, f.Model)
 	require(byGrade, string(f.Grade))
 	require(byPolicy, f.Policy)
 	require(byCases, string(f.Cases))
 	if len(all) == 0 {
-		all = append(all, condition{facets: []facet{{dimension: byTrial}}})
+		all = append(all, condition{facet: facet{dimension: byTrial}})
 	}
 	return all
 }
@@ -207,32 +196,24 @@ func (s trialSet) keep(other trialSet, inside bool) {
 
 // members reads the trials of s's blocks that meet a condition.
 func (s trialSet) members(ctx context.Context, q querier, c condition) (trialSet, error) {
-	blocks := make([]int64, 0, len(s))
-	for block := range s {
-		blocks = append(blocks, block)
+	if len(s) == 0 {
+		return nil, nil
 	}
-	slices.Sort(blocks)
+	first, last := c.facet.name(), c.facet.name()
+	if c.facet.tool == "" {
+		// No UTF-8 text holds this byte, so it sorts after every tool.
+		last += "\xff"
+	}
 	found := trialSet{}
-	for _, f := range c.facets {
-		first, last := f.name(), f.name()
-		if f.tool == "" {
-			// No UTF-8 text holds this byte, so it sorts after every tool.
-			last += "\xff"
+	var block int64
+	var members sql.RawBytes
+	return found, eachRow(ctx, q, func(rows *sql.Rows) error {
+		if err := rows.Scan(&block, &members); err != nil {
+			return err
 		}
-		var block int64
-		var members sql.RawBytes
-		err := eachRow(ctx, q, func(rows *sql.Rows) error {
-			if err := rows.Scan(&block, &members); err != nil {
-				return err
-			}
-			return found.block(block).addMembers(members, c.groups)
-		}, `SELECT f.block, f.members FROM json_each(?) b CROSS JOIN facets f ON f.block = b.value AND f.name BETWEEN ? AND ?`,
-			jsonval.Encode(blocks), first, last)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
+		return found.block(block).addMembers(members, c.groups)
+	}, `SELECT f.block, f.members FROM json_each(?) b CROSS JOIN facets f ON f.block = b.value AND f.name BETWEEN ? AND ?`,
+		jsonval.Encode(slices.Sorted(maps.Keys(s))), first, last)
 }
 
 // runSpan is a run's ids so far, from first up to but not including end.
@@ -270,7 +251,7 @@ func selectTrialSet(ctx context.Context, q querier, spans []runSpan, filter Tria
 		}
 		set.keep(members, true)
 	}
-	removed, err := set.members(ctx, q, condition{facets: []facet{{dimension: byRemoval}}})
+	removed, err := set.members(ctx, q, condition{facet: facet{dimension: byRemoval}})
 	set.keep(removed, false)
 	return set, err
 }

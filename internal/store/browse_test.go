@@ -54,10 +54,10 @@ func (p played) meets(trial record.Trial, f store.TrialFilter) bool {
 	})
 	return is(f.Run, p.ID) && is(f.Model, trial.Model) && is(f.Policy, trial.Policy) && is(f.Suite, trial.Suite) &&
 		is(f.Case, trial.Case) && is(f.Tag, c.Tags[0]) && is(string(f.Grade), string(trial.Grade)) && f.Cases.Covers(c.IsReplay()) &&
-		(f.Outcomes == nil || slices.Contains(f.Outcomes, trial.Transcript.Outcome)) &&
+		is(string(f.Outcome), string(trial.Transcript.Outcome)) &&
 		(f.Flag == "" || trial.Transcript.Outcome != loop.Error && slices.Contains(trial.Transcript.Flags, f.Flag)) &&
 		involved && (failed || !f.Failed && f.Kind == "") && len(trial.Tally.Retries) >= f.Retry &&
-		(!f.PolicyOnly || trial.Tally.PolicyOnly > 0) && (f.Text == "" || c.Tags[0] == "ask")
+		(f.Text == "" || c.Tags[0] == "ask")
 }
 
 func sometimes[T any](random *rand.Rand, values ...T) (value T) {
@@ -81,9 +81,9 @@ func TestAnyMixOfFiltersListsExactlyItsTrialsNewestFirst(t *testing.T) {
 			Policy: sometimes(random, "feedback", "repair"), Suite: sometimes(random, "suite-0", "suite-1"),
 			Case: sometimes(random, "case-000004", "", ""), Tag: sometimes(random, "call", "replay"),
 			Cases: sometimes(random, store.PromptCases, store.ReplayCases), Grade: sometimes(random, grade.Right, grade.Wrong),
-			Outcomes: sometimes(random, []loop.Outcome{loop.Healed, loop.Fallback}, []loop.Outcome{loop.Error}),
-			Flag:     sometimes(random, loop.Drift, ""), PolicyOnly: sometimes(random, true, false, false),
-			Tool: sometimes(random, storetest.ToolName(4), chat.UnknownTool), Field: sometimes(random, "minutes", "email", "min"),
+			Outcome: sometimes(random, loop.Healed, loop.Fallback, loop.Error),
+			Flag:    sometimes(random, loop.Drift, ""),
+			Tool:    sometimes(random, storetest.ToolName(4), chat.UnknownTool), Field: sometimes(random, "minutes", "email", "min"),
 			Failed: sometimes(random, true), Kind: sometimes(random, chat.KindType, chat.KindUnknownTool, chat.KindMissing),
 			Retry: sometimes(random, 1, 2), Text: sometimes(random, "MY ticket"),
 		}

@@ -190,12 +190,9 @@ func (s trialSet) search(ctx context.Context, q querier, spans []runSpan, query 
 
 // TrialDetail is a trial with its whole transcript and its case.
 type TrialDetail struct {
-	ID    TrialID       `json:"id"`
-	RunID string        `json:"run"`
-	Trial record.Trial  `json:"trial"`
-	Case  *dataset.Case `json:"case"`
-	// Pruned means that the transcript has only its outcome, flags and detail.
-	Pruned bool `json:"pruned,omitempty"`
+	RunID string
+	Trial record.Trial
+	Case  *dataset.Case
 }
 
 // Trial returns one trial.
@@ -204,7 +201,7 @@ func (s *Store) Trial(ctx context.Context, id TrialID) (TrialDetail, error) {
 	if len(found) == 0 || err != nil {
 		return TrialDetail{}, cmp.Or(err, fmt.Errorf("trial %d %w", id, ErrNotFound))
 	}
-	detail := TrialDetail{ID: id, Pruned: found[0].transcript == nil}
+	var detail TrialDetail
 	if detail.Trial, err = found[0].parse(); err != nil {
 		return detail, err
 	}
@@ -213,13 +210,6 @@ func (s *Store) Trial(ctx context.Context, id TrialID) (TrialDetail, error) {
 	}
 	detail.Case, err = s.Case(ctx, detail.RunID, detail.Trial.Suite, detail.Trial.Case)
 	return detail, err
-}
-
-// CaseSummaries sets a case's trials in one run side by side, extra tries too:
-// by repeat, then model and policy, so that MaxPageSize cuts every row alike.
-func (s *Store) CaseSummaries(ctx context.Context, runID, suite, caseID string) ([]TrialSummary, error) {
-	return allRows(ctx, s.db, scanSummary, selectSummaries+` WHERE r.uid = ? AND rc.suite = ? AND rc.name = ?
-		ORDER BY t.repeat, a.id LIMIT +?`, runID, suite, caseID, MaxPageSize)
 }
 
 // RunError is one cause of a run's error trials.

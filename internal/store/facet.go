@@ -78,7 +78,8 @@ const (
 )
 
 // Each rate has two marks: a trial adds to its k, and to its n but not its k.
-// After the rates come failedMark, policyOnlyMark and one mark for each kind.
+// After the rates come failedMark, a bit that older databases may have set,
+// and one mark for each kind.
 var (
 	markedRates = []RateName{Validity, Fallback, Correction, Right, Missed, Dropped, Invented, RuntimeErrors, HonestFailures}
 	markedKinds = []chat.Kind{
@@ -89,11 +90,10 @@ var (
 )
 
 const (
-	hitMark        marks = 1
-	missMark       marks = 2
-	failedMark     marks = 1 << 24
-	policyOnlyMark marks = 1 << 25
-	firstKindMark  marks = 1 << 26
+	hitMark       marks = 1
+	missMark      marks = 2
+	failedMark    marks = 1 << 24
+	firstKindMark marks = 1 << 26
 )
 
 // rateMarks moves hitMark or missMark to the rate's place. Like kindMark, it
@@ -179,9 +179,6 @@ func (s *facetSet) addTrial(id TrialID, c *batchCase, row trialRow) {
 
 	overall := callMarks(tally.CallCounts) | countMarks(Dropped, tally.Dropped) | countMarks(Right, tally.Right) |
 		countMarks(Invented, tally.Invented) | countMarks(Missed, tally.Missed)
-	if tally.PolicyOnly > 0 {
-		overall |= policyOnlyMark
-	}
 	var issues map[facet]marks
 	if len(row.issues) > 0 {
 		issues = map[facet]marks{}

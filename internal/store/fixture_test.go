@@ -117,7 +117,7 @@ func describeRun(t *testing.T, st *store.Store, runID string) string {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "  cases and transcripts %s, %d tallies\n", jsonval.Hash([]byte(strings.Join(said, "\n"))), len(collect(st.CaseTallies(ctx, runID))))
+	fmt.Fprintf(&out, "  cases and transcripts %s, %d tallies\n", jsonval.Hash([]byte(strings.Join(said, "\n"))), len(tallies(t, st, runID)))
 	count := func(filter store.TrialFilter) int {
 		filter.Run = runID
 		return len(listAll(t, st, filter, 0))

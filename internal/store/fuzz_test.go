@@ -22,13 +22,13 @@ func FuzzMerge(f *testing.F) {
 		}
 		st := must(store.OpenMemory())
 		defer st.Close()
-		runID, err := st.Import(t.Context(), bytes.NewReader(data))
+		merged, err := st.Merge(t.Context(), bytes.NewReader(data))
 		if errors.Is(err, bundle.ErrInvalid) {
 			return
 		}
 		check(t, err)
-		must(st.Results(t.Context(), runID, store.AllCases))
+		must(st.Results(t.Context(), merged.RunID, store.AllCases))
 		must(st.ListTrials(t.Context(), store.TrialFilter{}, 0, 0))
-		merge(t, st, export(t, st, runID))
+		merge(t, st, export(t, st, merged.RunID))
 	})
 }

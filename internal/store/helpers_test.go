@@ -164,3 +164,14 @@ func outage(trial record.Trial, detail string) record.Trial {
 	failed.Tally = grade.Tally(&dataset.Case{}, failed.Transcript, "")
 	return failed
 }
+
+// tallies lists those of every model and policy of a run.
+func tallies(t testing.TB, st *store.Store, runID string) (all []store.CaseTally) {
+	run := must(st.FindRun(t.Context(), runID))
+	for _, model := range run.Models {
+		for _, policy := range run.Policies {
+			all = append(all, collect(st.ArmTallies(t.Context(), runID, store.Arm{Model: model.Name, Policy: policy.Name}))...)
+		}
+	}
+	return all
+}

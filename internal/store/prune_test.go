@@ -14,9 +14,9 @@ func TestPruneKeepsRatesAndPairingAndGivesSpaceBack(t *testing.T) {
 	ctx, path, old, recent := t.Context(), filepath.Join(t.TempDir(), "prune.db"), play(small, 0), play(small, 1)
 	check(t, recent.save(t, old.save(t, openAt(t, path))).Close())
 	size, st := must(os.Stat(path)).Size(), openAt(t, path)
-	field := store.FieldQuery{Run: old.ID, Tool: storetest.ToolName(0), AllFields: true}
+	field := store.FieldQuery{Run: old.ID, Tool: storetest.ToolName(0)}
 	failed := store.TrialFilter{Run: old.ID, Field: "minutes", Kind: "type"}
-	tallies, detail, listed := collect(st.CaseTallies(ctx, old.ID)), must(st.FieldDetail(ctx, field)), must(st.ListTrials(ctx, failed, 0, 0))
+	before, detail, listed := tallies(t, st, old.ID), must(st.FieldDetail(ctx, field)), must(st.ListTrials(ctx, failed, 0, 0))
 
 	pruned := must(st.Prune(ctx, store.PruneOptions{Keep: 1}))
 	same(t, "pruned", []any{pruned.Runs, pruned.Transcripts}, []any{[]string{old.ID}, len(old.trials)})
@@ -25,19 +25,19 @@ func TestPruneKeepsRatesAndPairingAndGivesSpaceBack(t *testing.T) {
 	}
 	same(t, "integrity", must(st.Value(`PRAGMA integrity_check`)), "ok")
 	old.checkResults(t, st)
-	same(t, "tallies", collect(st.CaseTallies(ctx, old.ID)), tallies)
+	same(t, "tallies", tallies(t, st, old.ID), before)
 	same(t, "list", must(st.ListTrials(ctx, failed, 0, 0)), listed)
 	same(t, "field", must(st.FieldDetail(ctx, field)), store.FieldDetail{Kinds: detail.Kinds})
 	same(t, "search", must(st.ListTrials(ctx, store.TrialFilter{Run: old.ID, Text: "book"}, 0, 0)).Trials, nil)
 	trial := must(st.Trial(ctx, listed.Trials[0].ID))
-	same(t, "trial", []any{trial.Pruned, trial.Trial.Transcript.Steps}, []any{true, []loop.Step{}})
+	same(t, "trial", trial.Trial.Transcript.Steps, []loop.Step{})
 	same(t, "the other run", export(t, st, recent.ID), recent.bundle(t))
 	same(t, "again", must(st.Prune(ctx, store.PruneOptions{Keep: 1})).Transcripts, 0)
 
 	elsewhere := open(t)
 	merge(t, elsewhere, export(t, st, old.ID))
 	old.checkResults(t, elsewhere)
-	same(t, "merged tallies", collect(elsewhere.CaseTallies(ctx, old.ID)), tallies)
+	same(t, "merged tallies", tallies(t, elsewhere, old.ID), before)
 	same(t, "marked", must(elsewhere.FindRun(ctx, old.ID)).Pruned, true)
 }
 

@@ -52,7 +52,7 @@ func TestPushesMayOverlap(t *testing.T) {
 	var group errgroup.Group
 	for _, data := range slices.Repeat([][]byte{p.shard(1, 2).bundle(t), p.shard(2, 2).bundle(t)}, 2) {
 		group.Go(func() error {
-			_, err := st.Import(t.Context(), bytes.NewReader(data))
+			_, err := st.Merge(t.Context(), bytes.NewReader(data))
 			return err
 		})
 	}

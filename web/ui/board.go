@@ -38,28 +38,28 @@ func (b Board) BestPolicies() Board {
 	return best
 }
 
-// failing is one field under one model and policy.
-type failing struct {
+// Failing is one field under one model and policy.
+type Failing struct {
 	Target
 	metrics.CallRates
 }
 
 // ownFailures leaves out the recorded calls of replay cases.
-func (f failing) ownFailures() int {
+func (f Failing) ownFailures() int {
 	if f.Validity == nil {
 		return 0
 	}
 	return f.Validity.N - f.Validity.K
 }
 
-// worstFields ranks fields by their failed calls. Calls that named no tool have
+// WorstFields ranks fields by their failed calls. Calls that named no tool have
 // no fields, so their row competes too.
-func (b Board) worstFields(limit int) []failing {
-	var rows []failing
+func (b Board) WorstFields(limit int) []Failing {
+	var rows []Failing
 	for _, result := range b.Results {
 		add := func(tool, field string, rates metrics.CallRates) {
 			if rates.Failures() > 0 {
-				rows = append(rows, failing{Target{Model: result.Model, Policy: result.Policy, Tool: tool, Field: field}, rates})
+				rows = append(rows, Failing{Target{Model: result.Model, Policy: result.Policy, Tool: tool, Field: field}, rates})
 			}
 		}
 		for _, field := range result.Fields {
@@ -71,6 +71,6 @@ func (b Board) worstFields(limit int) []failing {
 			}
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b failing) int { return cmp.Compare(b.Failures(), a.Failures()) })
+	slices.SortStableFunc(rows, func(a, b Failing) int { return cmp.Compare(b.Failures(), a.Failures()) })
 	return rows[:min(limit, len(rows))]
 }

@@ -488,7 +488,7 @@ func TopFields(board Board, limit int) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		rows := board.worstFields(limit)
+		rows := board.WorstFields(limit)
 		if len(rows) == 0 {
 			templ_7745c5c3_Err = Empty("No field failed.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"toolmend/internal/metrics"
+)
+
+// CaseKind selects the cases that a figure covers.
+type CaseKind string
+
+// The kinds of case. AllCases is the zero value.
+const (
+	AllCases    CaseKind = ""
+	PromptCases CaseKind = "prompt"
+	ReplayCases CaseKind = "replay"
+)
+
+// kindOf also names the column that holds the totals of such cases.
+func kindOf(replay bool) CaseKind {
+	if replay {
+		return ReplayCases
+	}
+	return PromptCases
+}
+
+// Covers reports whether a replay case, or else a prompt case, is of this kind.
+func (k CaseKind) Covers(replay bool) bool { return k == AllCases || k == kindOf(replay) }
+
+// mergeKinds decodes the prompt and replay columns that kind covers, as one sum.
+func mergeKinds[T any](kind CaseKind, prompt, replay []byte, layout func(*codec, *T), merge func(*T, T)) (T, error) {
+	switch {
+	case kind == ReplayCases:
+		return decode(replay, layout)
+	case kind == PromptCases || len(replay) == 0:
+		return decode(prompt, layout)
+	}
+	sum, err := decode(prompt, layout)
+	if err != nil {
+		return sum, err
+	}
+	more, err := decode(replay, layout)
+	merge(&sum, more)
+	return sum, err
+}
+
+// Results gives the rates of each model and policy that has trials of that
+// kind, in the order in which the run names them.
+func (s *Store) Results(ctx context.Context, runID string, kind CaseKind) ([]metrics.Result, error) {
+	return s.ResultsFor(ctx, runID, kind, Detail{})
+}
+
+// Detail narrows the Tools and Fields of results, which are most of the work.
+type Detail struct {
+	// None leaves them all out.
+	None bool
+	// Tool, if set, keeps only that tool and its fields.
+	Tool string
+}
+
+// ResultsFor is Results with only some of the tools. Every other figure is the same.
+func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, detail Detail) ([]metrics.Result, error) {
+	type arm struct {
+		armName
+		id          int64
+		constrained bool
+		totals      metrics.Totals
+	}
+	results := []metrics.Result{}
+	err := s.read(ctx, func(q querier) error {
+		key, err := findKey(ctx, q, runID)
+		if err != nil {
+			return err
+		}
+		arms, err := allRows(ctx, q, func(rows *sql.Rows) (a arm, err error) {
+			var prompt, replay []byte
+			if err = rows.Scan(&a.id, &a.model, &a.policy, &a.constrained, &prompt, &replay); err == nil {
+				a.totals, err = mergeKinds(kind, prompt, replay, (*codec).totals, (*metrics.Totals).Merge)
+			}
+			return a, err
+		}, `SELECT id, model, policy, constrained, prompt, replay FROM arms WHERE run = ? ORDER BY id`, key)
+		if err != nil {
+			return err
+		}
+		var tools map[int64]map[string]*metrics.ToolTotals
+		if !detail.None {
+			if tools, err = loadTools(ctx, q, key, kind, detail.Tool); err != nil {
+				return err
+			}
+		}
+		for _, a := range arms {
+			if a.totals.Trials == 0 {
+				continue
+			}
+			a.totals.Tools = tools[a.id]
+			result := a.totals.Result(a.model, a.policy)
+			result.Constrained = a.constrained
+			results = append(results, result)
+		}
+		return nil
+	})
+	return results, err
+}
+
+// loadTools gives each arm's totals of one tool, or of all if only is empty.
+func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, only string) (map[int64]map[string]*metrics.ToolTotals, error) {
+	tools := map[int64]map[string]*metrics.ToolTotals{}
+	var arm int64
+	var tool string
+	var prompt, replay sql.RawBytes
+	return tools, eachRow(ctx, q, func(rows *sql.Rows) error {
+		if err := rows.Scan(&arm, &tool, &prompt, &replay); err != nil {
+			return err
+		}
+		if (kind == PromptCases && len(prompt) == 0) || (kind == ReplayCases && len(replay) == 0) {
+			return nil
+		}
+		totals, err := mergeKinds(kind, prompt, replay, (*codec).toolTotals, (*metrics.ToolTotals).Merge)
+		if tools[arm] == nil {
+			tools[arm] = map[string]*metrics.ToolTotals{}
+		}
+		tools[arm][tool] = &totals
+		return err
+	}, `SELECT tt.arm, tt.tool, tt.prompt, tt.replay
+		FROM choices c CROSS JOIN arms a ON a.run = c.run CROSS JOIN tool_totals tt ON tt.tool = c.value AND tt.arm = a.id
+		WHERE c.run = ?1 AND c.dimension = ?2 AND (?3 = '' OR c.value = ?3)`, run, byTool, only)
+}
