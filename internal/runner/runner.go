@@ -96,7 +96,7 @@ func (p *modelPass) do(ctx context.Context) error {
 	for range max(p.Concurrency, 1) {
 		workers.Go(func() {
 			for g := range groups {
-				if !p.stopped(ctx) {
+				if !p.halted(ctx) && g.begun() {
 					g.play(ctx, p.out.add)
 				}
 			}
@@ -114,25 +114,30 @@ func (p *modelPass) do(ctx context.Context) error {
 	return err
 }
 
-func (p *modelPass) stopped(ctx context.Context) bool {
-	return ctx.Err() != nil || p.watch.tripped() || !p.deadline.IsZero() && time.Now().After(p.deadline)
-}
+func (p *modelPass) halted(ctx context.Context) bool { return ctx.Err() != nil || p.watch.tripped() }
+
+func (p *modelPass) hasTime() bool { return p.deadline.IsZero() || time.Now().Before(p.deadline) }
 
 func (p *modelPass) plan(ctx context.Context, groups chan<- group) error {
 	live := p.liveModels()
 	for batch, err := range p.batches(ctx) {
-		if err != nil {
+		if err != nil || !p.hasTime() {
 			return err
 		}
+		// The budget is asked once for each case, so that all policies cover the same ones.
+		begun := make([]func() bool, len(batch))
+		for i := range begun {
+			begun[i] = sync.OnceValue(p.hasTime)
+		}
 		for _, second := range []bool{false, true} {
-			for _, c := range batch {
-				if p.stopped(ctx) {
+			for i, c := range batch {
+				if p.halted(ctx) {
 					return nil
 				}
 				if c.MustPass && p.ConfirmMustPass && !second {
 					p.pinned = append(p.pinned, c)
 				}
-				g := group{run: &p.Run, live: live, c: c, model: p.model, policies: inPass(p.Run.Policies, c, second)}
+				g := group{run: &p.Run, live: live, c: c, model: p.model, policies: inPass(p.Run.Policies, c, second), begun: begun[i]}
 				if err := p.planRepeats(ctx, g, groups); err != nil {
 					return err
 				}
@@ -152,7 +157,7 @@ func (p *modelPass) planRepeats(ctx context.Context, g group, groups chan<- grou
 	case p.Resume:
 		g.earlier, err = p.Store.CaseTrials(ctx, p.Run.ID, g.c.Suite, g.c.ID, p.model.Name)
 	}
-	for g.repeat = 1; g.repeat <= p.Run.Repeat && err == nil && !p.stopped(ctx); g.repeat++ {
+	for g.repeat = 1; g.repeat <= p.Run.Repeat && err == nil && !p.halted(ctx); g.repeat++ {
 		if p.Resume {
 			g.policies = slices.DeleteFunc(slices.Clone(policies), func(policy loop.Policy) bool {
 				return finished(g.earlier, policy.Name, g.repeat)
@@ -173,7 +178,7 @@ func finished(trials []record.Trial, policy string, repeat int) bool {
 func (p *modelPass) confirm(ctx context.Context) error {
 	live := p.liveModels()
 	for _, c := range p.pinned {
-		for try := 1; try <= gate.ExtraTries && !p.stopped(ctx); try++ {
+		for try := 1; try <= gate.ExtraTries && !p.halted(ctx) && p.hasTime(); try++ {
 			p.out.flush()
 			trials, err := p.Store.CaseTrials(ctx, p.Run.ID, c.Suite, c.ID, p.model.Name)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"toolmend/internal/backend"
@@ -133,6 +135,25 @@ func TestABudgetedRunTakesTheSuitesInProportion(t *testing.T) {
 	if done := stored(t, spent).Done; done != 0 {
 		t.Errorf("%d trials began after the budget", done)
 	}
+}
+
+func TestABudgetLeavesEveryPolicyWithTheSameCases(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reveal := preset("feedback")
+		reveal.Name, reveal.Reveal = "reveal", true
+		model := &spy{before: func(int) error { time.Sleep(time.Minute); return nil }}
+		job := newJob(t, suites(t, map[string]int{"a": 20}), model, preset("none"), reveal)
+		// The first case takes two minutes, and two more begin in the rest.
+		job.Budget = 210 * time.Second
+		check(t, job.Do(t.Context()))
+		tried := map[string]int{}
+		for _, request := range model.requests {
+			tried[request.Messages[0].Content]++
+		}
+		if counts := slices.Collect(maps.Values(tried)); !slices.Equal(counts, []int{2, 2, 2}) {
+			t.Errorf("requests by case: %v", tried)
+		}
+	})
 }
 
 func TestAnInterruptedRunKeepsItsTrialsAndResumes(t *testing.T) {

@@ -24,6 +24,8 @@ type group struct {
 	policies []loop.Policy
 	// earlier are trials of the same case and model whose replies may be taken.
 	earlier []record.Trial
+	// begun reports whether the case began within the time budget.
+	begun func() bool
 }
 
 // play runs the group's policies in turn. A trial that ctx cuts off is not reported.
