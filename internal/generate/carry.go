@@ -20,7 +20,9 @@ const (
 )
 
 var (
-	notARequest = regexp.MustCompile(`(?im)[{}]|<\w|\[[^\]]*\]|^\W*(?:task|sure|certainly|here is|here's)\b|\b(?:i|we)(?:'ve| have) (?:\w+ly )?\w+ed\b|\b(?:has|have) been \w+ed\b`)
+	// notARequest is markup, a placeholder, or the voice of an assistant who reports, offers or asks back.
+	notARequest = regexp.MustCompile(`(?im)[{}]|<\w|\[[^\]]*\]|^\W*(?:task|sure|certainly|here is|here's)\b|\b(?:i|we)(?:'ve| have) (?:\w+ly )?\w+ed\b|\b(?:has|have) been \w+ed\b|` +
+		`\b(?:would you like|do you want|shall i|(?:help|assist) you|(?:have|know|provide|confirm|me) your)\b`)
 	// madeUpCode is a number, an address, a quotation or a date in words.
 	madeUpCode = regexp.MustCompile(`(?i)\d|@|://|["“']\w[^"”']*["”'](?:\W|$)|\b(?:today|tonight|tomorrow|yesterday|noon|now|` +
 		`(?:next|this|last) (?:week|month|year)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|two|three|four|five|ten|hour)\b`)
@@ -34,7 +36,7 @@ func (d *drafter) fault(p plan, request string) string {
 	if request == "" || len(request) > maxRequestLength {
 		return "it is empty or too long"
 	}
-	details := p.details()
+	details := slices.DeleteFunc(p.details(), func(d detail) bool { return isFlag(d) && d.optional })
 	// Longer values go first, so that 30 is not found inside 14:30.
 	slices.SortStableFunc(details, func(a, b detail) int { return len(d.spoken(b)) - len(d.spoken(a)) })
 	rest := twelveHour.ReplaceAllStringFunc(request, toTwentyFourHours)
@@ -54,12 +56,18 @@ func (d *drafter) fault(p plan, request string) string {
 	if notARequest.MatchString(rest) {
 		return "it is not a user's request"
 	}
+	// The tool's own words are no sign of anything made up.
+	known := strings.ToLower(p.tool.Name + " " + p.tool.Description)
+	for _, word := range exampleWords.FindAllString(strings.ToLower(rest), -1) {
+		if !strings.Contains(known, word) && !slices.ContainsFunc(details, func(d detail) bool { return strings.Contains(d.label, word) }) {
+			return fmt.Sprintf("it copies %q from an example", word)
+		}
+	}
 	if p.omitted == "" {
 		return ""
 	}
-	known := p.tool.Name + " " + p.tool.Description
 	namesSomething := slices.ContainsFunc(madeUpName.FindAllStringSubmatch(rest, -1), func(name []string) bool {
-		return !strings.Contains(strings.ToLower(known), strings.ToLower(name[1]))
+		return !strings.Contains(known, strings.ToLower(name[1]))
 	})
 	if namesSomething || madeUpCode.MatchString(rest) {
 		return "it may give " + p.omitted + ", which was to be left out"
@@ -79,6 +87,7 @@ func toTwentyFourHours(clock string) string {
 }
 
 // isFlag picks the values that a request can give in too many ways to check.
+// None is expected, but a required one must be named, or a model may rightly ask.
 func isFlag(d detail) bool {
 	_, isBool := d.value.(bool)
 	return isBool || d.value == nil
@@ -104,6 +113,9 @@ func (d *drafter) spoken(detail detail) string {
 	if text, ok := detail.value.(string); ok {
 		return text
 	}
+	if unit := detail.unit(); unit != nil {
+		return jsonval.Encode(detail.value) + " " + unit[0]
+	}
 	return jsonval.Encode(detail.value)
 }
 
@@ -120,6 +132,9 @@ func (d *drafter) wordings(detail detail) []*regexp.Regexp {
 	}
 	switch value := detail.value.(type) {
 	case json.Number:
+		if unit := detail.unit(); unit != nil {
+			return whole(regexp.QuoteMeta(string(value)) + `(?:\.0+)?[ -]?` + unit.pattern())
+		}
 		return whole(regexp.QuoteMeta(string(value)) + `(?:\.0+|st|nd|rd|th)?`)
 	case string:
 		if detail.isExact() && len(detail.node.Enum()) == 0 {
@@ -127,7 +142,7 @@ func (d *drafter) wordings(detail detail) []*regexp.Regexp {
 		}
 		return whole(loosely(value))
 	default:
-		return whole(loosely(strings.Join(nameWords(detail.name), " ")))
+		return whole(loosely(strings.TrimSuffix(strings.Join(nameWords(detail.name), " "), "s")) + "s?")
 	}
 }
 

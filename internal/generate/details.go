@@ -60,6 +60,8 @@ type detail struct {
 	label, name string
 	value       any
 	node        *contract.Node
+	// optional means that the field's object is valid without it.
+	optional bool
 }
 
 // isExact reports whether a string is a code, which must be copied to the letter.
@@ -85,7 +87,7 @@ func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
 		object := map[string]any{}
 		for _, name := range members(value, d.node) {
 			label := strings.TrimSpace(d.label + " " + strings.Join(nameWords(name), " "))
-			if member, keep := rewrite(detail{label, name, value[name], d.node.Member(name)}, change); keep {
+			if member, keep := rewrite(detail{label, name, value[name], d.node.Member(name), !d.node.Required(name)}, change); keep {
 				object[name] = member
 			}
 		}
@@ -94,7 +96,7 @@ func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
 		items, keepAll := make([]any, len(value)), true
 		for i, item := range value {
 			var keep bool
-			items[i], keep = rewrite(detail{d.label, d.name, item, d.node.Item(i)}, change)
+			items[i], keep = rewrite(detail{d.label, d.name, item, d.node.Item(i), d.optional}, change)
 			keepAll = keepAll && keep
 		}
 		return items, keepAll

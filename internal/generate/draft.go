@@ -3,7 +3,6 @@ package generate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -20,11 +19,6 @@ const (
 	// askOneIn is how rarely a draft leaves out a required field.
 	askOneIn = 4
 )
-
-var styles = []string{"polite", "brief", "casual", "formal", "hurried", "friendly"}
-
-const instruction = "You write the message that a user sends to an assistant to get a task done. " +
-	"Copy every detail exactly, and add no other detail. Reply with the message only."
 
 // drafter has a model word requests for sampled arguments.
 type drafter struct {
@@ -83,21 +77,6 @@ func (d *drafter) plan(tool *contract.Tool) (plan, error) {
 		p, _ = d.sampler.omit(p)
 	}
 	return p, err
-}
-
-// prompt does not name an omitted field: a model that reads of it makes one up.
-func (d *drafter) prompt(p plan) []chat.Message {
-	var task strings.Builder
-	fmt.Fprintf(&task, "Task: %s. %.200s\n", strings.Join(nameWords(p.tool.Name), " "), p.tool.Description)
-	for _, detail := range p.details() {
-		fmt.Fprintf(&task, "- %s: %s\n", detail.label, d.spoken(detail))
-	}
-	return []chat.Message{
-		{Role: chat.System, Content: instruction},
-		{Role: chat.User, Content: "Task: order cake. Order a cake.\n- flavor: lemon\n- slices: 16\nWrite a casual request."},
-		{Role: chat.Assistant, Content: "Hey, can you order me a lemon cake with 16 slices?"},
-		{Role: chat.User, Content: task.String() + "Write a " + pick(d.sampler, styles) + " request."},
-	}
 }
 
 // unquote takes off the quotes that models put around a whole message.

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -144,7 +145,8 @@ func checkTruthful(t *testing.T, c *dataset.Case) {
 }
 
 const courtTool = `{"name": "book_court", "description": "Book a Tennis court.", "parameters": {"type": "object",
-	"required": ["player", "minutes", "start"], "properties": {
+	"required": ["player", "minutes", "start", "floodLights"], "properties": {
+	"court": {"type": "integer"}, "fee": {"type": "integer", "description": "In cents."}, "towel": {"type": "boolean"},
 	"player": {"type": "string"}, "minutes": {"type": "integer"}, "start": {"type": "string", "format": "date-time"},
 	"pass": {"type": "string", "pattern": "^P-\\d+$"}, "surface": {"enum": ["red_clay", "grass"]}, "floodLights": {"type": "boolean"}}}}`
 
@@ -154,14 +156,22 @@ func TestDraftsMustCarryTheirValues(t *testing.T) {
 	const start = `{"start": "2026-03-05T14:30:00+01:00"}`
 	for _, test := range []struct{ arguments, omitted, request, fault string }{
 		{`{"minutes": 30, "player": "Ada Novak"}`, "", "A 30-minute slot for ADA  novak, please.", ""},
-		{`{"minutes": 30}`, "", "30分お願いします", ""},
+		{`{"court": 3}`, "", "3番コートをお願いします", ""},
+		{`{"minutes": 30}`, "", "Book 30 mins.", ""},
+		{`{"minutes": 30}`, "", "Book 30 hours.", "it lacks minutes 30"},
+		{`{"fee": 500}`, "", "I can pay 500 cents.", ""},
+		{`{"fee": 500}`, "", "I can pay $500.", "it lacks fee 500 cents"},
+		{`{"court": 30, "minutes": 30}`, "", "Court 30 for 30 minutes.", ""},
+		{`{"court": 30, "minutes": 30}`, "", "A court for 30 minutes.", "it lacks court"},
 		{`{"minutes": 30}`, "", "Half an hour, please.", "it lacks minutes 30"},
-		{`{"minutes": 30}`, "", "Make it 130, 30.5, 1,030, -30 or 14:30.", "it lacks minutes 30"},
+		{`{"court": 30}`, "", "Make it 130, 30.5, 1,030, -30 or 14:30.", "it lacks court 30"},
 		{`{"player": "Ada"}`, "", "One for Adam.", "it lacks player"},
 		{`{"pass": "P-17"}`, "", "My pass is P-17.", ""},
 		{`{"pass": "P-17"}`, "", "My pass is p 17, or P-171.", "it lacks pass"},
 		{`{"surface": "red_clay", "floodLights": true}`, "", "Red clay, with floodlights.", ""},
 		{`{"floodLights": true}`, "", "Any court.", "it lacks flood lights"},
+		{`{"floodLights": false}`, "", "No flood light.", ""},
+		{`{"towel": true}`, "", "Any court.", ""},
 		{start, "", "On March 5th, 2026 at 2:30 PM.", ""},
 		{start, "", "At 14:30 on 5 March 2026.", ""},
 		{`{"start": "2027-01-03", "end": "2027-01-07"}`, "", "From January 3 to January 7, 2027.", ""},
@@ -171,7 +181,13 @@ func TestDraftsMustCarryTheirValues(t *testing.T) {
 		{start, "", "On March 5, 2026 at 2:30 AM.", "it lacks start"},
 		{`{"start": "2026-03-05T11:30:00+01:00"}`, "", "On March 5, 2026 at 11:30 PM.", "it lacks start"},
 		{`{"minutes": 30}`, "", "I have booked your 30 minutes.", "not a user's request"},
-		{`{"minutes": 30}`, "", `{"minutes": 30}`, "not a user's request"},
+		{`{"court": 3}`, "", `{"court": 3}`, "not a user's request"},
+		{`{"court": 3}`, "", "Would you like to book court 3?", "not a user's request"},
+		{`{"court": 3}`, "", "I can help you with court 3.", "not a user's request"},
+		{`{"player": "Ada"}`, "", "Could I have your name, Ada?", "not a user's request"},
+		{`{"court": 3}`, "", "Could you help me book court 3?", ""},
+		{`{"court": 3}`, "", "Book court 3, with no candles.", `it copies "candle"`},
+		{`{"player": "Ada Lemon"}`, "", "A court for Ada Lemon.", ""},
 		{`{"minutes": 30}`, "", "30 minutes for [Your Name]", "not a user's request"},
 		{`{}`, "", "", "empty"},
 		{`{"minutes": 30}`, "player", "Hi! I'd like Tennis for 30 minutes. Can you do it?", ""},
@@ -186,6 +202,35 @@ func TestDraftsMustCarryTheirValues(t *testing.T) {
 	}
 }
 
+func TestUnits(t *testing.T) {
+	for _, test := range []struct{ name, description, want string }{
+		{"timeoutMs", "", "30 milliseconds"},
+		{"wait_secs", "", "30 seconds"},
+		{"height", "Height in whole metres.", "30 meters"},
+		{"day", "", "30"},
+		{"min", "The lowest price in stock.", "30"},
+		{"price_per_kg", "", "30"},
+		{"speed", "In miles per hour.", "30"},
+		{"speed", "In km/h.", "30"},
+	} {
+		node := withField(t, `{"type": "integer", "description": "`+test.description+`"}`).Schema().Property("v")
+		if got := newDrafter(loop.Speaker{}, &dataset.Suite{}, 1).shown(detail{name: test.name, value: json.Number("30"), node: node}); got != test.want {
+			t.Errorf("%s %q: got %q, want %q", test.name, test.description, got, test.want)
+		}
+	}
+}
+
+func TestPromptHoldsTheValuesAndNotTheOmittedField(t *testing.T) {
+	d := newDrafter(loop.Speaker{}, &dataset.Suite{Now: clock, TimeZone: "Europe/Berlin"}, 1)
+	arguments, _ := jsonval.Object(`{"fee": 500, "towel": false, "start": "2026-03-05T13:30:00Z", "surface": "grass"}`)
+	messages := d.prompt(plan{compile(t, courtTool).Lookup("book_court"), arguments, "player"})
+	const want = "Task: book court. Book a Tennis court.\n" +
+		"- fee: 500 cents\n- towel: no\n- start: March 5, 2026 at 14:30\n- surface: \"grass\"\nWrite"
+	if got := messages[len(messages)-1].Content; !strings.HasPrefix(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
+
 // copyist is a scripted writer that copies its details, and fails at a given request.
 func copyist(t *testing.T, failAt int) loop.Speaker {
 	served := 0
@@ -196,7 +241,7 @@ func copyist(t *testing.T, failAt int) loop.Speaker {
 		text := "please book"
 		for line := range strings.Lines(request.Messages[len(request.Messages)-1].Content) {
 			if detail, ok := strings.CutPrefix(line, "- "); ok {
-				text += ", " + strings.TrimSpace(detail)
+				text += ", " + strings.ReplaceAll(strings.TrimSpace(detail), `"`, "")
 			}
 		}
 		return backendtest.Response{Reply: chat.Reply{Content: "<think>hm</think>\"" + text + "\""}}
