@@ -29,7 +29,7 @@ func TestReplayGivesTheRecordedRates(t *testing.T) {
 	}
 	models := map[string]bool{}
 	for _, path := range must(fs.Glob(datasets.FS, "recordings/*.bundle")) {
-		id := must(recorded.Import(ctx, must(datasets.FS.Open(path))))
+		id := must(recorded.Merge(ctx, must(datasets.FS.Open(path)))).RunID
 		run := must(demo.FindRun(ctx, id))
 		if run.Status != store.Complete || !run.RecordedAt.Equal(must(recorded.FindRun(ctx, id)).StartedAt) {
 			t.Errorf("%s is %s, recorded at %s", path, run.Status, run.RecordedAt)

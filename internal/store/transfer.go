@@ -59,12 +59,6 @@ type Merged struct {
 	Rivals int
 }
 
-// Import is Merge for callers that only need the run's id.
-func (s *Store) Import(ctx context.Context, r io.Reader) (runID string, err error) {
-	merged, err := s.Merge(ctx, r)
-	return merged.RunID, err
-}
-
 // Merge adds a bundle's run, or its shards, to the database. It reads the whole
 // bundle before it writes, so a bad one changes nothing: the error is then
 // bundle.ErrInvalid, bundle.ErrNewer or ErrIncompatible. It writes in short
