@@ -127,15 +127,11 @@ func (c *counter) calls(step loop.Step) {
 // nobody could look, so it corrects nothing.
 func lastKnownIssues(call repair.Call, successors []repair.Call) []chat.Issue {
 	for _, successor := range slices.Backward(successors) {
-		if successor.Readable || successor.Repaired != nil && !slices.ContainsFunc(successor.Remaining, concernsWholeCall) {
+		if successor.FieldsChecked() {
 			return successor.Open()
 		}
 	}
 	return call.Open()
-}
-
-func concernsWholeCall(issue chat.Issue) bool {
-	return issue.Field == "" && issue.Kind != chat.KindRule
 }
 
 // fieldsOf lists, once each, the fields that a call sent or had an issue at.

@@ -2,7 +2,11 @@
 // model those that have exactly one reading which loses and invents nothing.
 package repair
 
-import "toolmend/internal/chat"
+import (
+	"slices"
+
+	"toolmend/internal/chat"
+)
 
 // Call is one call of a reply, judged. A failed reply that cannot be split
 // into calls is one Call.
@@ -37,6 +41,14 @@ func (c Call) Open() []chat.Issue {
 		return c.Remaining
 	}
 	return c.Issues
+}
+
+// FieldsChecked reports whether the call, as sent or as repaired, was validated
+// field by field. If not, the lack of an issue at a field says nothing.
+func (c Call) FieldsChecked() bool {
+	return c.Readable || c.Repaired != nil && !slices.ContainsFunc(c.Remaining, func(issue chat.Issue) bool {
+		return issue.Field == "" && issue.Kind != chat.KindRule
+	})
 }
 
 // Final returns what the call stands for after any repair.

@@ -53,7 +53,7 @@ func issuesOf(transcript loop.Transcript) []issueRow {
 func issuesOfCall(call repair.Call, successors []repair.Call) []issueRow {
 	ofCall, ofFields := call, call
 	for _, successor := range successors {
-		if ofCall = successor; fieldsChecked(successor) {
+		if ofCall = successor; successor.FieldsChecked() {
 			ofFields = successor
 		}
 	}
@@ -79,13 +79,6 @@ func issuesOfCall(call repair.Call, successors []repair.Call) []issueRow {
 		}
 	}
 	return rows
-}
-
-// fieldsChecked is false for a call that could not be read, which says nothing of any field.
-func fieldsChecked(call repair.Call) bool {
-	return call.Readable || call.Repaired != nil && !slices.ContainsFunc(call.Remaining, func(issue chat.Issue) bool {
-		return issue.Field == "" && issue.Kind != chat.KindRule
-	})
 }
 
 // ending is a call's last version, with the issues that it still has.
