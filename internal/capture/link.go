@@ -93,8 +93,7 @@ func (c *Capture) Step() loop.Step {
 	if c.Ended != "" {
 		return loop.Step{Attempts: attempts, Outcome: c.Ended, Accepted: c.Accepted}
 	}
-	step, _ := loop.Follow(attempts)
-	return step
+	return loop.Follow(attempts)
 }
 
 // Transcript is the capture as a trial of one step.

@@ -4,7 +4,7 @@
 // record into Turns: model replies with what they answered. A reply is taken
 // only where the model gave it, never from the history that repeats it. Link
 // joins a failed turn and its retries into a Capture, in whatever order they
-// arrive, and Import writes the failures out as replay cases.
+// arrive, and an Importer writes the failures out as replay cases.
 package capture
 
 import (
@@ -90,8 +90,7 @@ func (t *Turn) Judge(fallback *contract.Set) bool {
 		t.Text = repair.Prose(t.Reply.Content)
 		return len(t.Reply.Calls) == 0
 	}
-	step, _ := loop.Observe(t.Tools, []chat.Reply{t.Reply})
-	t.Attempt = step.Attempts[0]
+	t.Attempt = loop.Judge(t.Tools, t.Reply)
 	if t.previous != nil {
 		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.previous.Content, Calls: t.previous.Calls}, false))
 	}

@@ -249,7 +249,10 @@ func healedStep(t testing.TB) capture.Step {
 	if err != nil {
 		t.Fatal(err)
 	}
-	step, _ := loop.Observe(set, []chat.Reply{{Calls: []chat.Call{{Name: "book", Arguments: bad}}}, {Calls: []chat.Call{{Name: "book", Arguments: good}}}})
+	book := func(arguments string) loop.Attempt {
+		return loop.Judge(set, chat.Reply{Calls: []chat.Call{{Name: "book", Arguments: arguments}}})
+	}
+	step := loop.Follow([]loop.Attempt{book(bad), book(good)})
 	step.Attempts[0].Source = loop.FromRecording
 	step.Attempts[0].Feedback = []chat.Message{{Role: chat.ToolRole, Content: "you sent ada.l"}}
 	return capture.Step{Model: "m", Tools: set, Conversation: []chat.Message{{Role: chat.User, Content: "For ada.l@club.example"}}, Step: step}

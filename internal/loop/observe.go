@@ -5,39 +5,37 @@ import (
 	"toolmend/internal/contract"
 )
 
-// Observe judges replies that were seen elsewhere as one step: a first attempt,
-// and as many of those after it as were its retries. It returns how many it
-// used. A step whose last known reply still fails ends in Fallback.
+// Judge is the attempt that a reply seen elsewhere would have been, without repair.
+func Judge(tools *contract.Set, reply chat.Reply) Attempt {
+	t, attempt := trial{Loop: Loop{Tools: tools}}, Attempt{Reply: reply}
+	t.judge(&attempt, reply)
+	return attempt
+}
+
+// Follow makes one step of judged attempts: the first, and as many of those after
+// it as were its retries. A step whose last known attempt still fails ends in Fallback.
+func Follow(attempts []Attempt) (step Step) {
+	for i, attempt := range attempts {
+		if i == 0 {
+			step.Attempts = []Attempt{attempt}
+		} else {
+			step.add(attempt)
+		}
+		var settled bool
+		if step.Outcome, settled = step.standing(); settled {
+			step.settle(step.Outcome)
+			break
+		}
+	}
+	return step
+}
+
+// Observe is Follow for replies that are not yet judged. It returns how many it used.
 func Observe(tools *contract.Set, replies []chat.Reply) (step Step, used int) {
-	t := trial{Loop: Loop{Tools: tools}}
-	for _, reply := range replies {
-		attempt := Attempt{Reply: reply}
-		t.judge(&attempt, reply)
-		if step.follow(attempt) {
-			break
-		}
+	attempts := make([]Attempt, len(replies))
+	for i, reply := range replies {
+		attempts[i] = Judge(tools, reply)
 	}
+	step = Follow(attempts)
 	return step, len(step.Attempts)
-}
-
-// Follow is Observe for attempts that are already judged.
-func Follow(attempts []Attempt) (step Step, used int) {
-	for _, attempt := range attempts {
-		if step.follow(attempt) {
-			break
-		}
-	}
-	return step, len(step.Attempts)
-}
-
-func (s *Step) follow(attempt Attempt) (settled bool) {
-	if len(s.Attempts) == 0 {
-		s.Attempts = []Attempt{attempt}
-	} else {
-		s.add(attempt)
-	}
-	if s.Outcome, settled = s.standing(); settled {
-		s.settle(s.Outcome)
-	}
-	return settled
 }
