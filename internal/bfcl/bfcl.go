@@ -81,7 +81,7 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	category := categoryOf(question.id)
 	s.asked[question.id], s.categories[category] = true, true
 	c := &dataset.Case{
-		ID: question.id, Tags: []string{"bfcl", category}, File: question.file, Line: question.line,
+		ID: question.id, Tags: []string{"bfcl", category},
 		Origin: &dataset.Origin{Kind: "bfcl", Ref: fmt.Sprintf("%s:%d", filepath.Base(question.file), question.line)},
 	}
 	var err error

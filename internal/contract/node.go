@@ -297,14 +297,6 @@ func (n *Node) Required(name string) bool {
 	return gather(n, "object", func(n *Node) bool { return slices.Contains(n.check.Required, name) }, someTrue, allTrue)
 }
 
-// Closed says whether undeclared members are refused.
-func (n *Node) Closed() bool {
-	return gather(n, "object", func(n *Node) bool {
-		extra := cmp.Or(n.child("additionalProperties"), n.child("unevaluatedProperties"))
-		return extra != nil && extra.never
-	}, someTrue, allTrue)
-}
-
 // Keyword is the value of any other keyword, such as "format", "minimum",
 // "default" or "description", looking through $ref, allOf and a union with null.
 func (n *Node) Keyword(keyword string) (any, bool) {

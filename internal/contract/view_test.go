@@ -117,9 +117,9 @@ func TestNodeLooksThroughCombinators(t *testing.T) {
 		"enum":           slices.Equal(pet.Property("kind").Enum(), []any{"cat", "dog"}),
 		"joined accepts": pet.Property("kind").Accepts("dog") && !pet.Property("kind").Accepts("eel"),
 		"required":       pet.Required("kind") && !pet.Required("barks") && root.Property("to").Required("zip"),
-		"closed":         root.Closed() && !pet.Closed() && root.Member("other") == nil,
+		"closed":         root.Member("other") == nil,
 		"field":          root.Field("stops[].zip").Accepts("12345") && root.Field("stops.zip") == nil,
-		"nil":            anything.Accepts(1) && anything.Types() == nil && anything.Item(0).Property("a") == nil && !anything.Closed(),
+		"nil":            anything.Accepts(1) && anything.Types() == nil && anything.Item(0).Property("a") == nil,
 	} {
 		if !holds {
 			t.Errorf("%s does not hold", claim)

@@ -37,10 +37,9 @@ type Case struct {
 	Origin *Origin         `json:"origin,omitempty"`
 	Meta   json.RawMessage `json:"meta,omitempty"`
 
-	// Suite, File and Line say where the case was read.
+	// Suite and File say where the case was read.
 	Suite string `json:"-"`
 	File  string `json:"-"`
-	Line  int    `json:"-"`
 }
 
 // IsReplay reports whether the case ends with a recorded reply.

@@ -14,6 +14,7 @@ import (
 
 // manifest is a suite.yaml.
 type manifest struct {
+	// Description is for whoever reads the file.
 	Description string          `json:"description"`
 	System      string          `json:"system"`
 	Now         string          `json:"now"`
@@ -44,7 +45,7 @@ func (s *Suite) loadManifest(folder string) error {
 }
 
 func (s *Suite) apply(settings manifest) error {
-	s.Description, s.TimeZone, s.Fixtures, s.system = settings.Description, settings.TimeZone, settings.Fixtures, settings.System
+	s.TimeZone, s.Fixtures, s.system = settings.TimeZone, settings.Fixtures, settings.System
 	zone, err := loadZone(settings.TimeZone)
 	if err != nil {
 		return textfile.At("/time_zone", err)

@@ -49,7 +49,9 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 		}
 	}
 	c.Meta = compact(c.Meta)
-	compactFixtures(c.Fixtures)
+	for i, fixture := range c.Fixtures {
+		c.Fixtures[i].When, c.Fixtures[i].Result = compact(fixture.When), compact(fixture.Result)
+	}
 	if c.Expect != nil {
 		for i, call := range c.Expect.Calls {
 			c.Expect.Calls[i].Arguments = compact(call.Arguments)
@@ -84,12 +86,6 @@ func compact(value json.RawMessage) json.RawMessage {
 		_ = (*jsontext.Value)(&value).Format(jsontext.AllowInvalidUTF8(true))
 	}
 	return value
-}
-
-func compactFixtures(fixtures []Fixture) {
-	for i, fixture := range fixtures {
-		fixtures[i].When, fixtures[i].Result = compact(fixture.When), compact(fixture.Result)
-	}
 }
 
 // caseID is text or a number, whose digits are kept.

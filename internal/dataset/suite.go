@@ -18,8 +18,7 @@ import (
 type Suite struct {
 	Name, Path string
 	// Folder holds the suite's suite.yaml. It is empty without one on disk.
-	Folder      string
-	Description string
+	Folder string
 	// Tools is nil where each case brings its own.
 	Tools *contract.Set
 	// System is the system prompt, with the clock written in.
@@ -87,7 +86,7 @@ func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case,
 	if err != nil {
 		return nil, record.Locate(s.files[file], err)
 	}
-	c.File, c.Line = s.files[file], record.Line
+	c.File = s.files[file]
 	return c, nil
 }
 

@@ -117,15 +117,15 @@ func TestNamesAndFiles(t *testing.T) {
 		"a.jsonl", "\n"+`{"id": "a", `+hello+`}`, "._a.jsonl", "\x00", "notes.txt", "x")
 	alone := folder(t, "night one.jsonl", `{"id": "n", `+hello+`, `+ownTools+`}`)
 	t.Chdir(dir)
-	const whole = "my courts/a a.jsonl:2;my courts/12345678901234567890 b.jsonl:1;"
+	const whole = "my courts/a a.jsonl;my courts/12345678901234567890 b.jsonl;"
 	for ref, want := range map[string]string{
 		dir: whole, ".": whole, "suite.yaml": whole,
-		"a.jsonl":                               "my courts/a a.jsonl:2;",
-		filepath.Join(alone, "night one.jsonl"): "night one/n night one.jsonl:1;",
+		"a.jsonl":                               "my courts/a a.jsonl;",
+		filepath.Join(alone, "night one.jsonl"): "night one/n night one.jsonl;",
 	} {
 		var got string
 		for _, c := range mustLoad(t, ref) {
-			got += fmt.Sprintf("%s/%s %s:%d;", c.Suite, c.ID, filepath.Base(c.File), c.Line)
+			got += fmt.Sprintf("%s/%s %s;", c.Suite, c.ID, filepath.Base(c.File))
 		}
 		if got != want {
 			t.Errorf("%s gave %s, want %s", ref, got, want)
@@ -205,7 +205,7 @@ func TestBodyRoundTripsAndHashIgnoresRemarks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if stored.File, stored.Line = c.File, c.Line; !reflect.DeepEqual(stored, c) {
+	if stored.File = c.File; !reflect.DeepEqual(stored, c) {
 		t.Errorf("got  %+v\nwant %+v", stored, c)
 	}
 	stored.Note, stored.Meta, stored.Origin, stored.Tools = "other", nil, &Origin{Kind: "proxy"}, nil
