@@ -146,7 +146,7 @@ func checkArguments(raw json.RawMessage, tool *contract.Tool) error {
 	}
 	declared := tool.Schema().Properties()
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
-		if tool.Schema().Member(key) != nil {
+		if key == match.OnlyKey || tool.Schema().Member(key) != nil {
 			continue
 		}
 		if nearest, ok := textfile.Nearest(key, declared); ok {

@@ -77,6 +77,8 @@ func TestBadCasesAreRefusedWithLineAndCause(t *testing.T) {
 		{expect(`"calls": [{"name": "pay"}]`), `expect.calls[0].name: there is no tool "pay" (known: book_court)`},
 		{arguments(`"{}"`), "expect.calls[0].arguments: must be an object"},
 		{arguments(`{"name": {"$any": "Ada"}}`), "expect.calls[0].arguments: name: $any takes a list"},
+		{arguments(`{"$Only": true}`), `expect.calls[0].arguments: unknown key "$Only": did you mean "$only"?`},
+		{arguments(`{"name": {"$onyl": true}}`), `expect.calls[0].arguments: name: unknown key "$onyl": did you mean "$only"?`},
 		{arguments(`{"minuts": 30}`), `expect.calls[0].arguments: book_court has no argument "minuts": did you mean "minutes"?`},
 		{arguments(`{"name": "a", "name": "b"}`), `expect.calls[0].arguments: the key "name" appears twice`},
 
@@ -95,6 +97,11 @@ func TestBadCasesAreRefusedWithLineAndCause(t *testing.T) {
 			t.Errorf("%.200s\ngot  %s\nwant %s", test[0], got, test[1])
 		}
 	}
+}
+
+func TestOnlyIsNoTypoOfAnArgument(t *testing.T) {
+	mustLoad(t, folder(t, "cases.jsonl", `{"id": "a", `+hello+`, "tools": [{"name": "f", "parameters": {"properties": {"only": {}}}}],
+		"expect": {"calls": [{"name": "f", "arguments": {"only": 1, "$only": true}}]}}`))
 }
 
 func TestBadSuitesAreRefusedWithLineAndCause(t *testing.T) {

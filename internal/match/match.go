@@ -5,9 +5,6 @@ package match
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +20,10 @@ const (
 	anyKey      = "$any"
 	optionalKey = "$optional"
 	looseKey    = "$loose"
-	onlyKey     = "$only"
 )
+
+// OnlyKey closes an expected object to unlisted keys.
+const OnlyKey = "$only"
 
 // Arguments is one call's arguments, ready to be compared.
 type Arguments struct {
@@ -44,13 +43,13 @@ func (a Arguments) Misses(want map[string]any) []string {
 func (a Arguments) misses(want map[string]any, got actual, loose bool) []string {
 	var misses []string
 	for key, member := range want {
-		if key != onlyKey && !a.matches(member, got.member(key), loose) {
+		if key != OnlyKey && !a.matches(member, got.member(key), loose) {
 			misses = append(misses, key)
 		}
 	}
-	if sent, _ := got.sent.(map[string]any); want[onlyKey] == true {
+	if sent, _ := got.sent.(map[string]any); want[OnlyKey] == true {
 		for key := range sent {
-			if _, listed := want[key]; !listed || key == onlyKey {
+			if _, listed := want[key]; !listed || key == OnlyKey {
 				misses = append(misses, key)
 			}
 		}
@@ -175,55 +174,6 @@ func asMatcher(value any) (map[string]any, bool) {
 	return nil, false
 }
 
-// Check names the first malformed matcher in expected arguments.
-func Check(want map[string]any) error {
-	if _, ok := asMatcher(want); ok {
-		return errors.New("a matcher stands for one argument's value, not for all the arguments")
-	}
-	var first error
-	jsonval.Walk(want, func(place jsonval.Place, value any) {
-		if _, isBool := value.(bool); !isBool && strings.HasSuffix(place.Pointer, "/"+onlyKey) && first == nil {
-			first = fmt.Errorf("%s takes true or false", place.Field)
-		}
-		if err := checkMatcher(value); err != nil && first == nil {
-			first = fmt.Errorf("%s: %w", place.Field, err)
-		}
-	})
-	return first
-}
-
-func checkMatcher(value any) error {
-	object, _ := value.(map[string]any)
-	_, isMatcher := asMatcher(value)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		switch key {
-		case anyKey:
-			if list, ok := object[key].([]any); !ok || len(list) == 0 && object[optionalKey] != true {
-				return errors.New("$any takes a list of one or more alternatives")
-			}
-		case optionalKey, looseKey:
-			if _, ok := object[key].(bool); !ok {
-				return fmt.Errorf("%s takes true or false", key)
-			}
-		default:
-			if isMatcher || strings.HasPrefix(key, "$") && nearMatcherKey(key) {
-				return fmt.Errorf("unknown matcher key %q: use $any, $optional or $loose", key)
-			}
-		}
-	}
-	if object[looseKey] == true && object[anyKey] == nil {
-		return errors.New(`$loose needs values to compare with, as in {"$any": ["text"], "$loose": true}`)
-	}
-	return nil
-}
-
-// nearMatcherKey tells a typo from a user's own key, such as a query's $gte.
-func nearMatcherKey(key string) bool {
-	key = strings.ToLower(key)
-	return strings.HasPrefix(key, anyKey) || strings.HasPrefix(key, "$opti") && key != "$options" ||
-		strings.HasPrefix(key, "$loos") || key == "$lose" || key == "$ayn"
-}
-
 // Example resolves every matcher in an expected value to its first
 // alternative. It reports false for a matcher that lists none.
 func Example(want any) (any, bool) {
@@ -237,7 +187,7 @@ func Example(want any) (any, bool) {
 	case map[string]any:
 		object := map[string]any{}
 		for key, member := range want {
-			if value, ok := Example(member); ok && key != onlyKey {
+			if value, ok := Example(member); ok && key != OnlyKey {
 				object[key] = value
 			}
 		}
