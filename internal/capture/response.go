@@ -32,6 +32,8 @@ func readResponse(body gjson.Result) (answer, error) {
 		output wire.Output
 		// whole is set by a response that needs no later chunk to end it.
 		whole bool
+		// legacy gathers a "function_call", the form that "tool_calls" replaced.
+		legacy chat.Call
 	)
 	for _, value := range chunksOf(body) {
 		chunk := fieldsOf(value)
@@ -51,16 +53,17 @@ func readResponse(body gjson.Result) (answer, error) {
 			found.reply = replyOf(appendMessage(nil, chunk, chat.Assistant))
 			found.reply.FinishReason = finishReason(chunk.text("finish_reason", "stop_reason"))
 			return found, nil
+		case chunk.text("type") == "message_start":
+			// Anthropic's stream, whose first event would pass for an empty reply of Ollama's.
+			return answer{}, Unrecognised
 		case chunk["message"].IsObject():
 			found.ollama, whole = true, !chunk.has("done")
 			_, err = output.AddOllama([]byte(verbatim(value)))
 		case chunk.has("choices", "error"):
 			choice := fieldsOf(chunk["choices"].Get("0"))
-			if whole = choice.has("message"); choice["message"].Get("function_call").IsObject() {
-				found.reply = replyOf(readMessages(choice["message"], chat.Assistant))
-				return found, nil
-			}
-			if choice["index"].Int() == 0 {
+			if whole = choice.has("message"); choice["index"].Int() == 0 {
+				piece := readCall(fieldsOf(choice.first("message", "delta").Get("function_call")))
+				legacy.Name, legacy.Arguments = cmp.Or(legacy.Name, piece.Name), legacy.Arguments+piece.Arguments
 				_, err = output.AddOpenAI([]byte(verbatim(value)))
 			}
 		}
@@ -79,7 +82,9 @@ func readResponse(body gjson.Result) (answer, error) {
 	if output.Error != "" || !output.Done {
 		return answer{}, RequestFailed
 	}
-	found.reply = output.Served()
+	if found.reply = output.Served(); len(found.reply.Calls) == 0 && legacy != (chat.Call{}) {
+		found.reply.Calls = []chat.Call{legacy}
+	}
 	return found, nil
 }
 

@@ -1,0 +1,52 @@
+package capture
+
+import (
+	"testing"
+
+	"toolmend/internal/jsonval"
+)
+
+func TestResponsesAreJudgedAsTheModelGaveThem(t *testing.T) {
+	const request = `{"model":"m","messages":[{"role":"user","content":"Half an hour"}],"functions":[{"name":"book","parameters":` + courtSchema + `}]}`
+	events := func(chunks ...string) (stream string) {
+		for _, chunk := range chunks {
+			stream += "data: " + chunk + "\n\n"
+		}
+		return jsonval.Encode(stream)
+	}
+	for name, test := range map[string]struct {
+		response, group string
+		skip            Skip
+	}{
+		"function_call": {
+			response: `{"choices":[{"message":{"function_call":{"name":"book","arguments":"{\"minutes\":\"half\"}"}}}]}`,
+			group:    "book: minutes type",
+		},
+		"function_call at the token cap": {
+			response: `{"choices":[{"message":{"function_call":{"name":"book","arguments":"{\"minu"}},"finish_reason":"length"}]}`,
+			group:    "book: truncated",
+		},
+		"function_call in pieces": {response: events(
+			`{"choices":[{"delta":{"function_call":{"name":"book","arguments":"{\"minu"}}}]}`,
+			`{"choices":[{"index":1,"delta":{"function_call":{"name":"other","arguments":"{"}}}]}`,
+			`{"choices":[{"delta":{"function_call":{"arguments":"tes\":30}"}},"finish_reason":"function_call"}]}`,
+		)},
+		"Anthropic's stream": {skip: Unrecognised, response: events(
+			`{"type":"message_start","message":{"role":"assistant","content":[]}}`,
+			`{"type":"content_block_start","content_block":{"type":"tool_use","name":"book"}}`,
+			`{"type":"content_block_delta","delta":{"partial_json":"{\"minutes\":30}"}}`,
+			`{"type":"message_stop"}`,
+		)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := importText(t, `{"request":`+request+`,"response":`+test.response+`}`, ImportOptions{All: true})
+			if test.skip != "" {
+				if got.Skipped[test.skip] != 1 {
+					t.Errorf("got %+v, want it skipped as %s", got.Summary, test.skip)
+				}
+			} else if got.Calls != 1 || len(got.cases) != 1 || got.cases[0].Origin.Group != test.group {
+				t.Errorf("got %+v, want one call in the group %q", got.Summary, test.group)
+			}
+		})
+	}
+}
