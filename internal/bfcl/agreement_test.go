@@ -2,6 +2,7 @@ package bfcl_test
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,24 +13,31 @@ import (
 	"toolmend/internal/grade"
 )
 
-const (
-	questionFolder = "../../../shared/data/bfcl"
-	runFolder      = "../../../shared/data/bfcl-runs"
-	llamaFC        = "meta-llama_Llama-3.1-8B-Instruct-FC"
+// These are DATA and RUNS of docs/bfcl.md.
+var (
+	questionFolder = cmp.Or(os.Getenv("TOOLMEND_BFCL_DATA"), "../../../shared/data/bfcl")
+	runFolder      = cmp.Or(os.Getenv("TOOLMEND_BFCL_RUNS"), "../../../shared/data/bfcl-runs")
 )
 
+var categories = []string{"simple", "multiple", "parallel"}
+
 // TestAgreementWithTheOfficialChecker is the method behind the figures in
-// docs/bfcl.md. With -v it prints them, and each difference.
+// docs/bfcl.md. With -v it prints each difference.
 func TestAgreementWithTheOfficialChecker(t *testing.T) {
 	if _, err := os.Stat(runFolder); err != nil {
-		t.Skip("the recorded BFCL runs are not beside this checkout")
+		t.Skip("set TOOLMEND_BFCL_DATA and TOOLMEND_BFCL_RUNS: see docs/bfcl.md")
 	}
-	questions, err := filepath.Glob(filepath.Join(questionFolder, "BFCL_*.json"))
-	if err != nil {
-		t.Fatal(err)
+	var questions []string
+	for _, category := range categories {
+		questions = append(questions, filepath.Join(questionFolder, "BFCL_v3_"+category+".json"))
 	}
 	replies, differences := 0, 0
-	for _, model := range []string{llamaFC, "meta-llama_Llama-3.1-8B-Instruct", "Qwen_Qwen3-8B-FC"} {
+	type rightReplies struct{ Official, AsWritten, Repaired int }
+	for model, want := range map[string]rightReplies{
+		"meta-llama_Llama-3.1-8B-Instruct-FC": {409, 416, 727},
+		"meta-llama_Llama-3.1-8B-Instruct":    {734, 735, 735},
+		"Qwen_Qwen3-8B-FC":                    {764, 768, 768},
+	} {
 		failures := officialFailures(t, model)
 		asWritten, repaired := 0, 0
 		for c, err := range bfcl.Cases(questions, filepath.Join(questionFolder, "possible_answer"), filepath.Join(runFolder, "result", model)) {
@@ -53,26 +61,21 @@ func TestAgreementWithTheOfficialChecker(t *testing.T) {
 				t.Errorf("%s %s was right, and is wrong after repair: %s %v", model, c.ID, checked.Reason, checked.Remaining)
 			}
 		}
-		t.Logf("%s: %d right officially, %d as written, %d after repair", model, 800-len(failures), asWritten, repaired)
-		if model == llamaFC && repaired < 719 {
-			t.Errorf("%s has %d right after repair, want at least 719", model, repaired)
+		if got := (rightReplies{800 - len(failures), asWritten, repaired}); got != want {
+			t.Errorf("%s has %+v right, and docs/bfcl.md says %+v", model, got, want)
 		}
 	}
-	if replies != 2400 || differences*100 > replies {
-		t.Errorf("%d of %d replies are graded differently, want at most 1%% of 2400", differences, replies)
+	if replies != 2400 || differences != 16 {
+		t.Errorf("%d of %d replies are graded differently, and docs/bfcl.md says 16 of 2400", differences, replies)
 	}
 }
 
 // officialFailures maps the id of each failed reply to the checker's complaint.
 func officialFailures(t *testing.T, model string) map[string]string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(runFolder, "score", model, "*.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	failures := map[string]string{}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
+	for _, category := range categories {
+		data, err := os.ReadFile(filepath.Join(runFolder, "score", model, "BFCL_v3_"+category+"_score.json"))
 		if err != nil {
 			t.Fatal(err)
 		}
