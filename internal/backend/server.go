@@ -36,14 +36,7 @@ func newServer(base *url.URL, opts Options) *server {
 	public := &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}
 	password, _ := base.User.Password()
 	key := strings.TrimSpace(opts.APIKey)
-	transport := &credentials{host: base.Host, user: base.User, key: key, query: base.RawQuery, next: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: max(opts.Concurrency, 8),
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
-	}}
+	transport := &credentials{host: base.Host, user: base.User, key: key, query: base.RawQuery, next: NewTransport(max(opts.Concurrency, 8))}
 	secrets := []string{key, password}
 	if base.User != nil {
 		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(base.User.Username()+":"+password)))
@@ -52,6 +45,19 @@ func newServer(base *url.URL, opts Options) *server {
 		secrets = append(secrets, values...)
 	}
 	return &server{base: public, client: &http.Client{Transport: transport}, secrets: secrets, retrier: newRetrier(opts)}
+}
+
+// NewTransport reaches a model server, and keeps up to idle connections to it.
+// It sets no limit on the wait for a reply, which may take minutes.
+func NewTransport(idle int) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: idle,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+	}
 }
 
 // credentials signs requests to one host, and so never follows a redirect elsewhere.

@@ -106,7 +106,7 @@ func membersForGrammar(flat, schema *object) {
 	}
 	properties := &object{}
 	for name, property := range flat.object("properties").all() {
-		if refused := as[*object](property).object("not"); refused == nil || len(refused.names()) > 0 {
+		if !allowsNothing(as[*object](property)) {
 			properties.set(name, forGrammar(property))
 		}
 	}

@@ -57,6 +57,12 @@ func (f *flattener) schema(n *Node, depth int) *object {
 	return flat
 }
 
+// allowsNothing recognises the flat form of the schema false.
+func allowsNothing(flat *object) bool {
+	refused := flat.object("not")
+	return refused != nil && len(refused.names()) == 0
+}
+
 func (f *flattener) keyword(keyword string, value any, depth int) any {
 	if !slices.Contains([]string{"anyOf", "oneOf", "not", "if", "then", "else"}, keyword) {
 		depth--

@@ -44,7 +44,7 @@ func revealProperties(schema *object) {
 	properties := schema.object("properties")
 	for name, value := range properties.all() {
 		property := as[*object](value)
-		if refused := property.object("not"); refused != nil && len(refused.names()) == 0 {
+		if allowsNothing(property) {
 			properties.remove(name)
 		} else {
 			revealField(property)

@@ -1,15 +1,10 @@
 package lint
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"toolmend/internal/contract"
-	"toolmend/internal/jsonval"
 	"toolmend/internal/textfile"
 )
 
@@ -35,130 +30,33 @@ func ParseBackend(name string) (Backend, error) {
 	return Backend(name), nil
 }
 
-const booleanFix = "write {} for any value, or leave the field out"
-
-func (c *checker) ollamaRefusals(schema map[string]any) {
-	if _, isList := schema["type"].([]any); isList {
-		c.add("", Refused, "Ollama answers 400 to a list as the type of the parameters", `write "type": "object"`)
+// Tools lints a set as it is seen through a view. A stripped view is Ollama's.
+func Tools(set *contract.Set, view contract.View) []Finding {
+	backend := unknownBackend
+	if view.Stripped {
+		backend = Ollama
 	}
-	c.ollamaProperty(schema, jsonval.Place{})
+	return backend.Tools(set, view.Revealed)
 }
 
-// ollamaProperty follows the keywords that Ollama decodes into fixed types.
-func (c *checker) ollamaProperty(value any, place jsonval.Place) {
-	if _, isFlag := value.(bool); isFlag {
-		c.add(place.Field, Refused, fmt.Sprintf("Ollama answers 400 to %v as a schema", value), booleanFix)
-	}
-	schema, _ := value.(map[string]any)
-	if _, isFlag := schema["required"].(bool); isFlag {
-		c.add(place.Field, Refused, `Ollama answers 400 to true or false as "required"`, `list the required fields in the object's "required"`)
-	}
-	properties, _ := schema["properties"].(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		c.ollamaProperty(properties[name], place.Key(name))
-	}
-	if branches, _ := schema["anyOf"].([]any); place.Pointer != "" {
-		for _, branch := range branches {
-			c.ollamaProperty(branch, place)
+// Tools lints a set for this backend, tool by tool.
+func (b Backend) Tools(set *contract.Set, revealed bool) []Finding {
+	var findings []Finding
+	confusable := confusableNames(set.Specs())
+	for _, shown := range set.Tools(revealed) {
+		c := &checker{tool: set.Lookup(shown.Name), findings: confusable[shown.Name]}
+		c.refusals(b, shown)
+		c.declaration()
+		for _, field := range c.tool.Fields(contract.View{Stripped: b == Ollama, Revealed: revealed}) {
+			c.hidden(field)
+			c.description(field)
+			c.slips(field)
+			c.values(field)
+			if b == Ollama {
+				c.rounding(field)
+			}
 		}
+		findings = append(findings, c.findings...)
 	}
-}
-
-// grammarRefusals follows the subschemas that llama-server turns into a grammar.
-func (c *checker) grammarRefusals(root, value any, place jsonval.Place, followed map[string]bool) {
-	if _, isFlag := value.(bool); isFlag {
-		c.add(place.Field, Refused, fmt.Sprintf("llama-server answers 400 to %v as a schema", value), booleanFix)
-	}
-	schema, _ := value.(map[string]any)
-	if pattern, ok := schema["pattern"].(string); ok && (!strings.HasPrefix(pattern, "^") || !strings.HasSuffix(pattern, "$")) {
-		c.add(place.Field, Refused, "llama-server answers 400 to a pattern without ^ and $ at its ends", "anchor it, with .* where anything may stand")
-	} else if classEscape.MatchString(pattern) {
-		c.add(place.Field, Refused, `llama-server cannot put \d, \w or \s in a grammar, and then leaves calls unconstrained`, "write classes such as [0-9]")
-	}
-	for _, keyword := range []string{"minLength", "maxLength", "minItems", "maxItems"} {
-		number, _ := schema[keyword].(json.Number)
-		if count, _ := number.Float64(); count > maxGrammarRepeats {
-			c.add(place.Field, Refused, "llama-server cannot put so large a "+keyword+" in a grammar, and then leaves calls unconstrained", "lower it, or move it to a rule")
-		}
-	}
-	if ref, ok := schema["$ref"].(string); ok && !strings.HasPrefix(ref, "#/") {
-		c.add(place.Field, Refused, fmt.Sprintf("llama-server answers 400 to the $ref %q", ref), "move the schema into $defs, and refer to #/$defs/NAME")
-	} else if ok && !followed[ref] {
-		followed[ref] = true
-		target, _ := jsonval.At(root, ref[1:])
-		c.grammarRefusals(root, target, place, followed)
-	}
-	properties, _ := schema["properties"].(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		c.grammarRefusals(root, properties[name], place.Key(name), followed)
-	}
-	if items, ok := schema["items"].(map[string]any); ok {
-		c.grammarRefusals(root, items, place.Index(0), followed)
-	}
-	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
-		branches, _ := schema[keyword].([]any)
-		for _, branch := range branches {
-			c.grammarRefusals(root, branch, place, followed)
-		}
-	}
-}
-
-const maxGrammarRepeats = 2000
-
-var classEscape = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*\\[dwsDWS]`)
-
-var openAIName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-
-func (c *checker) openAIRefusals(schema map[string]any) {
-	if !openAIName.MatchString(c.tool.Name) {
-		c.add("", Refused, "OpenAI's API refuses this name", "use at most 64 letters, digits, _ and -")
-	}
-	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
-		if _, ok := schema[keyword]; ok {
-			c.add("", Refused, "OpenAI's API refuses "+keyword+" at the top of the parameters", "move it into a property, or split the tool")
-		}
-	}
-	for _, field := range c.tool.Fields(contract.View{}) {
-		if _, hasItems := field.Schema.Keyword("items"); !hasItems && slices.Equal(withoutNull(field.Schema.Types()), []string{"array"}) {
-			c.add(field.Field, Refused, "OpenAI's API refuses an array without items", `add "items"`)
-		}
-	}
-}
-
-func withoutNull(types []string) []string {
-	return slices.DeleteFunc(types, func(name string) bool { return name == "null" })
-}
-
-const (
-	roundingMessage = "Ollama passes numbers through float64, which rounds integers beyond 9007199254740992"
-	exactInFloat    = 1 << 53
-)
-
-var idName = regexp.MustCompile(`(?:(?:^|[_.-])(?i:ids?)|[a-z](?:Ids?|IDs?))(?:\[\])?$`)
-
-// rounding warns of a number that is declared to be huge, or is an id with no bound.
-func (c *checker) rounding(field contract.FieldView) {
-	if field.Schema.Types() == nil || !field.Schema.Allows("integer") {
-		return
-	}
-	keyword := func(name string) any {
-		value, _ := field.Schema.Keyword(name)
-		return value
-	}
-	declared := append(field.Schema.Enum(), keyword("minimum"), keyword("maximum"), keyword("exclusiveMaximum"), keyword("default"))
-	bounded := keyword("maximum") != nil || keyword("exclusiveMaximum") != nil || field.Schema.Enum() != nil
-	wide := keyword("format") == "int64" || keyword("format") == "uint64" || idName.MatchString(field.Field)
-	if slices.ContainsFunc(declared, rounds) || wide && !bounded {
-		c.add(field.Field, RoundedInteger, roundingMessage, "make the field a string or, if its values stay below that, give it a maximum")
-	}
-}
-
-// rounds says whether a value is an integer that float64 may not hold.
-func rounds(value any) bool {
-	number, ok := value.(json.Number)
-	if !ok || strings.ContainsAny(string(number), ".eE") {
-		return false
-	}
-	integer, err := number.Int64()
-	return err != nil || integer > exactInFloat || integer < -exactInFloat
+	return findings
 }

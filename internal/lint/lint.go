@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/textfile"
@@ -40,37 +39,6 @@ type Finding struct {
 	Fix     string `json:"fix"`
 	// Case is the id of the case whose expected call is at fault.
 	Case string `json:"case,omitempty"`
-}
-
-// Tools lints a set as it is seen through a view. A stripped view is Ollama's.
-func Tools(set *contract.Set, view contract.View) []Finding {
-	backend := unknownBackend
-	if view.Stripped {
-		backend = Ollama
-	}
-	return backend.Tools(set, view.Revealed)
-}
-
-// Tools lints a set for this backend, tool by tool.
-func (b Backend) Tools(set *contract.Set, revealed bool) []Finding {
-	var findings []Finding
-	confusable := confusableNames(set.Specs())
-	for _, shown := range set.Tools(revealed) {
-		c := &checker{tool: set.Lookup(shown.Name), findings: confusable[shown.Name]}
-		c.refusals(b, shown)
-		c.declaration()
-		for _, field := range c.tool.Fields(contract.View{Stripped: b == Ollama, Revealed: revealed}) {
-			c.hidden(field)
-			c.description(field)
-			c.slips(field)
-			c.values(field)
-			if b == Ollama {
-				c.rounding(field)
-			}
-		}
-		findings = append(findings, c.findings...)
-	}
-	return findings
 }
 
 // checker gathers the findings of one tool.
@@ -172,18 +140,5 @@ func (c *checker) values(field contract.FieldView) {
 		if !field.Schema.Accepts(example) {
 			c.add(field.Field, BadExample, fmt.Sprintf("the example %.80s fails its own schema", jsonval.Encode(example)), "correct or remove the example")
 		}
-	}
-}
-
-func (c *checker) refusals(backend Backend, shown chat.Tool) {
-	schema, _ := jsonval.Object(string(shown.Parameters))
-	switch backend {
-	case Ollama:
-		c.ollamaRefusals(schema)
-	case OpenAI:
-		c.openAIRefusals(schema)
-	case LlamaServer:
-		c.grammarRefusals(schema, schema, jsonval.Place{}, map[string]bool{})
-	case unknownBackend:
 	}
 }

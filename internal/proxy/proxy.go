@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -24,7 +23,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/backend"
-	"toolmend/internal/backend/wire"
 	"toolmend/internal/capture"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop"
@@ -73,14 +71,7 @@ func New(opts Options) (*Proxy, error) {
 		return nil, errors.New("the address must hold no credentials or query: clients send their own, and the proxy forwards them")
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	p := &Proxy{opts: opts, upstream: &upstream{base: base, transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: 256,
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
-	}}}
+	p := &Proxy{opts: opts, upstream: &upstream{base: base, transport: backend.NewTransport(256)}}
 	p.reverse = httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = p.upstream.urlFor(r.In.URL), "" },
 		Transport:    p.upstream.transport,
@@ -147,48 +138,6 @@ func (p *Proxy) unchecked(w http.ResponseWriter, cause error) {
 	if !errors.Is(cause, errNoCallWanted) {
 		p.opts.Log.Warn("passing a request through unchecked", "cause", cause)
 	}
-}
-
-// observe passes an exchange through, and hands the sink a copy.
-func (p *Proxy) observe(w http.ResponseWriter, r *http.Request, body []byte) {
-	reverse := p.reverse
-	if p.opts.Sink != nil {
-		at := time.Now()
-		reverse.ModifyResponse = func(response *http.Response) error {
-			if response.Header.Get("Content-Encoding") == "" {
-				response.Body = &copiedBody{ReadCloser: response.Body, deliver: func(copied []byte) {
-					p.opts.Sink.Observe(capture.Exchange{Request: body, Response: copied, Status: response.StatusCode, At: at})
-				}}
-			}
-			return nil
-		}
-	}
-	reverse.ServeHTTP(w, r)
-}
-
-// copiedBody delivers what was read when it is closed, unless that was too much to keep.
-type copiedBody struct {
-	io.ReadCloser
-	copied  []byte
-	deliver func([]byte)
-}
-
-func (b *copiedBody) Read(buffer []byte) (int, error) {
-	n, err := b.ReadCloser.Read(buffer)
-	if b.deliver != nil {
-		if b.copied = append(b.copied, buffer[:n]...); len(b.copied) > wire.MaxReplyBytes {
-			b.copied, b.deliver = nil, nil
-		}
-	}
-	return n, err
-}
-
-func (b *copiedBody) Close() error {
-	if b.deliver != nil {
-		b.deliver(b.copied)
-		b.deliver = nil
-	}
-	return b.ReadCloser.Close()
 }
 
 func (p *Proxy) badGateway(w http.ResponseWriter, r *http.Request, err error) {
