@@ -53,11 +53,13 @@ func checkMatcher(value any) error {
 	return nil
 }
 
+var onlySlips = []string{OnlyKey, "$onyl", "$olny", "$ony", "$oly", "$onl"} //nolint:misspell // These are the slips.
+
 // checkOnlySpelling names a slip that would be read as an argument which no call has.
 func checkOnlySpelling(value any) error {
 	object, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if key != OnlyKey && object[key] == true && slices.Contains([]string{OnlyKey, "$onyl", "$olny", "$ony", "$oly", "$onl"}, strings.ToLower(key)) {
+		if key != OnlyKey && object[key] == true && slices.Contains(onlySlips, strings.ToLower(key)) {
 			return fmt.Errorf("unknown key %q: did you mean %q?", key, OnlyKey)
 		}
 	}
