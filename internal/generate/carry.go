@@ -26,6 +26,7 @@ var (
 	// madeUpCode is a number, an address, a quotation or a date in words.
 	madeUpCode = regexp.MustCompile(`(?i)\d|@|://|["“']\w[^"”']*["”'](?:\W|$)|\b(?:today|tonight|tomorrow|yesterday|noon|now|` +
 		`(?:next|this|last) (?:week|month|year)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|two|three|four|five|ten|hour)\b`)
+	digits     = regexp.MustCompile(`\d+`)
 	twelveHour = regexp.MustCompile(`(?i)\b(\d\d?)(:\d\d)? ?([ap])\.?m\b`)
 	// madeUpName is a capital inside a sentence, other than "I".
 	madeUpName = regexp.MustCompile(`[^.!?:\s] +(\p{Lu}\pL+)`)
@@ -56,14 +57,29 @@ func (d *drafter) fault(p plan, request string) string {
 	if notARequest.MatchString(rest) {
 		return "it is not a user's request"
 	}
-	// The tool's own words are no sign of anything made up.
+	return d.addition(p, rest)
+}
+
+// addition says what a request has made up, given the rest of it without its values.
+func (d *drafter) addition(p plan, rest string) string {
+	// What the model was told is no sign of anything made up.
 	known := strings.ToLower(p.tool.Name + " " + p.tool.Description)
+	given := known
+	for _, detail := range p.details() {
+		given += " " + detail.label + " " + strings.ToLower(d.spoken(detail))
+	}
 	for _, word := range exampleWords.FindAllString(strings.ToLower(rest), -1) {
-		if !strings.Contains(known, word) && !slices.ContainsFunc(details, func(d detail) bool { return strings.Contains(d.label, word) }) {
+		if !strings.Contains(given, word) {
 			return fmt.Sprintf("it copies %q from an example", word)
 		}
 	}
 	if p.omitted == "" {
+		// Another number may contradict an expected one: "until 16:00, for 8 minutes".
+		for _, number := range digits.FindAllString(rest, -1) {
+			if !slices.Contains(digits.FindAllString(given, -1), number) {
+				return "it adds the number " + number
+			}
+		}
 		return ""
 	}
 	namesSomething := slices.ContainsFunc(madeUpName.FindAllStringSubmatch(rest, -1), func(name []string) bool {

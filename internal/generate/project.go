@@ -15,8 +15,11 @@ import (
 	"toolmend/internal/jsonval"
 )
 
+// ToolsFile is the name of a starter suite's copy of the tools.
+const ToolsFile = "tools.json"
+
 const suiteTemplate = `description: Starter cases for my tools. Add real requests in any .jsonl file of this folder.
-tools_file: tools.json
+tools_file: ` + ToolsFile + `
 
 system: >-
   You are a helpful assistant with tools.
@@ -35,7 +38,9 @@ const configTemplate = `# What "eval run" uses when it is given nothing else.
 defaults:
   suites: [%s]
   %s
-  policies: [none, feedback]
+  # The gate holds a must_pass case to every policy of the run, so list those
+  # that you would ship. Compare others with --policy none,feedback,best.
+  policies: [feedback]
 
 # Settings for one model:
 # models:
@@ -57,7 +62,7 @@ func WriteSuite(folder string, tools *contract.Set, cases []*dataset.Case, now t
 	if err := json.Indent(&listed, []byte(jsonval.Encode(tools)), "", "  "); err != nil {
 		return err
 	}
-	if err := writeNew(filepath.Join(folder, "tools.json"), listed.String()+"\n"); err != nil {
+	if err := writeNew(filepath.Join(folder, ToolsFile), listed.String()+"\n"); err != nil {
 		return err
 	}
 	settings := fmt.Sprintf(suiteTemplate, now.UTC().Format(time.RFC3339), jsonval.Encode(tools.Names()[0]))
