@@ -19,8 +19,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE...",

@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, newCompareCommand) }
-
 func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare BASE NEW",

@@ -9,8 +9,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, newCompletionCommand) }
-
 // completionName is what cobra's scripts are written for. Under the name eval
 // they would also fire for the shell's builtin, and run the line being typed.
 // They call the program as it was typed, so each binding only has to add paths

@@ -15,8 +15,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newGenerateCommand) }
-
 // draftTemperature replaces the usual 0, at which drafts would sound alike.
 const draftTemperature = 0.7
 

@@ -7,20 +7,21 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/bfcl"
 	"toolmend/internal/capture"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
+	"toolmend/internal/generate"
 	"toolmend/internal/redact"
 	"toolmend/internal/textfile"
 )
-
-func init() { commands = append(commands, newImportCommand) }
 
 // maxImportWarnings keeps a wholly damaged log from flooding the terminal.
 const maxImportWarnings = 100
@@ -89,7 +90,7 @@ func (f *importFlags) run(cmd *cobra.Command, files []string) error {
 	// The other files of the suite may hold some of the cases.
 	summary.Cases.Existing += summary.Cases.Added - added
 	summary.Cases.Added = added
-	verdict := verdictOnImport(cmd, summary.Reading)
+	verdict := f.verdict(cmd, summary.Reading)
 	if verdict != nil && errors.Is(statErr, os.ErrNotExist) {
 		verdict = errors.Join(verdict, os.Remove(f.out))
 	}
@@ -150,14 +151,19 @@ func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*capture
 	return importer, nil
 }
 
-// verdictOnImport fails an import that could check nothing.
-func verdictOnImport(cmd *cobra.Command, reading capture.Reading) error {
-	const advice = "the log has no tool schemas for %s: give them with --tools FILE"
-	switch unchecked := counted(reading.Unchecked, "reply", "replies"); {
+// verdict fails an import that could check nothing.
+func (f *importFlags) verdict(cmd *cobra.Command, reading capture.Reading) error {
+	const advice = "the log has no tool schemas for %s: give them with --tools %s"
+	// The suite's tools are only suggested: under the wrong ones, every call would fail.
+	tools := filepath.Join(filepath.Dir(f.out), generate.ToolsFile)
+	if _, err := os.Stat(tools); err != nil {
+		tools = "FILE"
+	}
+	switch unchecked := english.Plural(reading.Unchecked, "reply", "replies"); {
 	case reading.Unchecked > 0 && reading.Calls == 0:
-		return fmt.Errorf(advice, unchecked)
+		return fmt.Errorf(advice, unchecked, shellWord(tools))
 	case reading.Unchecked > 0:
-		warn(cmd, advice, unchecked)
+		warn(cmd, advice, unchecked, shellWord(tools))
 	case reading.Skipped[capture.NoContent] > 0 && reading.Read == 0:
 		return errors.New("the log holds no replies; for traces, switch on the recording of message content")
 	case reading.Records == 0:

@@ -35,13 +35,6 @@ func (l tallyLine) write(w io.Writer, title string, total int) {
 	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf("%-9s %6d  %s", title, total, strings.Join(l, ", "))))
 }
 
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
-}
-
 func (f *importFlags) writeSummary(w io.Writer, s capture.Summary) error {
 	if f.json {
 		return json.NewEncoder(w).Encode(s)

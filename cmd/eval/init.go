@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -15,8 +16,6 @@ import (
 	"toolmend/internal/generate"
 	"toolmend/internal/terminal"
 )
-
-func init() { commands = append(commands, newInitCommand) }
 
 type initOptions struct{ dir, name, model string }
 
@@ -59,11 +58,13 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "Wrote %s, with %d starter cases and a copy of your tools.\n", terminal.Line(folder), len(cases))
-	next := "bin/eval run"
+	fmt.Fprintf(out, "Runs read that copy: edit descriptions in %s.\n", terminal.Line(filepath.Join(folder, generate.ToolsFile)))
+	elsewhere := filepath.Clean(o.dir) != "."
+	next := programAsTyped(os.Args[0], elsewhere) + " run"
 	switch err := generate.WriteConfig(configPath, o.name, o.model); {
 	case errors.Is(err, fs.ErrExist):
 		warn(cmd, "%s is already there and was left as it is: add %s to its defaults.suites", configPath, o.name)
-		next += " " + filepath.ToSlash(o.name) + " --model " + cmp.Or(o.model, "MODEL")
+		next += " " + shellWord(o.name) + " --model " + cmp.Or(o.model, "MODEL")
 	case err != nil:
 		return err
 	default:
@@ -73,7 +74,7 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 		}
 	}
 	where := ""
-	if filepath.Clean(o.dir) != "." {
+	if elsewhere {
 		where = ", in " + o.dir
 	}
 	fmt.Fprintln(out, terminal.Line("Next"+where+": "+next))

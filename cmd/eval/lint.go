@@ -8,8 +8,6 @@ import (
 	"toolmend/internal/lint"
 )
 
-func init() { commands = append(commands, newLintCommand) }
-
 func newLintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint SUITE...",

@@ -33,9 +33,6 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// commands holds a constructor from each command's file.
-var commands []func() *cobra.Command
-
 func main() {
 	heap.Relax()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -55,8 +52,13 @@ func runEval(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
+	root.AddCommand(
+		newInitCommand(), newGenerateCommand(), newImportCommand(), newLintCommand(), newCheckCommand(),
+		newRunCommand(), newTryCommand(), newCompareCommand(), newReportCommand(),
+		newRunsCommand(), newMergeCommand(), newPushCommand(), newPruneCommand(), newCompletionCommand(),
+	)
+	for _, cmd := range root.Commands() {
+		cmd.Args = withUsage(cmd.Args)
 	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -75,6 +77,16 @@ func runEval(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return exitInconclusive
 	}
 	return exitBadInput
+}
+
+// withUsage names the arguments, where cobra only counts them.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
+		}
+		return nil
+	}
 }
 
 // warn writes one line to standard error.

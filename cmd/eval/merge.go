@@ -15,8 +15,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newMergeCommand) }
-
 func newMergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge BUNDLE...",

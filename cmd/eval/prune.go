@@ -14,8 +14,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newPruneCommand) }
-
 func newPruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune",

@@ -25,8 +25,6 @@ const (
 	pushTimeout = 10 * time.Minute
 )
 
-func init() { commands = append(commands, newPushCommand) }
-
 func newPushCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push REF URL",

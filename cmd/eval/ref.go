@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"toolmend/internal/bundle"
+	"toolmend/internal/gate"
 	"toolmend/internal/store"
 )
 
@@ -27,6 +28,19 @@ func openRef(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, 
 		}
 	}
 	return st, run, err
+}
+
+// openBaseline returns nil for a baseline that may be missing, and is. The caller closes the store.
+func openBaseline(ctx context.Context, dbPath, ref string, mayBeMissing bool) (*gate.Side, error) {
+	st, run, err := openRef(ctx, dbPath, ref)
+	switch {
+	case err == nil:
+		return &gate.Side{Store: st, Run: run}, nil
+	case mayBeMissing && errors.Is(err, store.ErrNotFound):
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("baseline: %w", err)
+	}
 }
 
 func openStored(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, error) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,8 +14,6 @@ import (
 	"toolmend/internal/report"
 	"toolmend/internal/store"
 )
-
-func init() { commands = append(commands, newReportCommand) }
 
 // reportFlags are shared by eval report and eval compare.
 type reportFlags struct {
@@ -102,13 +99,12 @@ func (f *reportFlags) judge(ctx context.Context, baseline string, mayBeMissing b
 	if err != nil {
 		return nil, err
 	}
-	var base *gate.Side
-	switch st, run, err := openRef(ctx, *f.database, baseline); {
-	case err == nil:
-		defer st.Close()
-		base = &gate.Side{Store: st, Run: run}
-	case !mayBeMissing || !errors.Is(err, store.ErrNotFound):
-		return nil, fmt.Errorf("baseline: %w", err)
+	base, err := openBaseline(ctx, *f.database, baseline, mayBeMissing)
+	if err != nil {
+		return nil, err
+	}
+	if base != nil {
+		defer base.Store.Close()
 	}
 	next := gate.Side{Store: input.Store, Run: input.Run}
 	verdict, err := gate.Judge(ctx, base, next, file.Gate, gate.Options{UseExtraTries: useExtraTries, Kind: input.Kind})

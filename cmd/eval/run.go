@@ -20,8 +20,6 @@ import (
 	"toolmend/internal/record"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 // runFlags are the flags of `eval run`.
 type runFlags struct {
 	modelFlags
@@ -53,6 +51,7 @@ func newRunCommand() *cobra.Command {
 			"A SUITE is a .jsonl file, a folder or a bundled suite's name; all bundled suites by default.",
 		Example: "  bin/eval run --model qwen3:4b --limit 20\n" +
 			"  bin/eval run mysuite --model qwen3:4b --policy feedback --policy best --baseline baseline.bundle",
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, suites []string) error {
 			f.selection.Suites = suites
 			return f.run(cmd)

@@ -63,22 +63,18 @@ func (p *planner) close() {
 
 // findBaseline comes before any trial, so that a typo costs no inference and
 // "latest" is not the new run itself.
-func (p *planner) findBaseline(ctx context.Context) error {
+func (p *planner) findBaseline(ctx context.Context) (err error) {
 	if p.baseline == "" {
 		return nil
 	}
-	st, run, err := openRef(ctx, *p.database, p.baseline)
-	switch {
-	case errors.Is(err, store.ErrNotFound) && p.allowMissingBaseline:
-		warn(p.cmd, "there is no baseline %q yet: only must_pass cases and limits are gated", p.baseline)
-	case errors.Is(err, store.ErrNotFound):
-		return fmt.Errorf("baseline: %w; on the first night, add --allow-missing-baseline", err)
-	case err != nil:
-		return fmt.Errorf("baseline: %w", err)
-	default:
-		p.base = &gate.Side{Store: st, Run: run}
+	p.base, err = openBaseline(ctx, *p.database, p.baseline, p.allowMissingBaseline)
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("%w; on the first night, add --allow-missing-baseline", err)
 	}
-	return nil
+	if err == nil && p.base == nil {
+		warn(p.cmd, "there is no baseline %q yet: only must_pass cases and limits are gated", p.baseline)
+	}
+	return err
 }
 
 func (p *planner) create(ctx context.Context) error {
@@ -183,12 +179,13 @@ func runStatus(run store.Run, stopped error, verdict *gate.Verdict) error {
 	if errors.Is(stopped, context.Canceled) {
 		stopped = errors.New("interrupted")
 	}
+	tooManyErrors := run.Errors*100 > run.Done*gate.MaxErrorPercent
 	switch {
 	case stopped != nil:
 		return exitError{exitInconclusive, fmt.Errorf("%w; every finished trial is kept, and --resume %s does the rest", stopped, run.ID)}
-	case run.Errors*100 > run.Done*gate.MaxErrorPercent && run.ReplayOf != "":
+	case tooManyErrors && run.ReplayOf != "":
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials could not be replayed", run.Errors, run.Done)}
-	case run.Errors*100 > run.Done*gate.MaxErrorPercent:
+	case tooManyErrors:
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials ended in error; --resume %s tries them again", run.Errors, run.Done, run.ID)}
 	case verdict != nil:
 		return verdictStatus(*verdict)

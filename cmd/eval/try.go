@@ -22,8 +22,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newTryCommand) }
-
 type tryFlags struct {
 	modelFlags
 	database                        *string
@@ -118,7 +116,7 @@ func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, 
 		c.Tools, err = dataset.LoadTools(f.tools)
 		return c, err
 	}
-	open, ref := dataset.Open, cmp.Or(f.suite, first(settings.Defaults.Suites))
+	open, ref := dataset.Open, cmp.Or(f.suite, cmp.Or(settings.Defaults.Suites...))
 	if ref == "" {
 		open, ref = dataset.OpenBundled, "calendar"
 	}
@@ -134,7 +132,7 @@ func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, 
 }
 
 func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.Case) (loop.Loop, error) {
-	model := cmp.Or(f.model, first(settings.Defaults.Models))
+	model := cmp.Or(f.model, cmp.Or(settings.Defaults.Models...))
 	if model == "" {
 		return loop.Loop{}, errNoModelNamed
 	}
@@ -144,7 +142,7 @@ func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.
 	}
 	// A configured "none" is there for comparison, and would show no healing.
 	healing := slices.DeleteFunc(slices.Clone(settings.Defaults.Policies), func(name string) bool { return name == "none" })
-	l, err := settings.Loop(cmd.Context(), c.Tools, model, cmp.Or(f.policy, first(healing), loop.DefaultPolicy), via)
+	l, err := settings.Loop(cmd.Context(), c.Tools, model, cmp.Or(f.policy, cmp.Or(healing...), loop.DefaultPolicy), via)
 	if c.RunThrough {
 		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Approve: approver(cmd)})
 	}
@@ -171,11 +169,4 @@ func approver(cmd *cobra.Command) func(string, json.RawMessage) bool {
 			return false
 		}
 	}
-}
-
-func first(list []string) string {
-	if len(list) == 0 {
-		return ""
-	}
-	return list[0]
 }

@@ -16,8 +16,6 @@ import (
 	"toolmend/internal/terminal"
 )
 
-func init() { commands = append(commands, newRunsCommand) }
-
 func newRunsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "runs", Short: "List the runs in the database, the newest first", Args: cobra.NoArgs}
 	var query store.RunQuery
