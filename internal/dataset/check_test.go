@@ -77,8 +77,6 @@ func TestBadCasesAreRefusedWithLineAndCause(t *testing.T) {
 		{expect(`"calls": [{"name": "pay"}]`), `expect.calls[0].name: there is no tool "pay" (known: book_court)`},
 		{arguments(`"{}"`), "expect.calls[0].arguments: must be an object"},
 		{arguments(`{"name": {"$any": "Ada"}}`), "expect.calls[0].arguments: name: $any takes a list"},
-		{arguments(`{"$Only": true}`), `expect.calls[0].arguments: unknown key "$Only": did you mean "$only"?`},
-		{arguments(`{"name": {"$olny": true}}`), `expect.calls[0].arguments: name: unknown key "$olny": did you mean "$only"?`},
 		{arguments(`{"minuts": 30}`), `expect.calls[0].arguments: book_court has no argument "minuts": did you mean "minutes"?`},
 		{arguments(`{"name": "a", "name": "b"}`), `expect.calls[0].arguments: the key "name" appears twice`},
 

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,12 +15,12 @@ func Check(want map[string]any) error {
 	if _, ok := asMatcher(want); ok {
 		return errors.New("a matcher stands for one argument's value, not for all the arguments")
 	}
-	first := checkOnlySpelling(want)
+	var first error
 	jsonval.Walk(want, func(place jsonval.Place, value any) {
 		if _, isBool := value.(bool); !isBool && strings.HasSuffix(place.Pointer, "/"+OnlyKey) && first == nil {
 			first = fmt.Errorf("%s takes true or false", place.Field)
 		}
-		if err := cmp.Or(checkMatcher(value), checkOnlySpelling(value)); err != nil && first == nil {
+		if err := checkMatcher(value); err != nil && first == nil {
 			first = fmt.Errorf("%s: %w", place.Field, err)
 		}
 	})
@@ -49,19 +48,6 @@ func checkMatcher(value any) error {
 	}
 	if object[looseKey] == true && object[anyKey] == nil {
 		return errors.New(`$loose needs values to compare with, as in {"$any": ["text"], "$loose": true}`)
-	}
-	return nil
-}
-
-var onlySlips = []string{OnlyKey, "$onyl", "$olny", "$ony", "$oly", "$onl"} //nolint:misspell // These are the slips.
-
-// checkOnlySpelling names a slip that would be read as an argument which no call has.
-func checkOnlySpelling(value any) error {
-	object, _ := value.(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if key != OnlyKey && object[key] == true && slices.Contains(onlySlips, strings.ToLower(key)) {
-			return fmt.Errorf("unknown key %q: did you mean %q?", key, OnlyKey)
-		}
 	}
 	return nil
 }
