@@ -271,12 +271,15 @@ func TestRunThrough(t *testing.T) {
 	}
 }
 
-func TestObserveStopsAtTheEndOfTheStep(t *testing.T) {
-	step, used := loop.Observe(tools(t), []chat.Reply{calls(adaBad), calls(adaGood), text("Done.")})
-	if step.Outcome != loop.Healed || used != 2 {
-		t.Errorf("got %s after %d", step.Outcome, used)
+func TestFollowStopsAtTheEndOfTheStep(t *testing.T) {
+	var attempts []loop.Attempt
+	for _, reply := range []chat.Reply{calls(adaBad), calls(adaGood), text("Done.")} {
+		attempts = append(attempts, loop.Judge(tools(t), reply))
 	}
-	if step, _ := loop.Observe(tools(t), []chat.Reply{calls(adaBad)}); step.Outcome != loop.Fallback {
+	if step := loop.Follow(attempts); step.Outcome != loop.Healed || len(step.Attempts) != 2 {
+		t.Errorf("got %s after %d", step.Outcome, len(step.Attempts))
+	}
+	if step := loop.Follow(attempts[:1]); step.Outcome != loop.Fallback {
 		t.Errorf("a log that ends on a failure gave %s", step.Outcome)
 	}
 }

@@ -29,13 +29,3 @@ func Follow(attempts []Attempt) (step Step) {
 	}
 	return step
 }
-
-// Observe is Follow for replies that are not yet judged. It returns how many it used.
-func Observe(tools *contract.Set, replies []chat.Reply) (step Step, used int) {
-	attempts := make([]Attempt, len(replies))
-	for i, reply := range replies {
-		attempts[i] = Judge(tools, reply)
-	}
-	step = Follow(attempts)
-	return step, len(step.Attempts)
-}
