@@ -15,7 +15,7 @@ import (
 func missedCalls(c *dataset.Case, calls []chat.Call) string {
 	expected := c.Expect.Calls
 	if len(calls) != len(expected) {
-		return fmt.Sprintf("%d calls got through, and %d were expected", len(calls), len(expected))
+		return fmt.Sprintf("calls that got through: %d, expected %d", len(calls), len(expected))
 	}
 	sent := make([]match.Arguments, len(calls))
 	for i, call := range calls {
