@@ -17,13 +17,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxDepth is the deepest nesting that Decode accepts.
-const MaxDepth = 128
+// The deepest nesting, and the most values, that Decode accepts. A tree can
+// take forty times the memory of its text, so a limit on size would not do.
+const (
+	MaxDepth  = 128
+	MaxValues = 500_000
+)
+
+// ErrTooManyValues refuses a text past MaxValues.
+var ErrTooManyValues = fmt.Errorf("more than the limit of %d values", MaxValues)
+
+type treeDecoder struct {
+	*jsontext.Decoder
+	values int
+}
 
 // Decode parses exactly one JSON value. A repeated key is an error, since it
 // has two readings.
 func Decode(text string) (any, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true))
+	decoder := &treeDecoder{Decoder: jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true))}
 	value, err := decodeValue(decoder)
 	if err != nil {
 		return nil, err
@@ -44,13 +56,16 @@ func Object(arguments string) (map[string]any, bool) {
 	return object, ok && err == nil
 }
 
-func decodeValue(decoder *jsontext.Decoder) (any, error) {
+func decodeValue(decoder *treeDecoder) (any, error) {
 	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
 	}
 	if decoder.StackDepth() > MaxDepth {
 		return nil, fmt.Errorf("nested more than %d levels deep", MaxDepth)
+	}
+	if decoder.values++; decoder.values > MaxValues {
+		return nil, ErrTooManyValues
 	}
 	switch token.Kind() {
 	case '{':
@@ -68,7 +83,7 @@ func decodeValue(decoder *jsontext.Decoder) (any, error) {
 	}
 }
 
-func decodeObject(decoder *jsontext.Decoder) (any, error) {
+func decodeObject(decoder *treeDecoder) (any, error) {
 	object := map[string]any{}
 	for decoder.PeekKind() != '}' {
 		token, err := decoder.ReadToken()
@@ -84,7 +99,7 @@ func decodeObject(decoder *jsontext.Decoder) (any, error) {
 	return object, err
 }
 
-func decodeArray(decoder *jsontext.Decoder) (any, error) {
+func decodeArray(decoder *treeDecoder) (any, error) {
 	array := []any{}
 	for decoder.PeekKind() != ']' {
 		item, err := decodeValue(decoder)

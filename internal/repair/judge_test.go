@@ -229,3 +229,20 @@ func TestProse(t *testing.T) {
 		}
 	}
 }
+
+func TestTooManyValuesAreRefusedInEverySpelling(t *testing.T) {
+	notes := func(count int) string { return `[` + strings.Repeat(`"a",`, count-1) + `"a"]` }
+	for name, reply := range map[string]func(notes string) chat.Reply{
+		"JSON":   func(notes string) chat.Reply { return native("rent_bike", `{"dock":"A","notes":`+notes+`}`) },
+		"Python": func(notes string) chat.Reply { return native("rent_bike", `{'dock':'A','notes':`+notes+`}`) },
+		"text": func(notes string) chat.Reply {
+			return chat.Reply{Content: `<tool_call>{"name":"rent_bike","arguments":{"dock":"A","notes":` + notes + `}}</tool_call>`}
+		},
+	} {
+		for count, refused := range map[int]bool{1000: false, jsonval.MaxValues: true} {
+			if verdict := repair.VerdictOf(repair.Judge(tools(t), reply(notes(count)), true)); (verdict == repair.Invalid) != refused {
+				t.Errorf("%s with %d values is %s", name, count, verdict)
+			}
+		}
+	}
+}

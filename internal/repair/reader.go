@@ -24,6 +24,8 @@ type reader struct {
 	text  string
 	pos   int
 	depth int
+	// values counts those read so far.
+	values int
 	// python reads escapes as Python does.
 	python bool
 	// liberties names each departure from JSON, once.
@@ -104,6 +106,9 @@ func (r *reader) value(within byte) (any, error) {
 		return nil, fmt.Errorf("it is nested more than %d levels deep", jsonval.MaxDepth)
 	}
 	defer func() { r.depth-- }()
+	if r.values++; r.values > jsonval.MaxValues {
+		return nil, fmt.Errorf("it has %w", jsonval.ErrTooManyValues)
+	}
 	switch {
 	case r.take("{"):
 		return r.members('}')
