@@ -55,6 +55,8 @@ type PolicyEntry struct {
 	TemperatureStep  *float64       `json:"temperature_step,omitempty"`
 	Example          *bool          `json:"example,omitempty"`
 	Restate          *bool          `json:"restate,omitempty"`
+	Forget           *bool          `json:"forget,omitempty"`
+	Grounded         *bool          `json:"grounded,omitempty"`
 	Nudge            *bool          `json:"nudge,omitempty"`
 	StopWhenStuck    *bool          `json:"stop_when_stuck,omitempty"`
 	Reveal           *bool          `json:"reveal,omitempty"`

@@ -20,11 +20,15 @@ const askKey = "ask_user"
 
 const askInstruction = ` If you need a value that the user has not given, do not invent it: reply {"` + askKey + `": "your question"}.`
 
+var askSchema = objectSchema(property{askKey, json.RawMessage(`{"type":"string"}`)})
+
 // form is the shape that a retry must take. The zero form is a free reply.
 type form struct {
 	decoding    Decoding
 	schema      json.RawMessage
 	instruction string
+	// questionOnly is true where the form has no room for a call.
+	questionOnly bool
 	// calls rebuilds the batch from an answer that fills the form.
 	calls func(answer gjson.Result) []chat.Call
 }
@@ -33,6 +37,10 @@ type form struct {
 func (t *trial) formFor(batch []repair.Call) form {
 	if t.Policy.Decoding == Free {
 		return form{}
+	}
+	// Offered the call again, a small model only repeats its guess.
+	if fields := guessedFields(batch); len(fields) > 0 {
+		return questionForm(t.Policy.Decoding, fields)
 	}
 	if t.Policy.Decoding == Patch {
 		if patch, ok := t.patchForm(batch); ok {
@@ -67,6 +75,17 @@ func unfinished(reply chat.Reply, content string) chat.Reply {
 		reply.Content, reply.Swallowed = "", content
 	}
 	return reply
+}
+
+// questionForm leaves the model only a question about fields.
+func questionForm(decoding Decoding, fields []string) form {
+	return form{
+		decoding:     decoding,
+		schema:       askSchema,
+		instruction:  `Ask the user for the ` + strings.Join(fields, " and ") + `. Reply {"` + askKey + `": "your question"}.`,
+		questionOnly: true,
+		calls:        func(gjson.Result) []chat.Call { return nil },
+	}
 }
 
 // constrainedForm asks for each failed call again, whole, under its tool's schema.
@@ -202,7 +221,7 @@ func slotForm(decoding Decoding, batch []repair.Call, slots []json.RawMessage, w
 	}
 	return form{
 		decoding:    decoding,
-		schema:      anyOf(body, objectSchema(property{askKey, json.RawMessage(`{"type":"string"}`)})),
+		schema:      anyOf(body, askSchema),
 		instruction: instruction + askInstruction,
 		calls: func(answer gjson.Result) []chat.Call {
 			var calls []chat.Call

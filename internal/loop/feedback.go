@@ -56,14 +56,13 @@ func clip(text string) string {
 	return text
 }
 
-// feedback answers an attempt: a result for each call, then the instruction.
-func (t *trial) feedback(attempt Attempt, failed []repair.Call, form form, lastRetry bool) []chat.Message {
+// feedback answers an attempt: a result for each echoed call, then the instruction.
+func (t *trial) feedback(attempt Attempt, echoed []chat.Call, failed []repair.Call, form form, lastRetry bool) []chat.Message {
 	var messages []chat.Message
 	var instruction []string
 	if len(attempt.Calls) == 0 {
 		instruction = append(instruction, nudgeText)
 	}
-	echoed := echo(attempt).Calls
 	for i, call := range attempt.Calls {
 		if echoed == nil {
 			instruction = append(instruction, t.errorText(call))
@@ -71,19 +70,28 @@ func (t *trial) feedback(attempt Attempt, failed []repair.Call, form form, lastR
 			messages = append(messages, resultFor(echoed[i], t.errorText(call)))
 		}
 	}
-	if t.Policy.Example && lastRetry {
-		instruction = append(instruction, t.examples(failed)...)
-	}
-	if t.Policy.Restate {
-		instruction = append(instruction, t.lastRequest()...)
-	}
-	if t.Policy.Instruction != "" || form.instruction == "" {
-		instruction = append(instruction, cmp.Or(t.Policy.Instruction, defaultInstruction))
+	if !form.questionOnly {
+		instruction = append(instruction, t.advice(failed, form, lastRetry)...)
 	}
 	if form.instruction != "" {
 		instruction = append(instruction, form.instruction)
 	}
 	return append(messages, chat.Message{Role: t.Policy.InstructionRole, Content: strings.Join(instruction, "\n")})
+}
+
+// advice is what the policy adds to help the next call.
+func (t *trial) advice(failed []repair.Call, form form, lastRetry bool) []string {
+	var lines []string
+	if t.Policy.Example && lastRetry {
+		lines = append(lines, t.examples(failed)...)
+	}
+	if t.Policy.Restate {
+		lines = append(lines, t.lastRequest()...)
+	}
+	if t.Policy.Instruction != "" || form.instruction == "" {
+		lines = append(lines, cmp.Or(t.Policy.Instruction, defaultInstruction))
+	}
+	return lines
 }
 
 func (t *trial) errorText(call repair.Call) string {

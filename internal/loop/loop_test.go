@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -324,6 +325,8 @@ func TestPartOfAValueDoesNotGroundIt(t *testing.T) {
 	}{
 		{"Where is ORD-1234567?", short, lookup, true},
 		{"Not ORD-1234567 but ord-123456", short, lookup, false},
+		{"Where is order 123456?", short, lookup, false},
+		{"Where is order 1234567?", short, lookup, true},
 		{"注文ORD-123456はどこ", short, lookup, false},
 		{"Book nada@example.com", chat.Call{Name: "book", Arguments: "{}"}, adaGood, true},
 		{`{"to": "Ada\nada@example.com"}`, chat.Call{Name: "book", Arguments: "{}"}, adaGood, false},
@@ -334,5 +337,41 @@ func TestPartOfAValueDoesNotGroundIt(t *testing.T) {
 		if transcript.Outcome != loop.Healed || slices.Contains(transcript.Flags, loop.Ungrounded) != test.ungrounded {
 			t.Errorf("%q: %s with flags %v", test.said, transcript.Outcome, transcript.Flags)
 		}
+	}
+}
+
+func TestForgetShowsOnlyTheLatestErrors(t *testing.T) {
+	forgetful := policy("feedback", func(p *loop.Policy) { p.Forget = true })
+	_, requests := run(t, forgetful, calls(adaBad), calls(adaBad2), calls(adaGood))
+	if got := requests[2].Messages; len(got) != 2 || !reflect.DeepEqual(got[0], conversation[0]) {
+		t.Fatalf("the second retry sent %+v", got)
+	}
+	wantContains(t, last(requests[2], 0).Content, "minutes", "6")
+
+	_, requests = run(t, forgetful, calls(boGood, adaBad), calls(boGood, adaGood))
+	if got := requests[1].Messages[1].Calls; len(got) != 2 {
+		t.Errorf("a batch was echoed as %+v", got)
+	}
+}
+
+func TestGroundedRefusesAGuess(t *testing.T) {
+	grounded := func(p *loop.Policy) { p.Grounded = true }
+	decoded := func(call chat.Call) chat.Reply {
+		return text(`{"name":"` + call.Name + `","arguments":` + call.Arguments + `}`)
+	}
+	transcript, requests := run(t, policy("constrained", grounded), calls(short), decoded(padded), text(`{"ask_user":"Which order?"}`))
+	if transcript.Outcome != loop.Asked || len(transcript.Accepted()) > 0 || strings.Contains(string(requests[2].Format), "orderId") {
+		t.Errorf("got %s, after a retry under %s", transcript.Outcome, requests[2].Format)
+	}
+	wantContains(t, last(requests[2], 1).Content, "ORD-048213")
+	wantContains(t, last(requests[2], 0).Content, "Ask the user for the orderId")
+
+	transcript, _ = run(t, policy("feedback", grounded), calls(short), calls(padded), calls(padded), calls(padded))
+	if transcript.Outcome != loop.Fallback {
+		t.Errorf("a guess that was repeated gave %s", transcript.Outcome)
+	}
+	transcript, _ = run(t, policy("constrained", grounded), calls(chat.Call{Name: "book", Arguments: "{}"}), decoded(adaGood))
+	if transcript.Outcome != loop.Healed {
+		t.Errorf("an address that the user gave ended as %s", transcript.Outcome)
 	}
 }

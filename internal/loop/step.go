@@ -48,12 +48,15 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 			step.Outcome = Error
 			return step, err
 		}
+		for _, guess := range guesses(attempt, first, t.evidence) {
+			t.flag(Ungrounded)
+			if t.Policy.Grounded {
+				guess.refuse()
+			}
+		}
 		step.add(attempt)
 		if step.drifted() {
 			t.flag(Drift)
-		}
-		if step.ungrounded(t.evidence) {
-			t.flag(Ungrounded)
 		}
 	}
 }
@@ -62,8 +65,15 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, retry int) (Attempt, error) {
 	form := t.formFor(failed)
 	if t.Policy.Feedback != NoFeedback {
-		last.Feedback = t.feedback(*last, failed, form, retry == t.Policy.Retries)
-		t.history = append(append(t.history, echo(*last)), last.Feedback...)
+		// The results of a batch mean nothing without the calls that they answer.
+		turn := echo(*last)
+		if t.Policy.Forget && len(last.Calls) == 1 {
+			t.history, turn.Calls = slices.Clip(t.evidence), nil
+		} else {
+			t.history = append(t.history, turn)
+		}
+		last.Feedback = t.feedback(*last, turn.Calls, failed, form, retry == t.Policy.Retries)
+		t.history = append(t.history, last.Feedback...)
 	}
 	attempt, err := t.ask(ctx, question{retry: retry, format: form.schema})
 	if err != nil {
