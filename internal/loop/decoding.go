@@ -77,12 +77,13 @@ func unfinished(reply chat.Reply, content string) chat.Reply {
 	return reply
 }
 
-// questionForm leaves the model only a question about fields.
+// questionForm leaves the model only a question about fields. Its instruction
+// shows no sample answer, which a small model would send back as it is.
 func questionForm(decoding Decoding, fields []string) form {
 	return form{
 		decoding:     decoding,
 		schema:       askSchema,
-		instruction:  `Ask the user for the ` + strings.Join(fields, " and ") + `. Reply {"` + askKey + `": "your question"}.`,
+		instruction:  "Ask the user, in one short question, for the correct " + strings.Join(fields, " and ") + ".",
 		questionOnly: true,
 		calls:        func(gjson.Result) []chat.Call { return nil },
 	}

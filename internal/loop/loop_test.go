@@ -364,7 +364,7 @@ func TestGroundedRefusesAGuess(t *testing.T) {
 		t.Errorf("got %s, after a retry under %s", transcript.Outcome, requests[2].Format)
 	}
 	wantContains(t, last(requests[2], 1).Content, "ORD-048213")
-	wantContains(t, last(requests[2], 0).Content, "Ask the user for the orderId")
+	wantContains(t, last(requests[2], 0).Content, "Ask the user", "orderId")
 
 	transcript, _ = run(t, policy("feedback", grounded), calls(short), calls(padded), calls(padded), calls(padded))
 	if transcript.Outcome != loop.Fallback {

@@ -77,7 +77,9 @@ func Presets() []Policy {
 		preset("repair", func(p *Policy) { p.Retries, p.Repair = 0, true }),
 		preset("constrained", func(p *Policy) { p.Decoding = Constrained }),
 		preset("patch", func(p *Policy) { p.Decoding = Patch }),
-		preset("best", func(p *Policy) { p.Repair, p.Decoding, p.Restate, p.StopWhenStuck = true, Patch, true, true }),
+		preset("best", func(p *Policy) {
+			p.Repair, p.Decoding, p.Restate, p.Grounded, p.StopWhenStuck = true, Constrained, true, true, true
+		}),
 	}
 }
 
