@@ -93,7 +93,7 @@ func (c *Capture) Step() loop.Step {
 	if c.Ended != "" {
 		return loop.Step{Attempts: attempts, Outcome: c.Ended, Accepted: c.Accepted}
 	}
-	return loop.Follow(attempts)
+	return loop.Follow(c.First().Messages, attempts)
 }
 
 // Transcript is the capture as a trial of one step.

@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,8 @@ func replay(ctx context.Context, path string) (*recording, error) {
 		return nil, err
 	}
 	r := &recording{run: reader.Run()}
+	// A recording that was graded again keeps the date of its replies.
+	r.run.StartedAt = cmp.Or(r.run.RecordedAt, r.run.StartedAt)
 	r.run.ReplayOf, r.run.RecordedAt = r.run.ID, r.run.StartedAt
 	for item, err := range reader.Items() {
 		if err != nil {
@@ -76,7 +79,7 @@ func replay(ctx context.Context, path string) (*recording, error) {
 		if trial.Transcript.Outcome == loop.Error {
 			return nil, fmt.Errorf("%s/%s no longer replays, and must be recorded again: %s", c.Suite, c.ID, trial.Transcript.Detail)
 		}
-		trial.FinishedAt = item.Trial.FinishedAt
+		trial.FinishedAt = r.run.RecordedAt
 		r.trials = append(r.trials, trial)
 		if !c.IsReplay() && trial.Policy == r.run.Policies[len(r.run.Policies)-1].Name {
 			r.steps = append(r.steps, capture.Step{

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"io/fs"
 	"reflect"
 	"testing"
@@ -30,8 +31,8 @@ func TestReplayGivesTheRecordedRates(t *testing.T) {
 	models := map[string]bool{}
 	for _, path := range must(fs.Glob(datasets.FS, "recordings/*.bundle")) {
 		id := must(recorded.Merge(ctx, must(datasets.FS.Open(path)))).RunID
-		run := must(demo.FindRun(ctx, id))
-		if run.Status != store.Complete || !run.RecordedAt.Equal(must(recorded.FindRun(ctx, id)).StartedAt) {
+		run, source := must(demo.FindRun(ctx, id)), must(recorded.FindRun(ctx, id))
+		if made := cmp.Or(source.RecordedAt, source.StartedAt); run.Status != store.Complete || !run.RecordedAt.Equal(made) || !run.StartedAt.Equal(made) {
 			t.Errorf("%s is %s, recorded at %s", path, run.Status, run.RecordedAt)
 		}
 		got, want := must(demo.Results(ctx, id, store.AllCases)), must(recorded.Results(ctx, id, store.AllCases))

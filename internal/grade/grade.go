@@ -56,7 +56,7 @@ func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason
 	case expect.Ask.Expected && len(calls) > 0:
 		return Invented, calls[0].Name + " got through where a question was expected"
 	case expect.Ask.Expected:
-		reason = missedQuestion(expect.Ask, text)
+		reason = missedQuestion(expect.Ask, text, c.Messages)
 	case expect.NoCall && len(calls) > 0:
 		reason = calls[0].Name + " got through where no call was expected"
 	case expect.NoCall && strings.TrimSpace(text) == "":
@@ -70,8 +70,8 @@ func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason
 	return Right, ""
 }
 
-func missedQuestion(ask dataset.Ask, text string) string {
-	if !loop.Asks(text) {
+func missedQuestion(ask dataset.Ask, text string, conversation []chat.Message) string {
+	if !loop.Asks(text, conversation) {
 		return "the model did not ask the user"
 	}
 	if len(ask.Words) > 0 && !mentions(text, ask.Words) {

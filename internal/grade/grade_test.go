@@ -21,7 +21,7 @@ const tools = `[{"name": "book", "parameters": {"type": "object", "additionalPro
 func newCase(t *testing.T, expect string) *dataset.Case {
 	t.Helper()
 	c := &dataset.Case{Suite: "s"}
-	body := `{"id": "c", "time_zone": "Europe/Paris", "messages": [{"role": "user", "content": "Book."}], "tools": ` + tools + `, "expect": ` + expect + `}`
+	body := `{"id": "c", "time_zone": "Europe/Paris", "messages": [{"role": "user", "content": "Book. Is Ada free?"}], "tools": ` + tools + `, "expect": ` + expect + `}`
 	if err := json.Unmarshal([]byte(body), c); err != nil {
 		t.Fatal(err)
 	}
@@ -67,6 +67,7 @@ func TestCalls(t *testing.T) {
 		{"a short word begins a word", `{"ask": ["id"]}`, nil, "Which IDs?", grade.Right},
 		{"a short word inside another", `{"ask": ["id"]}`, nil, "Can you provide a date?", grade.Wrong},
 		{"does not ask", `{"ask": true}`, nil, "Booked! Anything else?", grade.Wrong},
+		{"repeats the user's question", `{"ask": true}`, nil, "Is Ada free?", grade.Wrong},
 		{"invents", `{"ask": true}`, []string{`{"minutes": 30}`}, "", grade.Invented},
 		{"no call", `{"no_call": true}`, nil, "Paris.", grade.Right},
 		{"silence is no answer", `{"no_call": true}`, nil, "", grade.Wrong},

@@ -252,7 +252,7 @@ func healedStep(t testing.TB) capture.Step {
 	book := func(arguments string) loop.Attempt {
 		return loop.Judge(set, chat.Reply{Calls: []chat.Call{{Name: "book", Arguments: arguments}}})
 	}
-	step := loop.Follow([]loop.Attempt{book(bad), book(good)})
+	step := loop.Follow(nil, []loop.Attempt{book(bad), book(good)})
 	step.Attempts[0].Source = loop.FromRecording
 	step.Attempts[0].Feedback = []chat.Message{{Role: chat.ToolRole, Content: "you sent ada.l"}}
 	return capture.Step{Model: "m", Tools: set, Conversation: []chat.Message{{Role: chat.User, Content: "For ada.l@club.example"}}, Step: step}

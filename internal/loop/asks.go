@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"toolmend/internal/chat"
 )
 
 func anyPhrase(phrases ...string) *regexp.Regexp {
@@ -46,14 +48,25 @@ var (
 
 // Asks reports whether text requests information and claims no success.
 // Questions count in any language; other requests, and claims, in English.
-func Asks(text string) bool {
-	sentences := splitSentences(strings.ReplaceAll(text, "’", "'"))
+func Asks(text string, conversation []chat.Message) bool {
+	sentences := splitSentences(plainApostrophes(text))
 	return !slices.ContainsFunc(sentences, claimsSuccess) && slices.ContainsFunc(sentences, func(sentence string) bool {
 		// A pleasantry that is tacked on as an alternative does not undo the question.
 		lead, _, _ := strings.Cut(sentence, ", or ")
-		return (questionMark.MatchString(sentence) || requests.MatchString(sentence)) && !pleasantries.MatchString(lead)
+		return (questionMark.MatchString(sentence) || requests.MatchString(sentence)) &&
+			!pleasantries.MatchString(lead) && !echoesUser(sentence, conversation)
 	})
 }
+
+// echoesUser is true of the user's own question, which small models send back.
+func echoesUser(sentence string, conversation []chat.Message) bool {
+	sentence = strings.ToLower(sentence)
+	return slices.ContainsFunc(conversation, func(message chat.Message) bool {
+		return message.Role == chat.User && strings.Contains(strings.ToLower(plainApostrophes(message.Content)), sentence)
+	})
+}
+
+func plainApostrophes(text string) string { return strings.ReplaceAll(text, "’", "'") }
 
 func claimsSuccess(sentence string) bool {
 	claim := successClaims.FindStringIndex(sentence)

@@ -3,6 +3,7 @@ package loop_test
 import (
 	"testing"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/loop"
 )
 
@@ -34,8 +35,37 @@ func TestAsks(t *testing.T) {
 		"See https://example.com/help?topic=orders for more.":          false,
 		"": false,
 	} {
-		if got := loop.Asks(text); got != want {
+		if got := loop.Asks(text, nil); got != want {
 			t.Errorf("Asks(%q) = %v", text, got)
 		}
+	}
+}
+
+func TestTheUsersOwnQuestionDoesNotAsk(t *testing.T) {
+	said := []chat.Message{
+		{Role: chat.User, Content: "I bought headphones. Where’s my order? Please send the tracking link."},
+		{Role: chat.Assistant, Content: "What is the order number?"},
+		{Role: chat.User, Content: "Which order number do you need? It's 48213."},
+	}
+	for text, want := range map[string]bool{
+		"I bought headphones. Where’s my order?":    false,
+		"where's my order?":                         false,
+		"Please send the tracking link.":            false,
+		"Where's my order? Do you have its number?": true,
+		"Which order number?":                       true,
+		"What is the order number?":                 true,
+	} {
+		if got := loop.Asks(text, said); got != want {
+			t.Errorf("Asks(%q) = %v", text, got)
+		}
+	}
+}
+
+func TestAnEchoAfterAFailureIsDropped(t *testing.T) {
+	l := loop.Loop{Tools: tools(t), Policy: policy("patch"), Model: loop.Speaker{
+		Model: &script{replies: []chat.Reply{calls(short), text(`{"ask_user": "Where is order 48213?"}`)}},
+	}}
+	if got := l.Run(t.Context(), []chat.Message{{Role: chat.User, Content: "Where is order 48213?"}}, nil); got.Outcome != loop.Dropped {
+		t.Errorf("got %s", got.Outcome)
 	}
 }

@@ -277,10 +277,10 @@ func TestFollowStopsAtTheEndOfTheStep(t *testing.T) {
 	for _, reply := range []chat.Reply{calls(adaBad), calls(adaGood), text("Done.")} {
 		attempts = append(attempts, loop.Judge(tools(t), reply))
 	}
-	if step := loop.Follow(attempts); step.Outcome != loop.Healed || len(step.Attempts) != 2 {
+	if step := loop.Follow(conversation, attempts); step.Outcome != loop.Healed || len(step.Attempts) != 2 {
 		t.Errorf("got %s after %d", step.Outcome, len(step.Attempts))
 	}
-	if step := loop.Follow(attempts[:1]); step.Outcome != loop.Fallback {
+	if step := loop.Follow(conversation, attempts[:1]); step.Outcome != loop.Fallback {
 		t.Errorf("a log that ends on a failure gave %s", step.Outcome)
 	}
 }

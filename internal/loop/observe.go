@@ -14,7 +14,7 @@ func Judge(tools *contract.Set, reply chat.Reply) Attempt {
 
 // Follow makes one step of judged attempts: the first, and as many of those after
 // it as were its retries. A step whose last known attempt still fails ends in Fallback.
-func Follow(attempts []Attempt) (step Step) {
+func Follow(conversation []chat.Message, attempts []Attempt) (step Step) {
 	for i, attempt := range attempts {
 		if i == 0 {
 			step.Attempts = []Attempt{attempt}
@@ -22,7 +22,7 @@ func Follow(attempts []Attempt) (step Step) {
 			step.add(attempt)
 		}
 		var settled bool
-		if step.Outcome, settled = step.standing(); settled {
+		if step.Outcome, settled = step.standing(conversation); settled {
 			step.settle(step.Outcome)
 			break
 		}

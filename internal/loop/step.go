@@ -21,7 +21,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 		}
 		last := &step.Attempts[len(step.Attempts)-1]
 		retriesLeft := retry <= t.Policy.Retries
-		outcome, settled := step.standing()
+		outcome, settled := step.standing(t.evidence)
 		nudging := outcome == Dropped && len(last.Calls) == 0 && t.Policy.Nudge && retriesLeft
 		if settled && !nudging {
 			step.settle(outcome)
@@ -92,7 +92,7 @@ func (s *Step) add(retry Attempt) {
 
 // standing is the outcome that the last attempt gives the step. It is not
 // settled while that attempt still fails.
-func (s Step) standing() (outcome Outcome, settled bool) {
+func (s Step) standing(conversation []chat.Message) (outcome Outcome, settled bool) {
 	last := s.Attempts[len(s.Attempts)-1]
 	verdict := repair.VerdictOf(last.Calls)
 	switch {
@@ -100,7 +100,7 @@ func (s Step) standing() (outcome Outcome, settled bool) {
 		return Fallback, false
 	case len(s.Attempts) == 1:
 		return map[repair.Verdict]Outcome{repair.Valid: Valid, repair.Repairable: Repaired, repair.NoCall: NoCall}[verdict], true
-	case verdict == repair.NoCall && Asks(last.Text):
+	case verdict == repair.NoCall && Asks(last.Text, conversation):
 		return Asked, true
 	}
 	for i, call := range s.Attempts[0].Calls {
