@@ -28,7 +28,7 @@ const Template = `{{ .Tools }}{{ range .Messages }}
 // Server is an Ollama server that one test has to itself.
 type Server struct {
 	URL    string
-	client *api.Client
+	Client *api.Client
 }
 
 // Start runs the ollama on PATH until the test ends. Without one the test is
@@ -81,13 +81,13 @@ func Start(t *testing.T) Server {
 func (o Server) Create(t *testing.T, weights []byte, request api.CreateRequest) {
 	t.Helper()
 	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(weights))
-	if err := o.client.CreateBlob(t.Context(), digest, bytes.NewReader(weights)); err != nil {
+	if err := o.Client.CreateBlob(t.Context(), digest, bytes.NewReader(weights)); err != nil {
 		t.Fatal(err)
 	}
 	parameters := map[string]any{"num_thread": 1}
 	maps.Copy(parameters, request.Parameters)
 	request.Files, request.Parameters = map[string]string{"scripted.gguf": digest}, parameters
-	if err := o.client.Create(t.Context(), &request, func(api.ProgressResponse) error { return nil }); err != nil {
+	if err := o.Client.Create(t.Context(), &request, func(api.ProgressResponse) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
 }
