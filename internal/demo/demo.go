@@ -2,7 +2,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,8 +62,6 @@ func replay(ctx context.Context, path string) (*recording, error) {
 		return nil, err
 	}
 	r := &recording{run: reader.Run()}
-	// A recording that was graded again keeps the date of its replies.
-	r.run.StartedAt = cmp.Or(r.run.RecordedAt, r.run.StartedAt)
 	r.run.ReplayOf, r.run.RecordedAt = r.run.ID, r.run.StartedAt
 	for item, err := range reader.Items() {
 		if err != nil {

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"io/fs"
 	"reflect"
 	"testing"
@@ -32,7 +31,7 @@ func TestReplayGivesTheRecordedRates(t *testing.T) {
 	for _, path := range must(fs.Glob(datasets.FS, "recordings/*.bundle")) {
 		id := must(recorded.Merge(ctx, must(datasets.FS.Open(path)))).RunID
 		run, source := must(demo.FindRun(ctx, id)), must(recorded.FindRun(ctx, id))
-		if made := cmp.Or(source.RecordedAt, source.StartedAt); run.Status != store.Complete || !run.RecordedAt.Equal(made) || !run.StartedAt.Equal(made) {
+		if run.Status != store.Complete || !run.RecordedAt.Equal(source.StartedAt) || !run.StartedAt.Equal(source.StartedAt) {
 			t.Errorf("%s is %s, recorded at %s", path, run.Status, run.RecordedAt)
 		}
 		got, want := must(demo.Results(ctx, id, store.AllCases)), must(recorded.Results(ctx, id, store.AllCases))
