@@ -224,6 +224,18 @@ func TestATrialReadsAsATimeline(t *testing.T) {
 	}
 }
 
+func TestCompareListsWhatOnlyOneRunHas(t *testing.T) {
+	st := emptyStore(t)
+	cases, err := storetest.Cases(storetest.Size{})
+	must(t, err)
+	for night, size := range []storetest.Size{{Policies: 2}, {Models: 3}} {
+		must(t, storetest.Save(t.Context(), st, storetest.NewRun(size, night), cases))
+	}
+	wantText(t, visit(t, st).page("/compare"),
+		"#verdict", "Only the base run has scripted-a / none.",
+		"#verdict", "Only the new run has scripted-b / feedback, scripted-c / feedback.")
+}
+
 func TestCompareTakesTheRunBefore(t *testing.T) {
 	v := visit(t, filled(t))
 	page := v.page("/compare?run=night-002")
