@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -32,4 +34,19 @@ func CountAtMost(t testing.TB, trials int) {
 func (s *Store) Value(query string) (value string, err error) {
 	err = s.db.QueryRow(query).Scan(&value)
 	return value, err
+}
+
+// Integrity is SQLite's verdict on the file. It takes a new connection: on an old
+// one, FTS5's check looks for segments that another has since merged away.
+func (s *Store) Integrity() (verdict string, err error) {
+	path, err := s.Value(`SELECT file FROM pragma_database_list WHERE name = 'main'`)
+	if err != nil {
+		return "", err
+	}
+	db, err := sql.Open("sqlite", path)
+	if err != nil {
+		return "", err
+	}
+	err = db.QueryRow(`PRAGMA integrity_check`).Scan(&verdict)
+	return verdict, errors.Join(err, db.Close())
 }

@@ -59,7 +59,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 		next.checkResults(t, next.save(t, st))
 		same(t, "pruned", must(st.Prune(ctx, store.PruneOptions{Keep: 1})).Runs, []string{runID})
 		// FTS5 checks against the index as that connection last saw it, so ask a new one.
-		same(t, "integrity", must(openAt(t, path).Value(`PRAGMA integrity_check`)), "ok")
+		same(t, "integrity", must(openAt(t, path).Integrity()), "ok")
 	}
 }
 

@@ -23,7 +23,7 @@ func TestPruneKeepsRatesAndPairingAndGivesSpaceBack(t *testing.T) {
 	if freed := size - must(os.Stat(path)).Size(); freed != pruned.Bytes || freed < size/4 {
 		t.Errorf("the file lost %d of %d bytes, and %d were reported", freed, size, pruned.Bytes)
 	}
-	same(t, "integrity", must(st.Value(`PRAGMA integrity_check`)), "ok")
+	same(t, "integrity", must(st.Integrity()), "ok")
 	old.checkResults(t, st)
 	same(t, "tallies", tallies(t, st, old.ID), before)
 	same(t, "list", must(st.ListTrials(ctx, failed, 0, 0)), listed)

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 // checkPrefix finds the database sound, with exactly the first trials of p.
 func checkPrefix(t *testing.T, st *store.Store, p played, atLeast int) {
 	t.Helper()
-	same(t, "integrity", must(st.Value(`PRAGMA integrity_check`)), "ok")
+	same(t, "integrity", must(st.Integrity()), "ok")
 	done := must(st.FindRun(t.Context(), p.ID)).Done
 	if done < atLeast {
 		t.Fatalf("%d trials were committed, and %d are left", atLeast, done)
@@ -139,5 +139,25 @@ func TestTwoRunsAndAReaderShareADatabase(t *testing.T) {
 	}
 	for _, p := range runs {
 		p.checkResults(t, reader)
+	}
+}
+
+func TestAnOpenReaderSearchesWhatAnotherStoreAdds(t *testing.T) {
+	ctx, path, p := t.Context(), filepath.Join(t.TempDir(), "searched.db"), play(small, 0)
+	writer, reader := openAt(t, path), openAt(t, path)
+	p.create(t, writer)
+	filter := store.TrialFilter{Run: p.ID, Text: "book"}
+	var found []store.TrialSummary
+	// Small commits make the index merge its segments under the reader.
+	for some := range slices.Chunk(p.trials[:160], 4) {
+		check(t, writer.AddTrials(ctx, p.ID, some))
+		fresh := must(store.Open(path))
+		found = must(reader.ListTrials(ctx, filter, 0, 0)).Trials
+		same(t, "search", found, must(fresh.ListTrials(ctx, filter, 0, 0)).Trials)
+		same(t, "integrity", must(reader.Integrity()), "ok")
+		check(t, fresh.Close())
+	}
+	if len(found) == 0 {
+		t.Fatal("the search found nothing")
 	}
 }
