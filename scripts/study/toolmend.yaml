@@ -6,10 +6,3 @@ policies:
   patch-forget: {extends: mix, decoding: patch, forget: true, grounded: true}
   constrained-forget: {extends: mix, decoding: constrained, forget: true, grounded: true}
   constrained-restate: {extends: mix, decoding: constrained, restate: true, grounded: true}
-
-  # Other words for the free retry.
-  no-offer: {instruction: "Call the tool again, and fix only what is wrong."}
-  restate: {restate: true}
-  reworded:
-    restate: true
-    instruction: Send the corrected tool call now, with the values from the user's message. Ask the user only for a value that is not there.
