@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=""
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X toolmend/internal/version.release=${VERSION}" -o /out/ ./cmd/...
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X toolmend/internal/program.release=${VERSION}" -o /out/ ./cmd/...
 
 # Alpine has the shell with which a Kubernetes Job works out its shard.
 FROM alpine:3.22

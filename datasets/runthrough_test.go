@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"toolmend/internal/dataset"
-	"toolmend/internal/execute"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
+	"toolmend/internal/runner/execute"
 )
 
 // answering is the transcript of a model that makes the expected calls and then says answer.

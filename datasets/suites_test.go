@@ -10,10 +10,10 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
+	"toolmend/internal/dataset/match"
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/match"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 var kinds = []chat.Kind{

@@ -32,7 +32,7 @@ archives=()
 for platform in "$@"; do
   GOOS=${platform%/*} GOARCH=${platform#*/}
   name=toolmend-$version-$GOOS-$GOARCH
-  go build -trimpath -ldflags "-s -w -X toolmend/internal/version.release=$version" -o "$stage/$name/bin/" ./cmd/...
+  go build -trimpath -ldflags "-s -w -X toolmend/internal/program.release=$version" -o "$stage/$name/bin/" ./cmd/...
   for extra in README.md LICENSE docs deploy/*.y*ml; do
     [ -e "$extra" ] || continue
     mkdir -p "$stage/$name/$(dirname "$extra")"

@@ -8,10 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
+	"toolmend/internal/text/sheet"
 )
 
 const (

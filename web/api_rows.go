@@ -6,8 +6,8 @@ import (
 
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
+	"toolmend/internal/text/sheet"
 )
 
 func resultRows(w sheet.Writer, results []metrics.Result) {
@@ -28,7 +28,7 @@ func resultRows(w sheet.Writer, results []metrics.Result) {
 // fieldRows has a row for each tool, with an empty field, and for each field.
 func fieldRows(w sheet.Writer, results []metrics.Result) {
 	w.Row(slices.Concat([]any{"model", "policy", "tool", "field"}, rateHeads(
-		ui.Validity.Key, ui.Correction.Key, ui.Fallback.Key, ui.RuntimeErrors.Key, ui.HonestFailures.Key))...)
+		view.Validity.Key, view.Correction.Key, view.Fallback.Key, view.RuntimeErrors.Key, view.HonestFailures.Key))...)
 	for _, r := range results {
 		for _, t := range r.Tools {
 			w.Row(slices.Concat([]any{r.Model, r.Policy, t.Tool, ""}, rateCells(t.Validity, t.Correction, t.Fallback, t.RuntimeErrors, t.HonestFailures))...)
@@ -84,14 +84,14 @@ func optional(value *float64) any {
 }
 
 func headlineHeads() (cells []any) {
-	for _, measure := range ui.Measures {
+	for _, measure := range view.Measures {
 		cells = append(cells, rateHeads(measure.Key)...)
 	}
 	return cells
 }
 
 func headlineCells(headline metrics.Headline) (cells []any) {
-	for _, measure := range ui.Measures {
+	for _, measure := range view.Measures {
 		cells = append(cells, rateCells(measure.Of(headline))...)
 	}
 	return cells

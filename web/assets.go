@@ -9,7 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 var (
@@ -44,7 +44,7 @@ func newAsset(name, mediaType string, parts ...[]byte) asset {
 }
 
 var (
-	stylesheet = newAsset("toolmend.css", "text/css", uplotCSS, []byte(ui.Stylesheet), appCSS)
+	stylesheet = newAsset("toolmend.css", "text/css", uplotCSS, []byte(view.Stylesheet), appCSS)
 	script     = newAsset("toolmend.js", "text/javascript", htmxJS, uplotJS, trendJS, appJS)
 	// themeScript is apart because it has to run before the first paint.
 	themeScript = newAsset("theme.js", "text/javascript", themeJS)

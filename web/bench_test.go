@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"toolmend/internal/heap"
+	"toolmend/internal/program"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
@@ -55,7 +55,7 @@ var benchPages = []struct{ name, address string }{
 // is for a run picked at random, so that few comparisons are remembered.
 // While a run is writing, every other one is for that run.
 func BenchmarkPages(b *testing.B) {
-	heap.Relax()
+	program.RelaxGC()
 	size := storetest.Year
 	size.Runs = *benchRuns
 	path := *benchDatabase

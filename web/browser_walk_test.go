@@ -17,17 +17,17 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 	"toolmend/web/browsertest"
-	"toolmend/web/ui"
 )
 
 func spelled(rate *metrics.Rate) string {
 	if rate == nil {
 		return "none"
 	}
-	return fmt.Sprintf("%s %d/%d", ui.Percent(rate.Value()), rate.K, rate.N)
+	return fmt.Sprintf("%s %d/%d", view.Percent(rate.Value()), rate.K, rate.N)
 }
 
 // figures reads the rates in the cells that match, as spelled writes them.
@@ -40,7 +40,7 @@ func wantBoard(t *testing.T, b *browsertest.Browser, results []metrics.Result) {
 	t.Helper()
 	var want []string
 	for _, result := range results {
-		for _, measure := range ui.Measures {
+		for _, measure := range view.Measures {
 			want = append(want, spelled(measure.Of(result.Headline)))
 		}
 	}

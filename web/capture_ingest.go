@@ -15,8 +15,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"toolmend/internal/capture"
-	"toolmend/internal/inbox"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/inbox"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/inbox"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
-	"toolmend/web/ui"
+	"toolmend/internal/production/inbox"
+	"toolmend/internal/report/view"
+	"toolmend/internal/text/sheet"
 )
 
 const productionPath = "/production"
@@ -49,7 +49,7 @@ func (s *site) productionTable(c echo.Context) (table, error) {
 		Models []inbox.ModelRates `json:"models"`
 	}{models}
 	return table{body: body, rows: func(w sheet.Writer) error {
-		w.Row(append([]any{"model", "tool", "field"}, rateHeads(ui.Validity.Key, ui.Correction.Key, ui.Fallback.Key)...)...)
+		w.Row(append([]any{"model", "tool", "field"}, rateHeads(view.Validity.Key, view.Correction.Key, view.Fallback.Key)...)...)
 		row := func(model, tool, field string, rates metrics.CallRates) {
 			w.Row(append([]any{model, tool, field}, rateCells(rates.Validity, rates.Correction, rates.Fallback)...)...)
 		}

@@ -11,9 +11,9 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
+	"toolmend/internal/text/sheet"
 )
 
 // The two ways to compare: whole runs, or one model and policy with another.
@@ -166,13 +166,15 @@ func (p comparePage) mixesConstrained(c gate.Comparison) bool {
 }
 
 // measureOf is false for a rate that only the gate has.
-func measureOf(rate gate.Rate) (ui.Measure, bool) {
-	i := slices.IndexFunc(ui.Measures, func(m ui.Measure) bool { return m.Key == string(rate) })
-	return ui.Measures[max(i, 0)], i >= 0
+func measureOf(rate gate.Rate) (view.Measure, bool) {
+	i := slices.IndexFunc(view.Measures, func(m view.Measure) bool { return m.Key == string(rate) })
+	return view.Measures[max(i, 0)], i >= 0
 }
 
 // points has a true minus sign, which is as wide as a plus.
-func points(difference float64) string { return strings.Replace(ui.Points(difference), "-", "−", 1) }
+func points(difference float64) string {
+	return strings.Replace(view.Points(difference), "-", "−", 1)
+}
 
 // judged is false where the gate tested nothing, so that no change may pass for noise.
 func (p comparePage) judged() bool { return p.verdict == nil || p.verdict.Comparable }

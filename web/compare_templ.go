@@ -16,8 +16,8 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 var gateLooks = map[gate.Status]verdictLook{
@@ -174,7 +174,7 @@ func compareView(p comparePage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Empty("No complete run comes before this one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("No complete run comes before this one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -205,7 +205,7 @@ func compareView(p comparePage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Empty("Both sides are the same.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("Both sides are the same.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -461,7 +461,7 @@ func gateCard(p comparePage, verdict gate.Verdict) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, change := range verdict.Changes {
-				templ_7745c5c3_Err = fact("Changed: "+ui.Words(change.What), change.Of+" "+change.Detail).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Changed: "+view.Words(change.What), change.Of+" "+change.Detail).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -541,7 +541,7 @@ func caseList(what string, run store.Run, cases []gate.CaseID) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(len(cases), "case"))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(len(cases), "case"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 126, Col: 43}
 			}
@@ -604,7 +604,7 @@ func caseList(what string, run store.Run, cases []gate.CaseID) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var23 string
-				templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(cases) - pageSize))
+				templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(len(cases) - pageSize))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 132, Col: 42}
 				}
@@ -726,7 +726,7 @@ func comparisonCard(p comparePage, c gate.Comparison) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var29 string
-		templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(c.Cases, "case"))
+		templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(c.Cases, "case"))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 159, Col: 32}
 		}
@@ -747,7 +747,7 @@ func comparisonCard(p comparePage, c gate.Comparison) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if c.Cases == 0 {
-			templ_7745c5c3_Err = ui.Empty("The two sides have no finished case in common.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("The two sides have no finished case in common.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -756,7 +756,7 @@ func comparisonCard(p comparePage, c gate.Comparison) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Term(ui.Difference).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Term(view.Difference).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -809,7 +809,7 @@ func differenceRow(p comparePage, c gate.Comparison, change gate.RateChange) tem
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		look, reach := p.lookOf(change), p.reach()
-		at := func(difference float64) string { return ui.Length(0.5 + difference/reach/2) }
+		at := func(difference float64) string { return view.Length(0.5 + difference/reach/2) }
 		measure, known := measureOf(change.Rate)
 		narrow := []string{"grade", "ungraded"}
 		if known {
@@ -846,7 +846,7 @@ func differenceRow(p comparePage, c gate.Comparison, change gate.RateChange) tem
 			return templ_7745c5c3_Err
 		}
 		if known {
-			templ_7745c5c3_Err = ui.Term(measure.Definition).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Term(measure.Definition).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -871,7 +871,7 @@ func differenceRow(p comparePage, c gate.Comparison, change gate.RateChange) tem
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var34 string
-			templ_7745c5c3_Var34, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(ui.Target{Policy: c.New.Policy, Tool: culprit.Tool, Field: culprit.Field})).ResolveURL(ctx)
+			templ_7745c5c3_Var34, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(view.Target{Policy: c.New.Policy, Tool: culprit.Tool, Field: culprit.Field})).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 212, Col: 112}
 			}
@@ -883,7 +883,7 @@ func differenceRow(p comparePage, c gate.Comparison, change gate.RateChange) tem
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.FieldName(culprit.Tool, culprit.Field).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.FieldName(culprit.Tool, culprit.Field).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1001,7 +1001,7 @@ func differenceRow(p comparePage, c gate.Comparison, change gate.RateChange) tem
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var41 string
-		templ_7745c5c3_Var41, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Length((change.High - change.Low) / reach / 2)).Resolve(ctx)
+		templ_7745c5c3_Var41, templ_7745c5c3_Err = templruntime.NewAttributeExpression(view.Length((change.High - change.Low) / reach / 2)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 226, Col: 88}
 		}
@@ -1168,7 +1168,7 @@ func sideCell(count metrics.Count, trials string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var51 string
-		templ_7745c5c3_Var51, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Percent(count.Rate().Value()))
+		templ_7745c5c3_Var51, templ_7745c5c3_Err = templ.JoinStringErrs(view.Percent(count.Rate().Value()))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 243, Col: 37}
 		}
@@ -1199,7 +1199,7 @@ func sideCell(count metrics.Count, trials string) templ.Component {
 
 func fraction(count metrics.Count) string {
 	if count.N == 0 {
-		return ui.Absent
+		return view.Absent
 	}
 	return fmt.Sprintf("%d/%d", count.K, count.N)
 }
@@ -1317,7 +1317,7 @@ func flipsView(p comparePage, c gate.Comparison) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var58 string
-				templ_7745c5c3_Var58, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(flips)))
+				templ_7745c5c3_Var58, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(len(flips)))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 275, Col: 76}
 				}
@@ -1362,7 +1362,7 @@ func flipsView(p comparePage, c gate.Comparison) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var61 string
-					templ_7745c5c3_Var61, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(flip.String(), 80))
+					templ_7745c5c3_Var61, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(flip.String(), 80))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 280, Col: 103}
 					}
@@ -1463,7 +1463,7 @@ func flipsView(p comparePage, c gate.Comparison) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var68 string
-					templ_7745c5c3_Var68, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(flips) - shown))
+					templ_7745c5c3_Var68, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(len(flips) - shown))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 291, Col: 94}
 					}
@@ -1494,7 +1494,7 @@ func flipsView(p comparePage, c gate.Comparison) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var70 string
-					templ_7745c5c3_Var70, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(flips) - shown))
+					templ_7745c5c3_Var70, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(len(flips) - shown))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare.templ`, Line: 293, Col: 99}
 					}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"toolmend/internal/dataset"
-	"toolmend/internal/inbox"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/textfile"
+	"toolmend/internal/production/inbox"
+	"toolmend/internal/text/textfile"
 )
 
 // The kinds of expectation, as the form names them.

@@ -11,13 +11,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/capture"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
-	"toolmend/internal/inbox"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 )
 

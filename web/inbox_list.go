@@ -8,8 +8,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/capture"
-	"toolmend/internal/inbox"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 )
 

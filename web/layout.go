@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/jsonval"
-	"toolmend/internal/version"
+	"toolmend/internal/program"
 )
 
 // frame is what the layout needs to know of a page.
@@ -32,7 +32,7 @@ type frame struct {
 // stateHeader tells the server which state a polling page already shows.
 const stateHeader = "X-Toolmend-State"
 
-func (f frame) stateHash() string { return jsonval.Hash([]byte(version.String() + f.State)) }
+func (f frame) stateHash() string { return jsonval.Hash([]byte(program.Version() + f.State)) }
 
 func (f frame) pollTrigger() string { return fmt.Sprintf("every %dms", f.Refresh.Milliseconds()) }
 
@@ -77,9 +77,9 @@ func (s *site) page(c echo.Context, f frame, content templ.Component) error {
 }
 
 // render draws the whole page before it sends any, so that a failure leaves no half page.
-func render(c echo.Context, status int, view templ.Component) error {
+func render(c echo.Context, status int, body templ.Component) error {
 	var page bytes.Buffer
-	if err := view.Render(c.Request().Context(), &page); err != nil {
+	if err := body.Render(c.Request().Context(), &page); err != nil {
 		return err
 	}
 	return c.HTMLBlob(status, page.Bytes())

@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/metrics"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 func init() {
@@ -20,7 +20,7 @@ type modelPage struct {
 	scope
 	name string
 	// policies is empty if the run has no trials of the model.
-	policies ui.Board
+	policies view.Board
 	chosen   metrics.Result
 }
 
@@ -51,7 +51,7 @@ func (p modelPage) narrowed() params {
 // per writes a total as a mean, or a dash where there is nothing to divide by.
 func per(total float64, n int, format func(float64) string) string {
 	if n == 0 {
-		return ui.Absent
+		return view.Absent
 	}
 	return format(total / float64(n))
 }

@@ -13,7 +13,7 @@ import (
 	"strconv"
 
 	"toolmend/internal/metrics"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 func modelView(p modelPage) templ.Component {
@@ -65,7 +65,7 @@ func modelView(p modelPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Empty("This run has no trials of this model.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("This run has no trials of this model.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -82,7 +82,7 @@ func modelView(p modelPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.CostPlot(p.policies).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.CostPlot(p.policies).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -165,7 +165,7 @@ func passKCard(p modelPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Term(ui.PassK).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Term(view.PassK).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -233,7 +233,7 @@ func passKCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var8 string
-					templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.trialsOf(targetOf(result), ui.Right)).ResolveURL(ctx)
+					templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.trialsOf(targetOf(result), view.Right)).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 67, Col: 58}
 					}
@@ -246,7 +246,7 @@ func passKCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var9 string
-					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Percent(result.PassK[k].Value))
+					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(view.Percent(result.PassK[k].Value))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 68, Col: 46}
 					}
@@ -259,7 +259,7 @@ func passKCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var10 string
-					templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(result.PassK[k].Cases, "case"))
+					templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(result.PassK[k].Cases, "case"))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 69, Col: 76}
 					}
@@ -277,7 +277,7 @@ func passKCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var11 string
-					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Absent)
+					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(view.Absent)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 72, Col: 42}
 					}
@@ -352,7 +352,7 @@ func retriesCard(p modelPage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(p.chosen.Retries) == 0 {
-			templ_7745c5c3_Err = ui.Empty("No retry was made under this policy.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("No retry was made under this policy.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -361,7 +361,7 @@ func retriesCard(p modelPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Term(ui.RetryYield).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Term(view.RetryYield).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -389,7 +389,7 @@ func retriesCard(p modelPage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.Rate(retry.Healed, p.narrowed().with("retry", strconv.Itoa(retry.Retry)).at("/trials")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = view.Rate(retry.Healed, p.narrowed().with("retry", strconv.Itoa(retry.Retry)).at("/trials")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -398,7 +398,7 @@ func retriesCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var14 string
-					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(per(tokens, retry.Healed.N, ui.Rounded))
+					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(per(tokens, retry.Healed.N, view.Rounded))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 121, Col: 69}
 					}
@@ -411,7 +411,7 @@ func retriesCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var15 string
-					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(per(retry.Cost.LatencyMS, retry.Healed.N, ui.Duration))
+					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(per(retry.Cost.LatencyMS, retry.Healed.N, view.Duration))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 122, Col: 84}
 					}
@@ -424,7 +424,7 @@ func retriesCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var16 string
-					templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(per(tokens, retry.Healed.K, ui.Rounded))
+					templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(per(tokens, retry.Healed.K, view.Rounded))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 123, Col: 69}
 					}
@@ -462,7 +462,7 @@ func retriesCard(p modelPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var18 string
-			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(p.chosen.Outcomes["escalated"], "trial"))
+			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(p.chosen.Outcomes["escalated"], "trial"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 135, Col: 125}
 			}
@@ -475,7 +475,7 @@ func retriesCard(p modelPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(cost.Tokens(), "token"))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(cost.Tokens(), "token"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 136, Col: 53}
 			}
@@ -488,7 +488,7 @@ func retriesCard(p modelPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var20 string
-			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Duration(cost.LatencyMS))
+			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(view.Duration(cost.LatencyMS))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 136, Col: 89}
 			}
@@ -501,7 +501,7 @@ func retriesCard(p modelPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var21 string
-			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Plural(cost.Replies, "attempt"))
+			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(view.Plural(cost.Replies, "attempt"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 136, Col: 131}
 			}
@@ -544,11 +544,11 @@ func rightBeside(sc scope, result metrics.Result) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Term(ui.Right.Definition).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Term(view.Right.Definition).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.SmallRate(result.Right, sc.trialsOf(targetOf(result), ui.Right)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.SmallRate(result.Right, sc.trialsOf(targetOf(result), view.Right)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -560,7 +560,7 @@ func rightBeside(sc scope, result metrics.Result) templ.Component {
 	})
 }
 
-func measureHeads(measures []ui.Measure) templ.Component {
+func measureHeads(measures []view.Measure) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -595,7 +595,7 @@ func measureHeads(measures []ui.Measure) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Term(measure.Definition).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Term(measure.Definition).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -625,7 +625,7 @@ func callCells(sc scope, result metrics.Result, tool, field string, rates metric
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		for _, measure := range ui.CallMeasures {
+		for _, measure := range view.CallMeasures {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 51, "<td data-measure=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -656,7 +656,7 @@ func callCells(sc scope, result metrics.Result, tool, field string, rates metric
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Rate(measure.OfCalls(rates), sc.trialsOf(ui.Target{Model: result.Model, Policy: result.Policy, Tool: tool, Field: field}, measure)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Rate(measure.OfCalls(rates), sc.trialsOf(view.Target{Model: result.Model, Policy: result.Policy, Tool: tool, Field: field}, measure)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -691,7 +691,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if p.chosen.Constrained {
-			templ_7745c5c3_Err = ui.Mark(ui.Constrained, ui.Constrained.Label).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Mark(view.Constrained, view.Constrained.Label).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -709,7 +709,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(p.chosen.Tools) == 0 {
-			templ_7745c5c3_Err = ui.Empty("The model made no call.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("The model made no call.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -718,7 +718,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = measureHeads(ui.CallMeasures).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = measureHeads(view.CallMeasures).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -745,7 +745,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var30 string
-				templ_7745c5c3_Var30, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(ui.Target{Policy: p.chosen.Policy, Tool: tool.Tool})).ResolveURL(ctx)
+				templ_7745c5c3_Var30, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(view.Target{Policy: p.chosen.Policy, Tool: tool.Tool})).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 193, Col: 95}
 				}
@@ -758,7 +758,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var31 string
-				templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(tool.Tool, 80))
+				templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(tool.Tool, 80))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 193, Col: 128}
 				}
@@ -797,7 +797,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var33 string
-					templ_7745c5c3_Var33, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(ui.Target{Policy: p.chosen.Policy, Tool: tool.Tool, Field: field.Field})).ResolveURL(ctx)
+					templ_7745c5c3_Var33, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.pageOf(view.Target{Policy: p.chosen.Policy, Tool: tool.Tool, Field: field.Field})).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 198, Col: 116}
 					}
@@ -810,7 +810,7 @@ func modelFieldsCard(p modelPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var34 string
-					templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(field.Field, 80))
+					templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(field.Field, 80))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `model.templ`, Line: 198, Col: 151}
 					}

@@ -13,7 +13,7 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 const topFields = 7
@@ -32,7 +32,7 @@ func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component,
 				err = fmt.Errorf("%v\n%s", cause, debug.Stack())
 			}
 		}()
-		chart, err = s.loadTrend(ctx, sc, "/", ui.Target{})
+		chart, err = s.loadTrend(ctx, sc, "/", view.Target{})
 		return err
 	})
 	lead, err := s.leader(ctx, sc)
@@ -57,7 +57,7 @@ func (s *site) leader(ctx context.Context, sc scope) (lead, error) {
 		return lead{sentence: "No trial was graded, so nothing can be ranked. Give the cases an expect to get a right rate."}, nil
 	}
 	name := func(r metrics.Result) string { return r.Model + " with " + r.Policy }
-	right := func(r metrics.Result) string { return ui.Percent(r.Right.Value()) }
+	right := func(r metrics.Result) string { return view.Percent(r.Right.Value()) }
 	first := ranked[0]
 	if len(ranked) == 1 {
 		return lead{sentence: fmt.Sprintf("%s is right in %s of trials, with no other model or policy in this run to compare it with.", name(first), right(first))}, nil

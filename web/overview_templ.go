@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 func overviewView(sc scope, answer lead, chart trend) templ.Component {
@@ -179,7 +179,7 @@ func overviewView(sc scope, answer lead, chart trend) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.TopFields(sc.board("", "").BestPolicies(), topFields).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.TopFields(sc.board("", "").BestPolicies(), topFields).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -192,7 +192,7 @@ func overviewView(sc scope, answer lead, chart trend) templ.Component {
 	})
 }
 
-func boardCard(title string, board ui.Board, query params) templ.Component {
+func boardCard(title string, board view.Board, query params) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -238,7 +238,7 @@ func boardCard(title string, board ui.Board, query params) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Leaderboard(board).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Leaderboard(board).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -15,9 +15,9 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
-	"toolmend/web/ui"
 )
 
 func TestAnEmptyDatabaseShowsTheCommand(t *testing.T) {
@@ -113,8 +113,8 @@ func countBehind(tally metrics.Tally, query params) metrics.Count {
 		}
 	}
 	return map[string]metrics.Count{
-		ui.Validity.Key: calls.Validity, ui.Correction.Key: calls.Correction, ui.Fallback.Key: calls.Fallback,
-		ui.Right.Key: tally.Right, ui.Missed.Key: tally.Missed, ui.Dropped.Key: tally.Dropped, ui.Invented.Key: tally.Invented,
+		view.Validity.Key: calls.Validity, view.Correction.Key: calls.Correction, view.Fallback.Key: calls.Fallback,
+		view.Right.Key: tally.Right, view.Missed.Key: tally.Missed, view.Dropped.Key: tally.Dropped, view.Invented.Key: tally.Invented,
 	}[query.get("rate")]
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/tidwall/gjson"
 
-	"toolmend/internal/sheet"
 	"toolmend/internal/store"
+	"toolmend/internal/text/sheet"
 )
 
 const runsPerPage = 30

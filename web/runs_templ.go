@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 func runsView(p runsPage) templ.Component {
@@ -74,7 +74,7 @@ func runsView(p runsPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(value, 40))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(value, 40))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 20, Col: 131}
 				}
@@ -101,7 +101,7 @@ func runsView(p runsPage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(p.runs) == 0 {
-			templ_7745c5c3_Err = ui.Empty("No run matches.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("No run matches.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -119,7 +119,7 @@ func runsView(p runsPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Term(ui.Definition{Key: ui.Right.Key, Label: "right rate"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Term(view.Definition{Key: view.Right.Key, Label: "right rate"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -212,7 +212,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var10 string
-		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Moment(run.StartedAt))
+		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(view.Moment(run.StartedAt))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 63, Col: 56}
 		}
@@ -239,7 +239,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var11 string
-		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(strings.Join(modelNames(run), ", "), 120))
+		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(strings.Join(modelNames(run), ", "), 120))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 74, Col: 54}
 		}
@@ -252,7 +252,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var12 string
-		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(strings.Join(policyNames(run), ", "), 120))
+		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(strings.Join(policyNames(run), ", "), 120))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 75, Col: 76}
 		}
@@ -278,7 +278,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var14 string
-		templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(run.Done))
+		templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(run.Done))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 77, Col: 99}
 		}
@@ -309,7 +309,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var16 string
-			templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(run.Errors))
+			templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(run.Errors))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 80, Col: 87}
 			}
@@ -332,7 +332,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var17 string
-		templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Right.Key).Resolve(ctx)
+		templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(view.Right.Key).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 85, Col: 51}
 		}
@@ -344,7 +344,7 @@ func runRow(run store.Run, best store.Point) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Rate(best.Right, sc.trialsOf(ui.Target{Model: best.Model, Policy: best.Policy}, ui.Right)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Rate(best.Right, sc.trialsOf(view.Target{Model: best.Model, Policy: best.Policy}, view.Right)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -496,7 +496,7 @@ func runView(sc scope, causes []store.RunError) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var25 string
-				templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(cause.Detail, 400))
+				templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(cause.Detail, 400))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 119, Col: 97}
 				}
@@ -535,7 +535,7 @@ func runView(sc scope, causes []store.RunError) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var28 string
-				templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(cause.Trials))
+				templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(view.Count(cause.Trials))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 121, Col: 148}
 				}
@@ -772,11 +772,11 @@ func runFacts(run store.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Started", ui.Moment(run.StartedAt)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Started", view.Moment(run.StartedAt)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Last written", ui.Moment(run.UpdatedAt)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Last written", view.Moment(run.UpdatedAt)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -792,17 +792,17 @@ func runFacts(run store.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Case ids", ui.Clip(strings.Join(run.Selection.IDs, ", "), 400)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Case ids", view.Clip(strings.Join(run.Selection.IDs, ", "), 400)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		if run.Selection.Limit > 0 {
-			templ_7745c5c3_Err = fact("Sample", ui.Plural(run.Selection.Limit, "case")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Sample", view.Plural(run.Selection.Limit, "case")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = fact("Planned", fmt.Sprintf("%s, %s of each: %s", ui.Plural(run.Cases, "case"), ui.Plural(run.Repeat, "repeat"), ui.Plural(run.Planned(), "trial"))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Planned", fmt.Sprintf("%s, %s of each: %s", view.Plural(run.Cases, "case"), view.Plural(run.Repeat, "repeat"), view.Plural(run.Planned(), "trial"))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

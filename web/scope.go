@@ -14,8 +14,8 @@ import (
 
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 const (
@@ -82,7 +82,7 @@ func oneTool(p params) store.Detail { return store.Detail{Tool: p.get("tool")} }
 func noTool(params) store.Detail    { return store.Detail{None: true} }
 
 // scoped makes the handler of a page about one run, which fills in while the run does.
-func (s *site) scoped(section string, detail func(params) store.Detail, build func(context.Context, scope) (title string, view templ.Component, err error)) echo.HandlerFunc {
+func (s *site) scoped(section string, detail func(params) store.Detail, build func(context.Context, scope) (title string, body templ.Component, err error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		sc, err := s.loadScope(c, detail(queryOf(c)))
 		if errors.Is(err, errNoRuns) {
@@ -91,13 +91,13 @@ func (s *site) scoped(section string, detail func(params) store.Detail, build fu
 			return err
 		}
 		f := frame{Section: section, Carry: sc.query.only("run", "cases")}.watching(sc.run)
-		var view templ.Component
+		var body templ.Component
 		if !f.shown(c) {
-			if f.Title, view, err = build(c.Request().Context(), sc); err != nil {
+			if f.Title, body, err = build(c.Request().Context(), sc); err != nil {
 				return err
 			}
 		}
-		return s.page(c, f, view)
+		return s.page(c, f, body)
 	}
 }
 
@@ -121,8 +121,8 @@ func (f frame) watching(runs ...store.Run) frame {
 // own trials after the next run has started.
 func (sc scope) pinned() params { return params{}.with("run", sc.run.ID, "cases", string(sc.kind)) }
 
-// link is the ui.Linker of the dashboard.
-func (sc scope) link(target ui.Target) string {
+// link is the view.Linker of the dashboard.
+func (sc scope) link(target view.Target) string {
 	at := func(path string, more ...string) string {
 		pairs := append(make([]string, 0, 16), "run", sc.run.ID, "cases", string(sc.kind),
 			"model", target.Model, "policy", target.Policy, "tool", target.Tool, "field", target.Field)
@@ -141,19 +141,19 @@ func (sc scope) link(target ui.Target) string {
 	return at("/model")
 }
 
-func (sc scope) trialsOf(target ui.Target, measure ui.Measure) string {
-	return ui.Linker(sc.link).Trials(target, measure)
+func (sc scope) trialsOf(target view.Target, measure view.Measure) string {
+	return view.Linker(sc.link).Trials(target, measure)
 }
 
-func (sc scope) pageOf(target ui.Target) string { return ui.Linker(sc.link).Page(target) }
+func (sc scope) pageOf(target view.Target) string { return view.Linker(sc.link).Page(target) }
 
-func targetOf(result metrics.Result) ui.Target {
-	return ui.Target{Model: result.Model, Policy: result.Policy}
+func targetOf(result metrics.Result) view.Target {
+	return view.Target{Model: result.Model, Policy: result.Policy}
 }
 
 // board holds the results of one model or one policy. Empty means any.
-func (sc scope) board(model, policy string) ui.Board {
-	board := ui.Board{Link: sc.link}
+func (sc scope) board(model, policy string) view.Board {
+	board := view.Board{Link: sc.link}
 	for _, result := range sc.results {
 		if (model == "" || result.Model == model) && (policy == "" || result.Policy == policy) {
 			board.Results = append(board.Results, result)
@@ -175,7 +175,7 @@ func (sc scope) policy(model string) string {
 }
 
 // measure reads the `rate` of a query. The first of those allowed is the default.
-func (p params) measure(allowed []ui.Measure) (ui.Measure, error) {
+func (p params) measure(allowed []view.Measure) (view.Measure, error) {
 	var keys []string
 	for _, measure := range allowed {
 		keys = append(keys, measure.Key)
@@ -184,7 +184,7 @@ func (p params) measure(allowed []ui.Measure) (ui.Measure, error) {
 	return allowed[max(0, slices.Index(keys, key))], err
 }
 
-func measureOptions(measures []ui.Measure) []option {
+func measureOptions(measures []view.Measure) []option {
 	var list []option
 	for _, measure := range measures {
 		list = append(list, option{measure.Key, measure.Label})
@@ -222,7 +222,7 @@ func isRecorded(run store.Run) bool { return run.ReplayOf != "" || !run.Recorded
 // runName is what a run is called in a sentence.
 func runName(run store.Run) string { return headingName(run.Heading()) }
 
-func headingName(run store.RunHeading) string { return ui.Clip(cmp.Or(run.Label, run.ID), 40) }
+func headingName(run store.RunHeading) string { return view.Clip(cmp.Or(run.Label, run.ID), 40) }
 
 func runAddress(id string) string { return params{}.with("run", id).at("/run") }
 
@@ -232,7 +232,7 @@ func runOptions(runs []store.RunHeading, current store.Run, first ...option) []o
 		runs = append(slices.Clip(runs), current.Heading())
 	}
 	for _, run := range runs {
-		first = append(first, option{run.ID, strings.TrimSuffix(ui.Moment(run.StartedAt), " UTC") + " · " + headingName(run)})
+		first = append(first, option{run.ID, strings.TrimSuffix(view.Moment(run.StartedAt), " UTC") + " · " + headingName(run)})
 	}
 	return first
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"toolmend/internal/config"
-	"toolmend/internal/inbox"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 	"toolmend/web/guard"
 )

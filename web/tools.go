@@ -9,12 +9,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/contract"
-	"toolmend/internal/lint"
+	"toolmend/internal/contract/lint"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
+	"toolmend/internal/text/sheet"
 )
 
 // schemasShown bounds a page where cases bring many schemas under one name.
@@ -30,7 +30,7 @@ func init() {
 }
 
 func toolsMap(_ context.Context, sc scope) (string, templ.Component, error) {
-	measure, err := sc.query.measure(ui.CallMeasures)
+	measure, err := sc.query.measure(view.CallMeasures)
 	return "Tools and fields", toolsView(sc, sc.policy(""), measure), err
 }
 
@@ -76,7 +76,7 @@ func (s *site) place(ctx context.Context, sc scope) (_ string, _ templ.Component
 		}
 	}
 
-	if p.chart, err = s.loadTrend(ctx, sc, p.path(), ui.Target{Policy: policy, Tool: p.tool, Field: p.field}); err != nil {
+	if p.chart, err = s.loadTrend(ctx, sc, p.path(), view.Target{Policy: policy, Tool: p.tool, Field: p.field}); err != nil {
 		return "", nil, err
 	}
 	if p.issues, err = s.Store.FieldDetail(ctx, issuesQuery(sc, p.narrowed())); err != nil {
@@ -102,7 +102,7 @@ func ratesAt(result metrics.Result, tool, field string) metrics.ToolResult {
 }
 
 // describe collects the distinct schemas of the place.
-func (p *placePage) describe(sets []*contract.Set, view contract.View) {
+func (p *placePage) describe(sets []*contract.Set, shown contract.View) {
 	for _, set := range sets {
 		tool := set.Lookup(p.tool)
 		written := string(tool.FieldSchema(p.field, contract.View{}))
@@ -110,10 +110,10 @@ func (p *placePage) describe(sets []*contract.Set, view contract.View) {
 		if written == "" || seen || len(p.schemas) == schemasShown {
 			continue
 		}
-		findings := slices.DeleteFunc(lint.Tools(set, view), func(f lint.Finding) bool {
+		findings := slices.DeleteFunc(lint.Tools(set, shown), func(f lint.Finding) bool {
 			return f.Tool != p.tool || p.field != "" && f.Field != p.field
 		})
-		p.schemas = append(p.schemas, schemaViews{written, string(tool.FieldSchema(p.field, view)), findings})
+		p.schemas = append(p.schemas, schemaViews{written, string(tool.FieldSchema(p.field, shown)), findings})
 	}
 }
 
@@ -132,7 +132,7 @@ func (p placePage) whole() params {
 func (p placePage) narrowed() params { return p.whole().with("model", p.model) }
 
 // fields is the heat map of the tool alone.
-func (p placePage) fields() ui.Board {
+func (p placePage) fields() view.Board {
 	board := p.board("", p.settings.Name)
 	for i, result := range board.Results {
 		board.Results[i] = narrowResult(result, p.tool, "")

@@ -6,8 +6,8 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/repair"
-	"toolmend/web/ui"
+	"toolmend/internal/loop/repair"
+	"toolmend/internal/report/view"
 )
 
 // change is a call as one attempt sent it, and as the next did.
@@ -63,10 +63,10 @@ var verdictLooks = map[repair.Verdict]verdictLook{
 func usageText(usage chat.Usage) string {
 	var parts []string
 	if usage.Tokens() > 0 {
-		parts = append(parts, ui.Count(usage.PromptTokens)+" tokens in, "+ui.Count(usage.CompletionTokens)+" out")
+		parts = append(parts, view.Count(usage.PromptTokens)+" tokens in, "+view.Count(usage.CompletionTokens)+" out")
 	}
 	if usage.LatencyMS > 0 {
-		parts = append(parts, ui.Duration(usage.LatencyMS))
+		parts = append(parts, view.Duration(usage.LatencyMS))
 	}
 	return strings.Join(parts, " · ")
 }

@@ -16,8 +16,8 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/loop"
-	"toolmend/internal/repair"
-	"toolmend/web/ui"
+	"toolmend/internal/loop/repair"
+	"toolmend/internal/report/view"
 )
 
 // conversationView shows the messages that a model was given. System prompts are folded.
@@ -111,7 +111,7 @@ func messageView(message chat.Message) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if message.Content != "" {
-			templ_7745c5c3_Err = ui.Prose(message.Content).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Prose(message.Content).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -165,7 +165,7 @@ func folded(summary, text string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Prose(text).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Prose(text).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -205,7 +205,7 @@ func callView(call chat.Call, issues []chat.Issue) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(call.Name, 200))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(call.Name, 200))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 53, Col: 49}
 			}
@@ -219,12 +219,12 @@ func callView(call chat.Call, issues []chat.Issue) templ.Component {
 			}
 		}
 		if call.Name != "" {
-			templ_7745c5c3_Err = ui.JSON(cmp.Or(call.Arguments, "{}"), issues).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.JSON(cmp.Or(call.Arguments, "{}"), issues).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = ui.JSON(call.Arguments, issues).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.JSON(call.Arguments, issues).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -434,7 +434,7 @@ func transcriptView(transcript loop.Transcript) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.OutcomeBadge(transcript.Outcome).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.OutcomeBadge(transcript.Outcome).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -465,7 +465,7 @@ func transcriptView(transcript loop.Transcript) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var18 string
-				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Words(transcript.StandIn.Outcome))
+				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(view.Words(transcript.StandIn.Outcome))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 106, Col: 108}
 				}
@@ -684,7 +684,7 @@ func attemptView(title string, attempt loop.Attempt, changed []change) templ.Com
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var29 string
-				templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Words(attempt.Source))
+				templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(view.Words(attempt.Source))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 131, Col: 50}
 				}
@@ -757,7 +757,7 @@ func attemptView(title string, attempt loop.Attempt, changed []change) templ.Com
 				return templ_7745c5c3_Err
 			}
 			if len(attempt.Calls) == 0 {
-				templ_7745c5c3_Err = ui.Prose(cmp.Or(attempt.Text, attempt.Reply.Content)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.Prose(cmp.Or(attempt.Text, attempt.Reply.Content)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -850,7 +850,7 @@ func judgedCallView(call repair.Call) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var34 string
-				templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(name, 120))
+				templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(name, 120))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 169, Col: 49}
 				}
@@ -885,7 +885,7 @@ func judgedCallView(call repair.Call) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(call.Repaired) > 1 && len(call.Remaining) > 0 {
-				templ_7745c5c3_Err = ui.JSON("", call.Remaining).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.JSON("", call.Remaining).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -923,13 +923,13 @@ func changesView(changed []change) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if pair.before.Name != pair.after.Name {
-					templ_7745c5c3_Err = ui.Diff(pair.before.Name, pair.after.Name).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = view.Diff(pair.before.Name, pair.after.Name).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
 				if !pair.onlyRenamed() {
-					templ_7745c5c3_Err = ui.Diff(pair.before.Arguments, pair.after.Arguments).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = view.Diff(pair.before.Arguments, pair.after.Arguments).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -983,7 +983,7 @@ func executionView(execution loop.Execution) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var38 string
-			templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(execution.Tool, 80))
+			templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(execution.Tool, 80))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 207, Col: 52}
 			}
@@ -1085,7 +1085,7 @@ func executionView(execution loop.Execution) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var44 string
-			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Duration(execution.LatencyMS))
+			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(view.Duration(execution.LatencyMS))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `transcript.templ`, Line: 212, Col: 57}
 			}
@@ -1097,7 +1097,7 @@ func executionView(execution loop.Execution) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.JSON(execution.Output, nil).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.JSON(execution.Output, nil).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1109,7 +1109,7 @@ func executionView(execution loop.Execution) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.JSON(string(execution.Input), nil).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.JSON(string(execution.Input), nil).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,9 +10,9 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/sheet"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
+	"toolmend/internal/text/sheet"
 )
 
 const (
@@ -47,8 +47,8 @@ type trend struct {
 	query, download params
 	// label is that of the page's run, to which the trend can be narrowed.
 	label    string
-	measure  ui.Measure
-	measures []ui.Measure
+	measure  view.Measure
+	measures []view.Measure
 	kinds    []store.Change
 }
 
@@ -90,10 +90,10 @@ func (s *site) trendPoints(ctx context.Context, query params) ([]store.Point, er
 
 // loadTrend charts a target for the page at path. The newest runs are shown,
 // unless the page's own run is older than those.
-func (s *site) loadTrend(ctx context.Context, sc scope, path string, of ui.Target) (t trend, err error) {
-	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label, measures: ui.CallMeasures}
+func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Target) (t trend, err error) {
+	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label, measures: view.CallMeasures}
 	if of.Tool == "" {
-		t.measures = slices.Concat([]ui.Measure{ui.Right}, ui.CallMeasures, []ui.Measure{ui.Invented})
+		t.measures = slices.Concat([]view.Measure{view.Right}, view.CallMeasures, []view.Measure{view.Invented})
 	}
 	if t.measure, err = sc.query.measure(t.measures); err != nil {
 		return t, err
@@ -133,7 +133,7 @@ func (t *trend) plot(points []store.Point, ranked []gate.Arm) {
 	add := func(arm gate.Arm) {
 		if values := series[arm]; values != nil && len(t.Series) < maxSeries {
 			values = append(values, make([]*[4]int, len(t.Runs)-len(values))...)
-			t.Series = append(t.Series, trendSeries{ui.Clip(arm.Model, 60) + " · " + ui.Clip(arm.Policy, 30), values, arm})
+			t.Series = append(t.Series, trendSeries{view.Clip(arm.Model, 60) + " · " + view.Clip(arm.Policy, 30), values, arm})
 			delete(series, arm)
 		}
 	}
@@ -150,9 +150,9 @@ func newTrendRun(point, first, last store.Point) trendRun {
 	if last.StartedAt.Sub(first.StartedAt).Hours() < 48 {
 		layout = "2 Jan 15:04"
 	}
-	run := trendRun{ID: point.RunID, Name: ui.Moment(point.StartedAt), Date: point.StartedAt.UTC().Format(layout)}
+	run := trendRun{ID: point.RunID, Name: view.Moment(point.StartedAt), Date: point.StartedAt.UTC().Format(layout)}
 	if point.Label != "" {
-		run.Name += " · " + ui.Clip(point.Label, 40)
+		run.Name += " · " + view.Clip(point.Label, 40)
 	}
 	if point.Status != store.Complete {
 		run.Name += " (" + string(point.Status) + ")"
@@ -165,7 +165,7 @@ func (t *trend) noteChanges(point store.Point) {
 	for _, change := range point.Changes {
 		text := string(change) + " changed"
 		if change != store.SchemaChanged && change != store.CasesChanged {
-			text += " for " + ui.Clip(point.Model, 60)
+			text += " for " + view.Clip(point.Model, 60)
 		}
 		if !slices.Contains(run.Changes, text) {
 			run.Changes = append(run.Changes, text)

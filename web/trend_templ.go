@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 func trendCard(t trend) templ.Component {
@@ -47,7 +47,7 @@ func trendCard(t trend) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(t.Series) == 0 {
-			templ_7745c5c3_Err = ui.Empty("No run has this rate.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("No run has this rate.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -70,7 +70,7 @@ func trendCard(t trend) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Empty("One run so far.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("One run so far.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -185,7 +185,7 @@ func trendCard(t trend) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Empty("The chart needs JavaScript.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("The chart needs JavaScript.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -16,8 +16,8 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
 	"toolmend/internal/record"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 func caseTitle(p casePage) templ.Component {
@@ -140,11 +140,11 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.GradeBadge(trial.Grade).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.GradeBadge(trial.Grade).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.OutcomeBadge(trial.Transcript.Outcome).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.OutcomeBadge(trial.Transcript.Outcome).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -264,7 +264,7 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 			}
 		}
 		if trial.Tally.PolicyOnly > 0 {
-			templ_7745c5c3_Err = ui.Mark(ui.PolicyOnly, ui.PolicyOnly.Label).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Mark(view.PolicyOnly, view.PolicyOnly.Label).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -300,7 +300,7 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.GradeBadge(trial.Grade).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.GradeBadge(trial.Grade).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -314,7 +314,7 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var15 string
-			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(trial.Reason, 600))
+			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(view.Clip(trial.Reason, 600))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `trial.templ`, Line: 79, Col: 64}
 			}
@@ -347,7 +347,7 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Command(rerunCommand(p.run, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Command(rerunCommand(p.run, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -525,7 +525,7 @@ func actualView(run store.Run, trial record.Trial) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if trial.Transcript.Answer != "" {
-			templ_7745c5c3_Err = ui.Prose(trial.Transcript.Answer).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Prose(trial.Transcript.Answer).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

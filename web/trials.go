@@ -13,9 +13,9 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
-	"toolmend/internal/sheet"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
+	"toolmend/internal/text/sheet"
 )
 
 const (
@@ -38,18 +38,18 @@ var (
 
 // rateSides words the two sides of each rate: the trials in its k, and the rest of its n.
 var rateSides = []struct {
-	ui.Definition
+	view.Definition
 	hits, misses string
 }{
-	{ui.Right.Definition, "Right", "Not right"},
-	{ui.Validity.Definition, "Valid as sent", "Failed"},
-	{ui.Missed.Definition, "Missed", "Made a call"},
-	{ui.Correction.Definition, "Corrected", "Not corrected"},
-	{ui.Fallback.Definition, "Fell back", "Did not"},
-	{ui.Dropped.Definition, "Dropped", "Did not"},
-	{ui.Invented.Definition, "Invented", "Did not"},
-	{ui.RuntimeErrors, "With an error", "Without"},
-	{ui.HonestFailures, "Honest", "Not honest"},
+	{view.Right.Definition, "Right", "Not right"},
+	{view.Validity.Definition, "Valid as sent", "Failed"},
+	{view.Missed.Definition, "Missed", "Made a call"},
+	{view.Correction.Definition, "Corrected", "Not corrected"},
+	{view.Fallback.Definition, "Fell back", "Did not"},
+	{view.Dropped.Definition, "Dropped", "Did not"},
+	{view.Invented.Definition, "Invented", "Did not"},
+	{view.RuntimeErrors, "With an error", "Without"},
+	{view.HonestFailures, "Honest", "Not honest"},
 }
 
 func init() {
@@ -166,16 +166,16 @@ func pages(path string, unpaged params, key, current, next string) (firstPage, n
 }
 
 // sides are the tabs that split a rate's trials, if the list is behind one.
-func (p trialsPage) sides() (ui.Definition, []option) {
+func (p trialsPage) sides() (view.Definition, []option) {
 	for _, rate := range rateSides {
 		if rate.Key == string(p.filter.Rate) {
 			return rate.Definition, []option{{"", "All"}, {string(store.Hits), rate.hits}, {string(store.Misses), rate.misses}}
 		}
 	}
 	if p.filter.Retry > 0 {
-		return ui.RetryYield, []option{{"", "All"}, {string(store.Hits), "Healed"}, {string(store.Misses), "Not healed"}}
+		return view.RetryYield, []option{{"", "All"}, {string(store.Hits), "Healed"}, {string(store.Misses), "Not healed"}}
 	}
-	return ui.Definition{}, nil
+	return view.Definition{}, nil
 }
 
 // trialsTable answers with one page as JSON, and with every page from there on as CSV.
@@ -194,7 +194,7 @@ func (s *site) trialsTable(c echo.Context) (table, error) {
 		w.Row("run", "suite", "case", "model", "policy", "repeat", "outcome", "grade", "flags", "retries", "tokens", "latency_ms", "issue", "reason", "prompt")
 		for page, written := p.TrialPage, 0; ; {
 			if written += len(page.Trials); max(written, page.Total) > maxDownload {
-				return echo.NewHTTPError(http.StatusUnprocessableEntity, "over "+ui.Count(maxDownload)+" trials match: narrow the filter, or use eval report --format csv")
+				return echo.NewHTTPError(http.StatusUnprocessableEntity, "over "+view.Count(maxDownload)+" trials match: narrow the filter, or use eval report --format csv")
 			}
 			for _, t := range page.Trials {
 				w.Row(t.RunID, t.Suite, t.Case, t.Model, t.Policy, t.Repeat, t.Transcript.Outcome, t.Grade, joined(t.Transcript.Flags, " "),

@@ -15,8 +15,8 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
-	"toolmend/internal/repair"
-	"toolmend/internal/terminal"
+	"toolmend/internal/loop/repair"
+	"toolmend/internal/text/terminal"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/config"
-	"toolmend/internal/generate"
+	"toolmend/internal/dataset/generate"
 	"toolmend/internal/loop"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 // draftTemperature replaces the usual 0, at which drafts would sound alike.

@@ -14,13 +14,13 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"toolmend/internal/bfcl"
-	"toolmend/internal/capture"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/generate"
-	"toolmend/internal/redact"
-	"toolmend/internal/textfile"
+	"toolmend/internal/dataset/bfcl"
+	"toolmend/internal/dataset/generate"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/redact"
+	"toolmend/internal/text/textfile"
 )
 
 // maxImportWarnings keeps a wholly damaged log from flooding the terminal.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"toolmend/internal/capture"
 	"toolmend/internal/loop"
-	"toolmend/internal/terminal"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/text/terminal"
 )
 
 // shownGroups is how many groups the text lists. JSON has them all.

@@ -13,8 +13,8 @@ import (
 
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/generate"
-	"toolmend/internal/terminal"
+	"toolmend/internal/dataset/generate"
+	"toolmend/internal/text/terminal"
 )
 
 type initOptions struct{ dir, name, model string }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolmend/internal/lint"
+	"toolmend/internal/contract/lint"
 )
 
 func newLintCommand() *cobra.Command {

@@ -14,9 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/backend"
-	"toolmend/internal/heap"
-	"toolmend/internal/terminal"
-	"toolmend/internal/version"
+	"toolmend/internal/program"
+	"toolmend/internal/text/terminal"
 )
 
 const (
@@ -34,7 +33,7 @@ type exitError struct {
 func (e exitError) Unwrap() error { return e.error }
 
 func main() {
-	heap.Relax()
+	program.RelaxGC()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C kills the process at once.
 	context.AfterFunc(ctx, stop)
@@ -48,7 +47,7 @@ func runEval(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		Long: "Measure how well a healing loop mends a model's tool calls.\n\n" +
 			"eval is also a shell builtin, so call this program by a path, such as bin/eval.\n" +
 			"Exit codes: 0 fine, 1 the gate failed, 2 bad usage or input, 3 inconclusive.",
-		Version:       version.String(),
+		Version:       program.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 func newMergeCommand() *cobra.Command {

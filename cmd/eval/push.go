@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/gate"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 )
 

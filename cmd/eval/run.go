@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"toolmend/internal/config"
-	"toolmend/internal/execute"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/execute"
 )
 
 // runFlags are the flags of `eval run`.

@@ -14,14 +14,14 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
+	"toolmend/internal/contract/lint"
 	"toolmend/internal/dataset"
 	"toolmend/internal/gate"
-	"toolmend/internal/lint"
 	"toolmend/internal/loop"
+	"toolmend/internal/program"
 	"toolmend/internal/record"
 	"toolmend/internal/runner"
 	"toolmend/internal/store"
-	"toolmend/internal/version"
 )
 
 // planner turns flags and configuration into a job, before any trial.
@@ -40,7 +40,7 @@ func (p *planner) planNew(ctx context.Context) (runner.Cases, error) {
 	run := &p.job.Run
 	*run = record.Run{
 		ID: cmp.Or(p.runID, uuid.Must(uuid.NewV7()).String()), Label: p.label, StartedAt: time.Now().UTC(),
-		Version: version.String(), Repeat: p.repeat, Seed: p.seed, Selection: p.selection, ToolEndpoint: p.endpoint,
+		Version: program.Version(), Repeat: p.repeat, Seed: p.seed, Selection: p.selection, ToolEndpoint: p.endpoint,
 	}
 	shard, shardCount, err := parseShard(p.shard)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 const (

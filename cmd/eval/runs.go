@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 func newRunsCommand() *cobra.Command {

@@ -14,12 +14,12 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/execute"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/report"
+	"toolmend/internal/runner/execute"
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 type tryFlags struct {

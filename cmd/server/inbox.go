@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/dataset"
-	"toolmend/internal/inbox"
-	"toolmend/internal/redact"
+	"toolmend/internal/production/inbox"
+	"toolmend/internal/production/redact"
 	"toolmend/internal/store"
 )
 

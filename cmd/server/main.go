@@ -17,11 +17,10 @@ import (
 
 	"toolmend/internal/config"
 	"toolmend/internal/demo"
-	"toolmend/internal/heap"
-	"toolmend/internal/inbox"
+	"toolmend/internal/production/inbox"
+	"toolmend/internal/program"
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
-	"toolmend/internal/version"
+	"toolmend/internal/text/terminal"
 	"toolmend/web"
 	"toolmend/web/guard"
 )
@@ -45,7 +44,7 @@ type flags struct {
 }
 
 func main() {
-	heap.Relax()
+	program.RelaxGC()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C kills the process at once.
 	context.AfterFunc(ctx, stop)
@@ -60,7 +59,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 		Long: "Serve the toolmend dashboard.\n\n" +
 			"Any address but loopback needs a token in " + guard.TokenVariable + ". A token that is set is always required.",
 		Example:       "  server --demo\n  server --db toolmend.db --listen 127.0.0.1:8080",
-		Version:       version.String(),
+		Version:       program.Version(),
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -12,8 +12,8 @@ import (
 
 	"toolmend/internal/backend"
 	"toolmend/internal/config"
-	"toolmend/internal/inbox"
-	"toolmend/internal/proxy"
+	"toolmend/internal/production/inbox"
+	"toolmend/internal/production/proxy"
 	"toolmend/web/guard"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/chat"
-	"toolmend/internal/inbox"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 	"toolmend/web/guard"
 )

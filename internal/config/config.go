@@ -18,7 +18,7 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // DefaultPath is read, if it is there, when no other file is named.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // The keywords, by the shape of their values.

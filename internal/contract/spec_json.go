@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 // A message shows maxShown characters of a value, and maxListed items of a list.

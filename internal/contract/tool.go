@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // Tool is one compiled tool.

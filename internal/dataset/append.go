@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/jsonval"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // Append adds cases to a JSON Lines file, which it creates if need be. It

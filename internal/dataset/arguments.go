@@ -2,8 +2,8 @@ package dataset
 
 import (
 	"toolmend/internal/chat"
+	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/match"
 )
 
 // Arguments readies a call's arguments for comparison with expected ones.

@@ -10,9 +10,9 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/match"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 func fault(pointer, format string, args ...any) error {

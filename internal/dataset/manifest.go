@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"toolmend/internal/contract"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // manifest is a suite.yaml.

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // ignored is a value that logs carry and that says nothing to a model.

@@ -10,7 +10,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // writtenCase is a case as it stands in a file. Its own fields replace those

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"toolmend/datasets"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 const bundledFolder = "suites"

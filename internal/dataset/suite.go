@@ -11,7 +11,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // Suite is a named set of cases, and the settings that they share.

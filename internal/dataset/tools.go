@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"toolmend/internal/contract"
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // opener opens a file as UTF-8, on disk or among the bundled ones.

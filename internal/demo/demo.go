@@ -8,12 +8,12 @@ import (
 	"io/fs"
 
 	"toolmend/datasets"
-	"toolmend/internal/bundle"
-	"toolmend/internal/capture"
 	"toolmend/internal/dataset"
-	"toolmend/internal/inbox"
 	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/record"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/runner"
 	"toolmend/internal/store"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolmend/internal/textfile"
+	"toolmend/internal/text/textfile"
 )
 
 // DefaultAlpha is the share of unchanged nights on which the gate may fail.

@@ -7,8 +7,8 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
+	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/match"
 )
 
 // missedCalls says how calls fail to match the expected ones one to one, in any order.

@@ -5,7 +5,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // Checked is a recorded reply, judged and graded with no model.

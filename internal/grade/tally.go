@@ -8,8 +8,8 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/loop/repair"
 	"toolmend/internal/metrics"
-	"toolmend/internal/repair"
 )
 
 // counter applies the definitions in docs/rates.md to one trial.

@@ -12,7 +12,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // askKey is the way out of every decoding schema: {"ask_user": "a question"}.

@@ -7,7 +7,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // repeatsItself reports whether the last attempt sent an invalid call that an earlier one had sent.

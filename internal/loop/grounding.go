@@ -9,7 +9,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 var (

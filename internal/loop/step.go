@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // heal takes one step, from its judged first attempt to its outcome.

@@ -6,7 +6,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // matching pairs a retry's calls with the first attempt's.

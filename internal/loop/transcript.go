@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // Outcome is how a step or a trial ended.

@@ -8,9 +8,9 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/internal/sheet"
-	"toolmend/internal/terminal"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
+	"toolmend/internal/text/sheet"
+	"toolmend/internal/text/terminal"
 )
 
 // writeCSV writes one table: the comparisons if there is a baseline, or else the rates.
@@ -46,7 +46,7 @@ func number(value *float64) any {
 
 func rateRows(w rowWriter, run string, results []metrics.Result) {
 	header := []any{"run", "model", "policy", "tool", "field", "constrained"}
-	for _, measure := range ui.Measures {
+	for _, measure := range view.Measures {
 		header = append(header, measure.Key, measure.Key+"_k", measure.Key+"_n", measure.Key+"_low", measure.Key+"_high")
 	}
 	totals := []any{"trials", "errors", "policy_only", "retries_per_trial", "tokens_per_trial", "latency_ms_per_trial"}
@@ -55,7 +55,7 @@ func rateRows(w rowWriter, run string, results []metrics.Result) {
 	for _, r := range results {
 		row := func(tool, field string, rates metrics.Headline, totals []any) {
 			values := []any{run, r.Model, r.Policy, tool, field, r.Constrained}
-			for _, measure := range ui.Measures {
+			for _, measure := range view.Measures {
 				if rate := measure.Of(rates); rate != nil {
 					values = append(values, number(new(rate.Value())), rate.K, rate.N, number(&rate.Low), number(&rate.High))
 				} else {

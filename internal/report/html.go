@@ -7,14 +7,14 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/internal/terminal"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
+	"toolmend/internal/text/terminal"
 )
 
 const topFieldsOnPage = 10
 
 // pageStyle is the dashboard's, and the little that only this page needs.
-var pageStyle = ui.Stylesheet + `
+var pageStyle = view.Stylesheet + `
 .lines { display: grid; gap: 0.25rem; margin: 0; padding: 0 var(--pad) 0.75rem; list-style: none; overflow-wrap: anywhere; }
 .figures td { font-variant-numeric: tabular-nums; white-space: nowrap; }
 .card > footer.notes { display: grid; justify-content: start; gap: 0.125rem; }
@@ -45,8 +45,8 @@ func writeHTML(ctx context.Context, out *bufio.Writer, s subject) error {
 	return page(s).Render(ctx, out)
 }
 
-func onlyModel(board ui.Board, model string) ui.Board {
-	return ui.Board{Results: slices.DeleteFunc(slices.Clone(board.Results), func(r metrics.Result) bool { return r.Model != model })}
+func onlyModel(board view.Board, model string) view.Board {
+	return view.Board{Results: slices.DeleteFunc(slices.Clone(board.Results), func(r metrics.Result) bool { return r.Model != model })}
 }
 
 // caveats are the footnotes of the ranking, each naming its row, since the

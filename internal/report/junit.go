@@ -12,9 +12,9 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/internal/terminal"
-	"toolmend/web/ui"
+	"toolmend/internal/text/terminal"
 )
 
 type junitCounts struct {
@@ -174,7 +174,7 @@ func (r *junitReport) addCases(ctx context.Context, s subject) error {
 
 func headlineRates(r metrics.Result) string {
 	var rates []string
-	for _, measure := range ui.Measures {
+	for _, measure := range view.Measures {
 		rates = append(rates, measure.Key+" "+shortRate(measure.Of(r.Headline)))
 	}
 	return strings.Join(rates, ", ")
@@ -193,13 +193,13 @@ func (s subject) caseTest(ctx context.Context, arm store.Arm, c store.CaseTally)
 	var details []string
 	for _, trial := range trials {
 		if why := cmp.Or(trial.Reason, trial.Transcript.Detail); why != "" && !trial.Extra {
-			details = append(details, ui.Clip(fmt.Sprintf("repeat %d, %s: %s", trial.Repeat, trial.Transcript.Outcome, why), maxItem))
+			details = append(details, view.Clip(fmt.Sprintf("repeat %d, %s: %s", trial.Repeat, trial.Transcript.Outcome, why), maxItem))
 		}
 	}
 	if right.K < right.N {
-		test.Failure = note(fmt.Sprintf("right on %d of %s", right.K, ui.Plural(right.N, "repeat")), details...)
+		test.Failure = note(fmt.Sprintf("right on %d of %s", right.K, view.Plural(right.N, "repeat")), details...)
 	} else {
-		test.Error = note(fmt.Sprintf("%d of %s ended in error", errors, ui.Plural(c.Tally.Trials, "repeat")), details...)
+		test.Error = note(fmt.Sprintf("%d of %s ended in error", errors, view.Plural(c.Tally.Trials, "repeat")), details...)
 	}
 	return test, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 func writeMarkdown(_ context.Context, out *bufio.Writer, s subject) error {

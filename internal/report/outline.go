@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"toolmend/internal/metrics"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 // maxItem characters are shown of a text that may quote a whole reply.
@@ -43,10 +43,10 @@ func cells(texts ...string) []cell {
 
 func rateCell(rate *metrics.Rate) cell {
 	if rate == nil {
-		return cell{top: ui.Absent}
+		return cell{top: view.Absent}
 	}
 	return cell{
-		fmt.Sprintf("%s %.0f–%.0f", ui.Percent(rate.Value()), rate.Low*100, rate.High*100),
+		fmt.Sprintf("%s %.0f–%.0f", view.Percent(rate.Value()), rate.Low*100, rate.High*100),
 		fmt.Sprintf("%d/%d", rate.K, rate.N),
 	}
 }
@@ -54,9 +54,9 @@ func rateCell(rate *metrics.Rate) cell {
 // shortRate is a rate and its count on one line.
 func shortRate(rate *metrics.Rate) string {
 	if rate == nil {
-		return ui.Absent
+		return view.Absent
 	}
-	return fmt.Sprintf("%s (%d/%d)", ui.Percent(rate.Value()), rate.K, rate.N)
+	return fmt.Sprintf("%s (%d/%d)", view.Percent(rate.Value()), rate.K, rate.N)
 }
 
 // joined leaves out the empty parts.
@@ -71,7 +71,7 @@ func someOf[T any](list []T, limit int, name func(T) string) string {
 		names = append(names, name(item))
 	}
 	if more := len(list) - len(names); more > 0 {
-		return strings.Join(names, ", ") + " and " + ui.Count(more) + " more"
+		return strings.Join(names, ", ") + " and " + view.Count(more) + " more"
 	}
 	return strings.Join(names, ", ")
 }

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"toolmend/internal/terminal"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
+	"toolmend/internal/text/terminal"
 )
 
 func page(s subject) templ.Component {
@@ -31,7 +31,7 @@ func page(s subject) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		setup, board := s.setup(), ui.Board{Results: s.ranked}
+		setup, board := s.setup(), view.Board{Results: s.ranked}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<!doctype html><html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"><meta http-equiv=\"Content-Security-Policy\" content=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -195,12 +195,12 @@ func page(s subject) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(s.ranked) == 0 {
-				templ_7745c5c3_Err = ui.Empty("There are no trials to report.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.Empty("There are no trials to report.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = ui.Leaderboard(board).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.Leaderboard(board).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -227,7 +227,7 @@ func page(s subject) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Glossary().Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Glossary().Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -239,7 +239,7 @@ func page(s subject) templ.Component {
 	})
 }
 
-func charts(board ui.Board) templ.Component {
+func charts(board view.Board) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -272,7 +272,7 @@ func charts(board ui.Board) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.TopFields(board.BestPolicies(), topFieldsOnPage).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.TopFields(board.BestPolicies(), topFieldsOnPage).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -295,7 +295,7 @@ func charts(board ui.Board) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = ui.CostPlot(onlyModel(board, best.Model)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.CostPlot(onlyModel(board, best.Model)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -310,7 +310,7 @@ func charts(board ui.Board) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, measure := range ui.CallMeasures {
+		for _, measure := range view.CallMeasures {
 			templ_7745c5c3_Var14 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -323,7 +323,7 @@ func charts(board ui.Board) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = ui.HeatMap(board, measure).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.HeatMap(board, measure).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -9,8 +9,8 @@ import (
 
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
-	"toolmend/web/ui"
 )
 
 const (
@@ -22,11 +22,11 @@ const (
 // setup says once what the rows of the table have in common.
 func (s subject) setup() section {
 	run := s.Run
-	scope := fmt.Sprintf("%s × %s", ui.Plural(run.Cases, "case"), ui.Plural(run.Repeat, "repeat"))
+	scope := fmt.Sprintf("%s × %s", view.Plural(run.Cases, "case"), view.Plural(run.Repeat, "repeat"))
 	if suites := run.Selection.Suites; len(suites) > 0 {
 		scope += " from " + someOf(suites, 5, func(suite string) string { return suite })
 	}
-	items := []string{fmt.Sprintf("%s, seed %d, started %s", scope, run.Seed, ui.Moment(run.StartedAt))}
+	items := []string{fmt.Sprintf("%s, seed %d, started %s", scope, run.Seed, view.Moment(run.StartedAt))}
 	if s.Kind != store.AllCases {
 		items = append(items, fmt.Sprintf("Only the %s cases are counted here", s.Kind))
 	}
@@ -96,7 +96,7 @@ func (f *footnotes) lines() []string {
 func (f *footnotes) markRun(run store.Run) (marks string) {
 	if run.Status != store.Complete {
 		state := map[store.Status]string{store.Running: "is still running", store.Died: "died, and is incomplete"}[run.Status]
-		marks += f.mark("The run %s: %s of %s are done.", cmp.Or(state, "is incomplete"), ui.Count(run.Done), ui.Plural(run.Planned(), "trial"))
+		marks += f.mark("The run %s: %s of %s are done.", cmp.Or(state, "is incomplete"), view.Count(run.Done), view.Plural(run.Planned(), "trial"))
 	}
 	if missing := run.MissingShards(); len(missing) > 0 {
 		name := func(shard int) string { return fmt.Sprintf("%d/%d", shard, run.ShardCount) }
@@ -111,14 +111,14 @@ func (f *footnotes) markRun(run store.Run) (marks string) {
 
 func (f *footnotes) markRow(r metrics.Result) (marks string) {
 	if r.Errors() > 0 {
-		marks += f.mark("%s of %s ended in error, and count in no rate.", ui.Count(r.Errors()), ui.Plural(r.Trials, "trial"))
+		marks += f.mark("%s of %s ended in error, and count in no rate.", view.Count(r.Errors()), view.Plural(r.Trials, "trial"))
 	}
 	if r.PolicyOnly > 0 {
-		marks += f.mark("%s passed without a model call, which speaks for the policy and not for the model.", ui.Plural(r.PolicyOnly, "replay trial"))
+		marks += f.mark("%s passed without a model call, which speaks for the policy and not for the model.", view.Plural(r.PolicyOnly, "replay trial"))
 	}
 	if cost := r.EscalationCost; cost.Replies > 0 {
 		marks += f.mark("The stronger model healed %s. Its %s took %s and %s in all, which the costs include.",
-			ui.Plural(r.Outcomes["escalated"], "trial"), ui.Plural(cost.Replies, "attempt"), ui.Plural(cost.Tokens(), "token"), ui.Duration(cost.LatencyMS))
+			view.Plural(r.Outcomes["escalated"], "trial"), view.Plural(cost.Replies, "attempt"), view.Plural(cost.Tokens(), "token"), view.Duration(cost.LatencyMS))
 	}
 	return marks
 }
@@ -139,11 +139,11 @@ func (s subject) ranking() section {
 		name := cell{r.Model, joined(" ", r.Policy, notes.markRow(r))}
 		validity := rateCell(r.Validity)
 		if r.Constrained {
-			validity.below = joined(" ", validity.below, notes.mark("%s", ui.Constrained.Text))
+			validity.below = joined(" ", validity.below, notes.mark("%s", view.Constrained.Text))
 		}
 		ranking.table.rows = append(ranking.table.rows, []cell{
 			name, rateCell(r.Right), validity, rateCell(r.Missed), rateCell(r.Correction), rateCell(r.Fallback),
-			rateCell(r.Dropped), rateCell(r.Invented), {top: ui.RetriesPerTrial(r)}, {ui.TokensPerTrial(r), ui.LatencyPerTrial(r)},
+			rateCell(r.Dropped), rateCell(r.Invented), {top: view.RetriesPerTrial(r)}, {view.TokensPerTrial(r), view.LatencyPerTrial(r)},
 		})
 	}
 	const legend = "Each rate has its 95% interval and its count, k/n. A dash means nothing to count. Costs are per trial."
@@ -155,10 +155,10 @@ func (s subject) ranking() section {
 // mostly share their first attempts.
 func (s subject) failingFields() section {
 	fields := table{header: cells("model / policy", "field", "failed", "validity", "correction", "fallback")}
-	for _, r := range (ui.Board{Results: s.ranked}).BestPolicies().Results {
+	for _, r := range (view.Board{Results: s.ranked}).BestPolicies().Results {
 		name := r.Model + " / " + r.Policy
-		for _, f := range (ui.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel) {
-			fields.rows = append(fields.rows, cells(name, ui.Clip(joined(".", f.Tool, f.Field), maxFieldName), ui.Count(f.Failures()),
+		for _, f := range (view.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel) {
+			fields.rows = append(fields.rows, cells(name, view.Clip(joined(".", f.Tool, f.Field), maxFieldName), view.Count(f.Failures()),
 				shortRate(f.Validity), shortRate(f.Correction), shortRate(f.Fallback)))
 			name = ""
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"toolmend/internal/terminal"
+	"toolmend/internal/text/terminal"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/repair"
-	"toolmend/internal/terminal"
+	"toolmend/internal/loop/repair"
+	"toolmend/internal/text/terminal"
 )
 
 // Timeline prints a conversation to a terminal as it heals. It is a loop.Watcher.

@@ -7,7 +7,7 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/web/ui"
+	"toolmend/internal/report/view"
 )
 
 const (
@@ -46,9 +46,9 @@ func changeSection(v *gate.Verdict) section {
 	if v.Baseline == nil {
 		return section{}
 	}
-	changed := section{title: fmt.Sprintf("Changes since the baseline %s, of %s", runName(v.Baseline.ID, v.Baseline.Label), ui.Moment(v.Baseline.StartedAt))}
+	changed := section{title: fmt.Sprintf("Changes since the baseline %s, of %s", runName(v.Baseline.ID, v.Baseline.Label), view.Moment(v.Baseline.StartedAt))}
 	for _, change := range v.Changes {
-		changed.items = append(changed.items, ui.Clip(joined(" of ", ui.Words(change.What), change.Of)+": "+change.Detail, maxItem))
+		changed.items = append(changed.items, view.Clip(joined(" of ", view.Words(change.What), change.Of)+": "+change.Detail, maxItem))
 	}
 	list := func(label, names string) {
 		if names != "" {
@@ -89,9 +89,9 @@ func detectable(r gate.RateChange) string {
 	case r.Detectable == nil:
 		return "none"
 	case r.Rate.LowerIsBetter():
-		return ui.Points(*r.Detectable)
+		return view.Points(*r.Detectable)
 	default:
-		return ui.Points(-*r.Detectable)
+		return view.Points(-*r.Detectable)
 	}
 }
 
@@ -105,16 +105,16 @@ func rateChanges(c gate.Comparison, judged bool) section {
 			verdict = "~"
 		}
 		rates.rows = append(rates.rows, cells(r.Rate.Label(), countedRate(r.Base), countedRate(r.New),
-			ui.Points(r.Change), ui.Points(r.Low)+" to "+ui.Points(r.High), pValue(r.P), detectable(r), verdict))
+			view.Points(r.Change), view.Points(r.Low)+" to "+view.Points(r.High), pValue(r.P), detectable(r), verdict))
 	}
-	return section{title: fmt.Sprintf("%s, paired over %s", c.Name(), ui.Plural(c.Cases, "case")), table: rates}
+	return section{title: fmt.Sprintf("%s, paired over %s", c.Name(), view.Plural(c.Cases, "case")), table: rates}
 }
 
 // behind names the tools, fields and cases of a regression, a line each.
 func behind(c gate.Comparison, r gate.RateChange) (lines []string) {
 	var tools, fields []string
 	for _, culprit := range r.Culprits {
-		text := fmt.Sprintf("%s %s → %s", ui.Clip(joined(".", culprit.Tool, culprit.Field), 2*maxFieldName), fraction(culprit.Base), fraction(culprit.New))
+		text := fmt.Sprintf("%s %s → %s", view.Clip(joined(".", culprit.Tool, culprit.Field), 2*maxFieldName), fraction(culprit.Base), fraction(culprit.New))
 		if culprit.Field == "" {
 			tools = append(tools, text)
 		} else {
@@ -155,24 +155,24 @@ func flipSection(c gate.Comparison) section {
 		}
 		gravest := flip.Rates[0]
 		text := fmt.Sprintf("%s: %s, %s %s → %s", flip.Direction, flip.CaseID, gravest.Rate.Label(), fraction(gravest.Base), fraction(gravest.New))
-		flips.items = append(flips.items, ui.Clip(joined(": ", text, flip.Reason), maxItem))
+		flips.items = append(flips.items, view.Clip(joined(": ", text, flip.Reason), maxItem))
 	}
 	if more := len(c.Flips) - len(flips.items); more > 0 {
-		flips.notes = []string{fmt.Sprintf("The JSON report lists the other %s.", ui.Count(more))}
+		flips.notes = []string{fmt.Sprintf("The JSON report lists the other %s.", view.Count(more))}
 	}
-	flips.title = fmt.Sprintf("Cases that flipped for %s: %s worse, %s better", c.New, ui.Count(counts[gate.Worse]), ui.Count(counts[gate.Better]))
+	flips.title = fmt.Sprintf("Cases that flipped for %s: %s worse, %s better", c.New, view.Count(counts[gate.Worse]), view.Count(counts[gate.Better]))
 	return flips
 }
 
 func describePin(pin gate.Pin) string {
-	text := fmt.Sprintf("right on %d of %s", pin.Right.K, ui.Plural(pin.Right.N, "finished repeat"))
+	text := fmt.Sprintf("right on %d of %s", pin.Right.K, view.Plural(pin.Right.N, "finished repeat"))
 	if pin.Extra.N > 0 {
 		text += fmt.Sprintf(" and %d of %d extra tries", pin.Extra.K, pin.Extra.N)
 	}
 	if pin.State == gate.PinOpen {
 		text += ", and already failed in the baseline"
 	}
-	return ui.Clip(joined(": ", text, pin.Reason), maxItem)
+	return view.Clip(joined(": ", text, pin.Reason), maxItem)
 }
 
 func pinSection(pins []gate.Pin) section {
@@ -184,12 +184,12 @@ func pinSection(pins []gate.Pin) section {
 			}
 		}
 	}
-	pinned.title = fmt.Sprintf("must_pass: %s of %s held", ui.Count(len(pins)-len(pinned.items)), ui.Count(len(pins)))
+	pinned.title = fmt.Sprintf("must_pass: %s of %s held", view.Count(len(pins)-len(pinned.items)), view.Count(len(pins)))
 	if len(pins) > 0 && len(pinned.items) == 0 {
 		pinned.items = []string{"Each was right on every repeat."}
 	}
 	if more := len(pinned.items) - listedPins; more > 0 {
-		pinned.items, pinned.notes = pinned.items[:listedPins], []string{fmt.Sprintf("The JSON report lists the other %s.", ui.Count(more))}
+		pinned.items, pinned.notes = pinned.items[:listedPins], []string{fmt.Sprintf("The JSON report lists the other %s.", view.Count(more))}
 	}
 	return pinned
 }

@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/dataset"
+	"toolmend/internal/record/bundle"
 )
 
 // Users keep bundles to replay, which works only while the loop words its

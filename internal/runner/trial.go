@@ -7,10 +7,10 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
-	"toolmend/internal/execute"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/execute"
 )
 
 // group is the trials of one case, model and repeat, which can share replies.

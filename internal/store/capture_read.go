@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"toolmend/internal/capture"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/production/capture"
 )
 
 // ProductionDay holds the totals of one model's steps on one day, in UTC.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"toolmend/internal/capture"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/production/capture"
 )
 
 const (

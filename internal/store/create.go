@@ -9,10 +9,10 @@ import (
 	"iter"
 	"slices"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/record"
+	"toolmend/internal/record/bundle"
 )
 
 // The reasons for which a run cannot join the one that has its id.

@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"toolmend/internal/capture"
 	"toolmend/internal/chat"
-	"toolmend/internal/inbox"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/production/capture"
+	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )

@@ -7,7 +7,7 @@ import (
 	"io"
 	"testing"
 
-	"toolmend/internal/bundle"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )

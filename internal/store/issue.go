@@ -6,7 +6,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/repair"
+	"toolmend/internal/loop/repair"
 )
 
 // Fate is what became of a first attempt's issue.

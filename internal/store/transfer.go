@@ -9,9 +9,9 @@ import (
 	"io"
 	"os"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/dataset"
 	"toolmend/internal/record"
+	"toolmend/internal/record/bundle"
 )
 
 // Export writes a run as a bundle. The same trials give the same bytes, in

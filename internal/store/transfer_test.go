@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"toolmend/internal/bundle"
 	"toolmend/internal/record"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )

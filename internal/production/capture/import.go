@@ -1,0 +1,194 @@
+package capture
+
+import (
+	"cmp"
+	"container/list"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolmend/internal/contract"
+	"toolmend/internal/dataset"
+	"toolmend/internal/loop"
+	"toolmend/internal/production/redact"
+)
+
+// ImportOptions say which replies become cases.
+type ImportOptions struct {
+	// Tools judges the replies of logs that have no schemas.
+	Tools *contract.Set
+	// All takes every reply that has calls, and not only the failures.
+	All bool
+	// MaxPerGroup caps the cases of one group, those already there included. Zero sets no cap.
+	MaxPerGroup int
+	// Redact is nil to leave the text as it is.
+	Redact *redact.Rules
+	// Warn hears of each record or case that is left out for a fault.
+	Warn func(error)
+}
+
+// Summary accounts for an import.
+type Summary struct {
+	Reading
+	// Steps counts first attempts by what came of them in the log.
+	Steps map[loop.Outcome]int `json:"steps"`
+	Cases CaseCounts           `json:"cases"`
+	// Groups has the most frequent first.
+	Groups []GroupCount `json:"groups"`
+}
+
+// CaseCounts say what became of the replies that were to be cases.
+type CaseCounts struct {
+	Found    int `json:"found"`
+	Added    int `json:"added"`
+	Existing int `json:"existing"`
+	OverCap  int `json:"over_cap"`
+	HeldBack int `json:"held_back"`
+}
+
+// GroupCount is how often one kind of failure was seen, and how many cases it gained.
+type GroupCount struct {
+	Group string `json:"group"`
+	Count int    `json:"count"`
+	Added int    `json:"added"`
+}
+
+// Importer turns records into cases.
+type Importer struct {
+	options ImportOptions
+	summary Summary
+	seen    recentKeys
+	waiting pool
+	// existing holds the ids that are in the file, and stocked its cases per group.
+	existing map[string]bool
+	stocked  map[string]int
+	groups   map[string]*GroupCount
+}
+
+// NewImporter starts an import.
+func NewImporter(options ImportOptions) *Importer {
+	return &Importer{
+		options: options, summary: Summary{Reading: NewReading(), Steps: map[loop.Outcome]int{}},
+		seen: recentKeys{seed: maphash.MakeSeed()}, waiting: pool{byLink: map[poolKey]*list.List{}},
+		existing: map[string]bool{}, stocked: map[string]int{}, groups: map[string]*GroupCount{},
+	}
+}
+
+// Has tells the importer of a case that is already there.
+func (m *Importer) Has(c *dataset.Case) {
+	m.existing[c.ID] = true
+	if c.Origin != nil {
+		m.stocked[c.Origin.Group]++
+	}
+}
+
+// Cases streams the new cases of some records. A failure comes out once its
+// step has ended, so that its case can offer the correction.
+func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Case, error] {
+	return func(yield func(*dataset.Case, error) bool) {
+		for record, err := range records {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if m.summary.CountRecord(record); record.Faulty() {
+				m.options.Warn(record.Fault())
+			}
+			for _, turn := range record.Turns {
+				if !m.add(turn, yield) {
+					return
+				}
+			}
+		}
+		for m.waiting.order.Len() > 0 && m.finish(m.waiting.remove(m.waiting.order.Front()), yield) {
+			continue
+		}
+	}
+}
+
+func (m *Importer) add(turn Turn, yield func(*dataset.Case, error) bool) bool {
+	if !m.seen.add(turn.Key) {
+		m.summary.Duplicates++
+		return true
+	}
+	if !turn.Judge(m.options.Tools) {
+		m.summary.CountUnchecked()
+		return true
+	}
+	m.summary.CountTurn(&turn)
+	joined, _ := Link(turn, m.waiting.take) // The pool cannot fail.
+	if !joined.Waits() {
+		return m.finish(joined, yield)
+	}
+	m.waiting.put(joined)
+	for m.waiting.overfull() {
+		if !m.finish(m.waiting.remove(m.waiting.order.Front()), yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Importer) finish(c *Capture, yield func(*dataset.Case, error) bool) bool {
+	if len(c.First().Calls) > 0 {
+		m.summary.Steps[c.Step().Outcome]++
+	}
+	for i, turn := range c.Turns {
+		if turn.Failed() || m.options.All && len(turn.Calls) > 0 {
+			if replay := m.admit(&Capture{Turns: c.Turns[i:]}); replay != nil && !yield(replay, nil) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// admit returns the case of a capture's first turn, or counts why there is none.
+func (m *Importer) admit(c *Capture) *dataset.Case {
+	first, counts := c.First(), &m.summary.Cases
+	name := Group(first.Calls)
+	m.options.Redact.Apply(&name)
+	group := cmp.Or(m.groups[name], &GroupCount{Group: name})
+	m.groups[name] = group
+	group.Count++
+	counts.Found++
+	if m.existing[first.CaseID()] {
+		counts.Existing++
+		return nil
+	}
+	if name != "" && m.options.MaxPerGroup > 0 && m.stocked[name] >= m.options.MaxPerGroup {
+		counts.OverCap++
+		return nil
+	}
+	replay, err := c.Redacted(m.options.Redact).Case()
+	if err != nil {
+		if errors.Is(err, ErrAltered) {
+			err = fmt.Errorf("%w (--no-redact imports it as it is)", err)
+		}
+		m.options.Warn(fmt.Errorf("%s: held back: %w", first.Ref, err))
+		counts.HeldBack++
+		return nil
+	}
+	replay.Origin.Group = name
+	m.stocked[name]++
+	group.Added++
+	counts.Added++
+	return replay
+}
+
+// Summary accounts for all that Cases has read.
+func (m *Importer) Summary() Summary {
+	summary := m.summary
+	summary.Groups = []GroupCount{}
+	for group := range maps.Values(m.groups) {
+		if group.Group != "" {
+			summary.Groups = append(summary.Groups, *group)
+		}
+	}
+	slices.SortFunc(summary.Groups, func(a, b GroupCount) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Group, b.Group)) })
+	return summary
+}

@@ -1,0 +1,183 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"toolmend/internal/text/textfile"
+)
+
+// Read recognises a log by its shape and streams its records. A damaged record
+// is one like any other, and reading goes on after it. An error ends the sequence.
+func (r *Reader) Read(source io.Reader, name string) iter.Seq2[Record, error] {
+	in := bufio.NewReaderSize(source, bufferSize)
+	if head, _ := in.Peek(bufferSize); isProtobuf(head) {
+		return r.ReadProtobuf(in, name)
+	}
+	return func(yield func(Record, error) bool) {
+		text := bufio.NewReaderSize(textfile.Decode(in), bufferSize)
+		f := &fileReader{Reader: r, name: name, yield: yield}
+		var err error
+		if head, _ := text.Peek(peekSize); documentStart.Match(head) {
+			err = f.readDocuments(text)
+		} else {
+			err = f.readRecords(text, 0)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Record{}, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+}
+
+// ReadOTLPJSON reads one OTLP export request in JSON. Anything else is an error.
+func (r *Reader) ReadOTLPJSON(source io.Reader) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		f := &fileReader{Reader: r, yield: yield}
+		if err := f.readDocument(source); err != nil && !errors.Is(err, errStopped) {
+			yield(Record{}, fmt.Errorf("not OTLP traces in JSON: %w", err))
+		}
+	}
+}
+
+const bufferSize = 64 << 10
+
+// isProtobuf tells an export request from text. Its first tag is a line feed,
+// which may start text too, but its second is a control character that JSON cannot hold.
+func isProtobuf(head []byte) bool {
+	const firstTag, secondTag, lengthPrefix = 0x0a, 0x12, 4
+	if len(head) > lengthPrefix && head[0] < 8 {
+		head = head[lengthPrefix:]
+	}
+	if len(head) == 0 || head[0] != firstTag {
+		return false
+	}
+	return bytes.IndexByte(head[:min(len(head), peekSize)], secondTag) >= 0
+}
+
+// fileReader reads the JSON of one file.
+type fileReader struct {
+	*Reader
+	name    string
+	yield   func(Record, error) bool
+	stopped bool
+	// recordSize is that of the JSON which the strings of the next turns are cut from.
+	recordSize int
+	// loose is a conversation whose messages are records of their own.
+	loose looseMessages
+}
+
+type looseMessages struct {
+	list              []gjson.Result
+	line, array, size int
+}
+
+func (f *fileReader) at(line int) string { return fmt.Sprintf("%s:%d", f.name, line) }
+
+func (f *fileReader) emit(record Record) error {
+	for i := range record.Turns {
+		record.Turns[i].size = max(record.Turns[i].size, f.recordSize)
+	}
+	if f.stopped = f.stopped || !f.yield(record, nil); f.stopped {
+		return errStopped
+	}
+	return nil
+}
+
+func (f *fileReader) readRecords(text io.Reader, linesBefore int) error {
+	for record, err := range textfile.Records(text, f.name) {
+		if fault, ok := errors.AsType[*textfile.Error](err); ok {
+			err = f.emit(damaged(f.at(linesBefore+fault.Line), fault.Err))
+		} else if err == nil {
+			record.Line += linesBefore
+			err = f.readRecord(record)
+		}
+		if err != nil {
+			return errors.Join(f.flushLoose(), err)
+		}
+	}
+	return f.flushLoose()
+}
+
+func (f *fileReader) readRecord(record textfile.Record) error {
+	value := gjson.ParseBytes(record.JSON)
+	f.recordSize = len(record.JSON)
+	line, ref := fieldsOf(value), f.at(record.Line)
+	request, response, isPair := pairOf(line)
+	list := messageListOf(value)
+	// What a graph was given and what it returned: the second has the whole conversation.
+	if isPair && response.Get("messages").IsArray() {
+		isPair, list = false, messageListOf(response)
+	}
+	if !isPair && list == nil && isMessage(value) {
+		return f.addLoose(record, value)
+	}
+	if err := f.flushLoose(); err != nil {
+		return err
+	}
+	switch observations := observationsOf(line); {
+	case len(observations) > 0:
+		for _, observation := range observations {
+			if err := f.emit(f.readObservation(observation)); err != nil {
+				return err
+			}
+		}
+		return nil
+	case line.has(spanKeys[0]...):
+		err := f.readDocument(bytes.NewReader(record.JSON))
+		if err != nil && !errors.Is(err, errStopped) {
+			return f.emit(damaged(ref, err))
+		}
+		return err
+	case line.has("messages") && line.has("response") && !isPair:
+		// The request's own fields, with the response among them.
+		if turn, err := f.readPair(line, line, embedded(line["response"])); err == nil {
+			return f.emit(recordOf(ref, turn, nil))
+		}
+	case isPair:
+		turn, err := f.readPair(line, request, response)
+		return f.emit(recordOf(ref, turn, err))
+	}
+	if list == nil {
+		return f.emit(Record{Ref: ref, Err: Unrecognised})
+	}
+	return f.emit(f.readList(ref, line, list))
+}
+
+func (f *fileReader) readDocument(source io.Reader) error {
+	return walkSpans(newDecoder(source), spanKeys, func(value jsontext.Value) error { return f.emit(f.readJSONSpan(value)) })
+}
+
+// addLoose collects the items of a top-level list of messages, or messages that stand one to a line.
+func (f *fileReader) addLoose(record textfile.Record, message gjson.Result) error {
+	if record.Array != f.loose.array {
+		if err := f.flushLoose(); err != nil {
+			return err
+		}
+	}
+	if f.loose.size == 0 {
+		f.loose.line, f.loose.array = record.Line, record.Array
+	}
+	if f.loose.size += len(record.JSON); f.loose.size <= textfile.MaxRecord {
+		f.loose.list = append(f.loose.list, message)
+	}
+	return nil
+}
+
+func (f *fileReader) flushLoose() error {
+	loose := f.loose
+	f.loose = looseMessages{}
+	switch {
+	case loose.size == 0:
+		return nil
+	case loose.size > textfile.MaxRecord:
+		return f.emit(damaged(f.at(loose.line), fmt.Errorf("the conversation is larger than the limit of %d MiB", textfile.MaxRecord>>20)))
+	}
+	return f.emit(f.readList(f.at(loose.line), nil, loose.list))
+}

@@ -1,0 +1,102 @@
+// Package capture turns what production leaves behind into steps and cases.
+//
+// Read recognises a log by its shape, and one small reader a format turns each
+// record into Turns: model replies with what they answered. A reply is taken
+// only where the model gave it, never from the history that repeats it. Link
+// joins a failed turn and its retries into a Capture, in whatever order they
+// arrive, and an Importer writes the failures out as replay cases.
+package capture
+
+import (
+	"cmp"
+	"time"
+
+	"toolmend/internal/chat"
+	"toolmend/internal/contract"
+	"toolmend/internal/loop"
+	"toolmend/internal/loop/repair"
+)
+
+// Format names a kind of log. It is the kind in the origin of a case.
+type Format string
+
+// The formats.
+const (
+	OpenAI        Format = "openai"
+	Ollama        Format = "ollama"
+	Messages      Format = "messages"
+	LangChain     Format = "langchain"
+	GenAI         Format = "otlp-genai"
+	OpenInference Format = "otlp-openinference"
+	Vercel        Format = "otlp-vercel"
+	Langfuse      Format = "langfuse"
+	Proxy         Format = "proxy"
+)
+
+// UnknownModel stands for the model of a log that names none.
+const UnknownModel = "(unknown)"
+
+// Turn is the common form: one model reply, and what it answered. The inbox
+// stores its JSON.
+type Turn struct {
+	// Key is the same wherever this reply is logged again, and differs for the
+	// same words in another conversation.
+	Key    string `json:"key"`
+	Format Format `json:"format"`
+	// Ref is a file and line, or a trace and span.
+	Ref   string    `json:"ref,omitempty"`
+	Model string    `json:"model,omitempty"`
+	At    time.Time `json:"at,omitzero"`
+	// Tools is nil where the log has no schemas.
+	Tools    *contract.Set  `json:"-"`
+	Messages []chat.Message `json:"messages,omitempty"`
+	// Attempt holds the reply, and its calls once it is judged.
+	loop.Attempt `json:"attempt"`
+	// Follows are the links to the reply before this one, and Leaves those that
+	// the next reply will present, each with the surest first.
+	Follows []string `json:"follows,omitempty"`
+	Leaves  []string `json:"leaves,omitempty"`
+	// Retry means that the history shows the reply before this one failing.
+	Retry bool `json:"retry,omitempty"`
+	// Altered means that redaction changed the reply's issues. Calls keeps the
+	// original ones, so the turn can be counted, but not replayed.
+	Altered bool `json:"altered,omitempty"`
+
+	// previous is the model's last message in Messages.
+	previous *chat.Message
+	// size is about how much memory the turn keeps alive.
+	size int
+}
+
+// ModelName is the model's name, or UnknownModel.
+func (t *Turn) ModelName() string { return cmp.Or(t.Model, UnknownModel) }
+
+// Failed reports whether a judged reply has a call that does not pass as sent.
+func (t *Turn) Failed() bool { return failed(t.Calls) }
+
+func failed(calls []repair.Call) bool {
+	verdict := repair.VerdictOf(calls)
+	return verdict == repair.Invalid || verdict == repair.Repairable
+}
+
+// Judge validates the reply against the tools that the log gave, or else the
+// fallback. It reports false for a reply that has calls and nothing to check them by.
+func (t *Turn) Judge(fallback *contract.Set) bool {
+	// The proxy sees the whole request, so there a lack of tools is no gap in the record.
+	if t.Format != Proxy {
+		t.Tools = cmp.Or(t.Tools, fallback)
+	}
+	if t.Tools == nil {
+		t.Text = repair.Prose(t.Reply.Content)
+		return len(t.Reply.Calls) == 0
+	}
+	t.Attempt = loop.Judge(t.Tools, t.Reply)
+	if t.previous != nil {
+		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.previous.Content, Calls: t.previous.Calls}, false))
+	}
+	if t.previous != nil && !t.Retry {
+		// Some logs reuse call ids, so an id alone proves nothing about a call that passes.
+		t.Follows = withoutBareLink(t.Follows)
+	}
+	return true
+}
