@@ -16,11 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"toolmend/internal/config"
+
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/envconfig"
 	"github.com/tidwall/gjson"
-
-	"toolmend/internal/loop"
 )
 
 // order measures how busy a real server is kept, and what its prompt cache saves.
@@ -45,7 +45,7 @@ func (b bench) sharing(ctx context.Context, model string) error {
 	// Wall time stands for model time here, since a shared reply is charged to every policy.
 	var names []string
 	var apart time.Duration
-	for _, policy := range loop.Presets() {
+	for _, policy := range config.Presets() {
 		alone, err := b.coldRun(ctx, model, "calendar", "--limit=2", "--policy="+policy.Name)
 		if err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"toolmend/internal/config"
+	"toolmend/internal/backend"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
@@ -42,7 +42,7 @@ func rerunCommand(run store.Run, key record.TrialKey) string {
 		words = append(words, "--temperature", strconv.FormatFloat(options.Temperature, 'f', -1, 64))
 	}
 	if options.MaxTokens != 0 {
-		number("--max-tokens", options.MaxTokens, config.DefaultMaxTokens)
+		number("--max-tokens", options.MaxTokens, backend.DefaultMaxTokens)
 	}
 	number("--num-ctx", options.NumCtx, 0)
 	if options.Think != nil {

@@ -166,7 +166,7 @@ func (p comparePage) mixesConstrained(c gate.Comparison) bool {
 }
 
 // measureOf is false for a rate that only the gate has.
-func measureOf(rate gate.Rate) (view.Measure, bool) {
+func measureOf(rate metrics.Measure) (view.Measure, bool) {
 	i := slices.IndexFunc(view.Measures, func(m view.Measure) bool { return m.Key == string(rate) })
 	return view.Measures[max(i, 0)], i >= 0
 }

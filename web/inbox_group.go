@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"toolmend/internal/backend"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
@@ -105,7 +106,7 @@ func (s *site) loadGroup(c echo.Context, values params) (*groupPage, error) {
 		page.form = readExpectationForm(values, page.replay)
 	}
 	page.form.model = cmp.Or(values.get("model"), page.capture.First().Model)
-	page.form.policy = cmp.Or(values.get("policy"), loop.DefaultPolicy)
+	page.form.policy = cmp.Or(values.get("policy"), config.DefaultPolicy)
 	page.suiteFault = fault
 	if slices.ContainsFunc(page.group.covers, func(cover inbox.Cover) bool { return cover.ID == values.get("promoted") }) {
 		page.promoted = values.get("promoted")
@@ -190,7 +191,11 @@ func (s *site) tryCapture(c echo.Context, page *groupPage) error {
 		return s.refuse(c, page, http.StatusBadRequest, err)
 	}
 	ctx := c.Request().Context()
-	healing, err := s.Config.Loop(ctx, pinned.Tools, model, policy, config.Connection{})
+	settings, err := s.Config.Policy(policy)
+	if err != nil {
+		return err
+	}
+	healing, err := loop.New(settings, model, pinned.Tools, backend.Connector(ctx, s.Config, backend.Connection{}))
 	if err != nil {
 		return s.refuse(c, page, http.StatusBadGateway, fmt.Errorf("%s cannot be used: %w", model, err))
 	}

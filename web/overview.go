@@ -87,7 +87,7 @@ func (s *site) leader(ctx context.Context, sc scope) (lead, error) {
 
 func (s *site) beats(ctx context.Context, sc scope, winner, loser metrics.Result) (lead, error) {
 	comparison, err := s.pairRows(ctx, sc.run, armOf(loser), sc.run, armOf(winner), sc.kind)
-	right := comparison.Rate(gate.Right)
+	right := comparison.Rate(metrics.Right)
 	return lead{
 		clear: right != nil && right.Separated() && right.Change > 0,
 		evidence: sc.pinned().with("by", byRows, "base_model", loser.Model, "base_policy", loser.Policy,

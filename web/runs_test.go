@@ -7,6 +7,7 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 
+	"toolmend/internal/config"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
@@ -100,5 +101,5 @@ func TestPointsRoundAsInReports(t *testing.T) {
 }
 
 func TestTheRetriesOfAStrongerModelCanBeListed(t *testing.T) {
-	wantText(t, visit(t, filled(t)).page("/trials?retry="+strconv.Itoa(loop.MaxRetries+1)), "#total", "0 trials")
+	wantText(t, visit(t, filled(t)).page("/trials?retry="+strconv.Itoa(config.MaxRetries+1)), "#total", "0 trials")
 }

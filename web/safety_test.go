@@ -58,7 +58,7 @@ func awkwardStore(t *testing.T) *store.Store {
 		run.ID, run.Label, run.Models[0].Name, run.Policies[0].Name = awkward+run.ID, awkward, awkward, awkward
 		run.Models[0].Digest = awkward + run.ID
 		trial := record.Trial{TrialKey: record.TrialKey{Suite: awkward, Case: awkward, Model: awkward, Policy: awkward, Repeat: 1}}
-		trial.Transcript = loop.Loop{Tools: tools, Policy: run.Policies[0], Model: loop.Speaker{Model: model}}.Run(t.Context(), c.Messages, nil)
+		trial.Transcript = loop.Loop{Tools: tools, Policy: run.Policies[0], Model: chat.ConfiguredModel{Model: model}}.Run(t.Context(), c.Messages, nil)
 		trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
 		trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
 		must(t, st.CreateRun(t.Context(), run, storetest.Stream([]*dataset.Case{c})))

@@ -12,8 +12,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/metrics"
-	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 )
@@ -208,13 +208,13 @@ func policyNames(run store.Run) []string {
 	return names
 }
 
-func modelNamed(run store.Run, name string) record.Model {
+func modelNamed(run store.Run, name string) chat.ModelConfig {
 	for _, model := range run.Models {
 		if model.Name == name {
 			return model
 		}
 	}
-	return record.Model{}
+	return chat.ModelConfig{}
 }
 
 func isRecorded(run store.Run) bool { return run.ReplayOf != "" || !run.RecordedAt.IsZero() }

@@ -8,9 +8,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/contract/lint"
-	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
@@ -38,7 +38,7 @@ func toolsMap(_ context.Context, sc scope) (string, templ.Component, error) {
 type placePage struct {
 	scope
 	tool, field string
-	settings    loop.Policy
+	settings    config.Policy
 	// rows has each model, and model names the one whose issues are listed.
 	rows    []placeRow
 	model   string
@@ -142,7 +142,7 @@ func (p placePage) fields() view.Board {
 
 // sendsFeedback reports whether the policy tells the model each issue.
 func (p placePage) sendsFeedback() bool {
-	return p.settings.Retries > 0 && (p.settings.Feedback == loop.Precise || p.settings.Feedback == loop.WithSchema)
+	return p.settings.Retries > 0 && (p.settings.Feedback == config.Precise || p.settings.Feedback == config.WithSchema)
 }
 
 func issuesQuery(sc scope, query params) store.FieldQuery {

@@ -9,9 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/backend"
+	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset/generate"
-	"toolmend/internal/loop"
 	"toolmend/internal/text/terminal"
 )
 
@@ -82,20 +83,19 @@ func (f *generateFlags) run(cmd *cobra.Command, ref string) error {
 	return err
 }
 
-func (f *generateFlags) writer(cmd *cobra.Command) (loop.Speaker, error) {
+func (f *generateFlags) writer(cmd *cobra.Command) (chat.ConfiguredModel, error) {
 	settings, err := config.Load(f.configPath)
 	if err != nil {
-		return loop.Speaker{}, err
+		return chat.ConfiguredModel{}, err
 	}
 	name := cmp.Or(f.model, cmp.Or(settings.Defaults.Models...))
 	if name == "" {
-		return loop.Speaker{}, errNoModelNamed
+		return chat.ConfiguredModel{}, errNoModelNamed
 	}
 	via, err := f.connection(cmd)
 	if err != nil {
-		return loop.Speaker{}, err
+		return chat.ConfiguredModel{}, err
 	}
 	via.Override.Temperature = cmp.Or(via.Override.Temperature, new(draftTemperature))
-	server, model, err := settings.Connect(cmd.Context(), name, via)
-	return loop.Speaker{Name: name, Model: server, Options: model.Options}, err
+	return backend.Connect(cmd.Context(), settings, name, via)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/backend"
 	"toolmend/internal/config"
 )
 
@@ -30,11 +31,11 @@ func (f *modelFlags) addTo(cmd *cobra.Command) {
 }
 
 // connection turns the flags that were given into overrides.
-func (f *modelFlags) connection(cmd *cobra.Command) (config.Connection, error) {
+func (f *modelFlags) connection(cmd *cobra.Command) (backend.Connection, error) {
 	if f.timeout < 0 {
-		return config.Connection{}, errors.New("--timeout cannot be negative")
+		return backend.Connection{}, errors.New("--timeout cannot be negative")
 	}
-	via := config.Connection{Override: config.Model{NumCtx: f.numCtx, MaxTokens: f.maxTokens}}
+	via := backend.Connection{Override: config.Model{NumCtx: f.numCtx, MaxTokens: f.maxTokens}}
 	via.Timeout, via.Pull, via.Progress = f.timeout, f.pull, cmd.ErrOrStderr()
 	if cmd.Flags().Changed("temperature") {
 		via.Override.Temperature = &f.temperature

@@ -12,12 +12,12 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/backend"
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/contract/lint"
 	"toolmend/internal/dataset"
 	"toolmend/internal/gate"
-	"toolmend/internal/loop"
 	"toolmend/internal/program"
 	"toolmend/internal/record"
 	"toolmend/internal/runner"
@@ -29,7 +29,7 @@ type planner struct {
 	*runFlags
 	cmd    *cobra.Command
 	config config.File
-	via    config.Connection
+	via    backend.Connection
 	job    *runner.Job
 	// base is nil without a baseline.
 	base *gate.Side
@@ -125,7 +125,7 @@ func (p *planner) planLive() (runner.Cases, error) {
 	if p.models = firstGiven(p.models, p.config.Defaults.Models); p.models == nil || slices.Contains(p.models, "") {
 		return nil, errNoModelNamed
 	}
-	for _, name := range firstGiven(p.policies, p.config.Defaults.Policies, []string{loop.DefaultPolicy}) {
+	for _, name := range firstGiven(p.policies, p.config.Defaults.Policies, []string{config.DefaultPolicy}) {
 		policy, err := p.config.Policy(name)
 		if err != nil {
 			return nil, err
@@ -151,17 +151,17 @@ func (p *planner) connectAll(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *planner) connect(ctx context.Context, names []string) ([]record.Model, error) {
+func (p *planner) connect(ctx context.Context, names []string) ([]chat.ModelConfig, error) {
 	if p.job.Models == nil {
 		p.job.Models = map[string]chat.Model{}
 	}
-	var models []record.Model
+	var models []chat.ModelConfig
 	for _, name := range names {
-		server, model, err := p.config.Connect(ctx, name, p.via)
+		model, err := backend.Connect(ctx, p.config, name, p.via)
 		if err != nil {
 			return nil, err
 		}
-		p.job.Models[name], models = server, append(models, model)
+		p.job.Models[name], models = model.Model, append(models, model.ModelConfig)
 	}
 	return models, nil
 }
@@ -200,12 +200,12 @@ func (p *planner) planReplay(ctx context.Context) (runner.Cases, error) {
 	return recordings.RunCases(ctx, recorded.ID), nil
 }
 
-func (p *planner) recordedModels(recorded record.Run) ([]record.Model, error) {
+func (p *planner) recordedModels(recorded record.Run) ([]chat.ModelConfig, error) {
 	var names []string
 	for _, model := range recorded.Models {
 		names = append(names, model.Name)
 	}
-	var models []record.Model
+	var models []chat.ModelConfig
 	for _, name := range firstGiven(p.models, names) {
 		i := slices.Index(names, name)
 		if i < 0 {
@@ -220,12 +220,12 @@ func (p *planner) recordedModels(recorded record.Run) ([]record.Model, error) {
 
 // recordedPolicies prefers the user's own definition of a name, then the
 // recording's, then the preset.
-func (p *planner) recordedPolicies(recorded record.Run) ([]loop.Policy, error) {
+func (p *planner) recordedPolicies(recorded record.Run) ([]config.Policy, error) {
 	var names []string
 	for _, policy := range recorded.Policies {
 		names = append(names, policy.Name)
 	}
-	var policies []loop.Policy
+	var policies []config.Policy
 	for _, name := range firstGiven(p.policies, names) {
 		policy, err := p.config.Policy(name)
 		if _, own := p.config.Policies[name]; !own && slices.Contains(names, name) {
@@ -235,7 +235,7 @@ func (p *planner) recordedPolicies(recorded record.Run) ([]loop.Policy, error) {
 			return nil, err
 		}
 		for _, helper := range []string{policy.EscalateTo, policy.StandIn} {
-			if helper != "" && !slices.ContainsFunc(recorded.Helpers, func(m record.Model) bool { return m.Name == helper }) {
+			if helper != "" && !slices.ContainsFunc(recorded.Helpers, func(m chat.ModelConfig) bool { return m.Name == helper }) {
 				return nil, fmt.Errorf("%s holds no replies of %q, which policy %q needs", p.replay, helper, name)
 			}
 		}
@@ -276,6 +276,6 @@ func (p *planner) planResume(ctx context.Context, stored store.Run) error {
 	return nil
 }
 
-func describeModel(model record.Model) string {
+func describeModel(model chat.ModelConfig) string {
 	return fmt.Sprintf("digest %.12s, template %.8s, on %s %s", model.Digest, model.TemplateHash, model.Server, model.ServerVersion)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/backend"
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
@@ -142,7 +143,11 @@ func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.
 	}
 	// A configured "none" is there for comparison, and would show no healing.
 	healing := slices.DeleteFunc(slices.Clone(settings.Defaults.Policies), func(name string) bool { return name == "none" })
-	l, err := settings.Loop(cmd.Context(), c.Tools, model, cmp.Or(f.policy, cmp.Or(healing...), loop.DefaultPolicy), via)
+	policy, err := settings.Policy(cmp.Or(f.policy, cmp.Or(healing...), config.DefaultPolicy))
+	if err != nil {
+		return loop.Loop{}, err
+	}
+	l, err := loop.New(policy, model, c.Tools, backend.Connector(cmd.Context(), settings, via))
 	if c.RunThrough {
 		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Approve: approver(cmd)})
 	}

@@ -78,10 +78,10 @@ func applyPolicy(ctx context.Context, opts *proxy.Options, file config.File, nam
 		}
 	}
 	if policy.EscalateTo != "" {
-		opts.Stronger, err = file.Speaker(ctx, policy.EscalateTo)
+		opts.Stronger, err = backend.Connect(ctx, file, policy.EscalateTo, backend.Connection{})
 	}
 	if err == nil && policy.StandIn != "" {
-		opts.StandIn, err = file.Speaker(ctx, policy.StandIn)
+		opts.StandIn, err = backend.Connect(ctx, file, policy.StandIn, backend.Connection{})
 	}
 	return err
 }

@@ -87,3 +87,18 @@ type ModelInfo struct {
 	// StripsSchemas marks a server that hides most constraints from the model.
 	StripsSchemas bool `json:"strips_schemas,omitempty"`
 }
+
+// ModelConfig describes a model and the settings that it runs under.
+type ModelConfig struct {
+	ModelInfo
+	// Options has no seed: each attempt records its own.
+	Options Options `json:"options"`
+	// Retries, if set, replaces the cap of every policy that retries.
+	Retries *int `json:"retries,omitempty"`
+}
+
+// ConfiguredModel is a model that is ready to be asked, with its settings.
+type ConfiguredModel struct {
+	ModelConfig
+	Model
+}

@@ -25,6 +25,9 @@ type Settings struct {
 	// Example is a valid arguments object.
 	Example json.RawMessage `json:"example,omitempty"`
 
+	// ReadOnly marks a tool that changes nothing. The loop may then change its
+	// valid values, or draft a call to it, without the model's say.
+	ReadOnly bool `json:"read_only,omitempty"`
 	// SafeToRepeat allows a transient runtime failure to be retried.
 	SafeToRepeat bool `json:"safe_to_repeat,omitempty"`
 	// Alternate names the tool that gets the same arguments when this one fails.

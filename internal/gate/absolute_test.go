@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"toolmend/internal/config"
 	gt "toolmend/internal/gate/gatetest"
+	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 )
 
@@ -47,7 +49,7 @@ func TestMustPass(t *testing.T) {
 		"never finished":                {pinnedNight("rr"), "ee", false, PinUndecided, Inconclusive},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := judged(t, c.base, *pinnedNight(c.tries), Config{}, Options{UseExtraTries: c.extraTries})
+			v := judged(t, c.base, *pinnedNight(c.tries), config.Gate{}, Options{UseExtraTries: c.extraTries})
 			if len(v.MustPass) != 1 || v.MustPass[0].State != c.state || v.Status != c.status {
 				t.Fatalf("%s with %+v, want %s and %s", v.Status, v.MustPass, c.status, c.state)
 			}
@@ -69,24 +71,24 @@ func TestLimits(t *testing.T) {
 		return map[bool]string{true: gt.Stubborn, false: gt.Right}[key.Model == "weak" && i < 10]
 	}})
 	for _, c := range []struct {
-		limit  Limit
+		limit  config.Limit
 		status Status
 		says   string
 	}{
-		{Limit{Rate: Right, Min: new(0.75)}, Pass, ""},
-		{Limit{Rate: Right, Min: new(0.8)}, Fail, `"right for weak under feedback at least 80%" is broken, at 75.0% (30/40)`},
-		{Limit{Rate: Right, Model: "strong", Min: new(1.0)}, Pass, ""},
-		{Limit{Rate: Fallback, Policy: "feedback", Max: new(0.0)}, Fail, "at most 0%"},
-		{Limit{Rate: Validity, Tool: "book", Min: new(0.9)}, Fail, "validity of book for weak"},
-		{Limit{Rate: Validity, Tool: "book", Field: "minutes", Min: new(0.9)}, Fail, "book.minutes"},
-		{Limit{Rate: Correction, Model: "strong", Min: new(0.9)}, Pass, ""},
-		{Limit{Rate: Right, Model: "stronk", Min: new(0.1)}, Inconclusive, "no such model"},
-		{Limit{Rate: Right, Policy: "best", Min: new(0.1)}, Inconclusive, "no such model and policy"},
-		{Limit{Rate: Validity, Tool: "bok", Min: new(0.1)}, Inconclusive, "no such tool"},
-		{Limit{Rate: Correction, Tool: "book", Field: "minute", Min: new(0.0)}, Inconclusive, "no such field"},
-		{Limit{Rate: Invented, Max: new(0.1)}, Inconclusive, "nothing counted"},
+		{config.Limit{Rate: metrics.Right, Min: new(0.75)}, Pass, ""},
+		{config.Limit{Rate: metrics.Right, Min: new(0.8)}, Fail, `"right for weak under feedback at least 80%" is broken, at 75.0% (30/40)`},
+		{config.Limit{Rate: metrics.Right, Model: "strong", Min: new(1.0)}, Pass, ""},
+		{config.Limit{Rate: metrics.Fallback, Policy: "feedback", Max: new(0.0)}, Fail, "at most 0%"},
+		{config.Limit{Rate: metrics.Validity, Tool: "book", Min: new(0.9)}, Fail, "validity of book for weak"},
+		{config.Limit{Rate: metrics.Validity, Tool: "book", Field: "minutes", Min: new(0.9)}, Fail, "book.minutes"},
+		{config.Limit{Rate: metrics.Correction, Model: "strong", Min: new(0.9)}, Pass, ""},
+		{config.Limit{Rate: metrics.Right, Model: "stronk", Min: new(0.1)}, Inconclusive, "no such model"},
+		{config.Limit{Rate: metrics.Right, Policy: "best", Min: new(0.1)}, Inconclusive, "no such model and policy"},
+		{config.Limit{Rate: metrics.Validity, Tool: "bok", Min: new(0.1)}, Inconclusive, "no such tool"},
+		{config.Limit{Rate: metrics.Correction, Tool: "book", Field: "minute", Min: new(0.0)}, Inconclusive, "no such field"},
+		{config.Limit{Rate: metrics.Invented, Max: new(0.1)}, Inconclusive, "nothing counted"},
 	} {
-		v, err := Judge(t.Context(), nil, side, Config{Limits: []Limit{c.limit}}, Options{})
+		v, err := Judge(t.Context(), nil, side, config.Gate{Limits: []config.Limit{c.limit}}, Options{})
 		if err != nil || v.Status != c.status || !strings.Contains(v.Summary, c.says) {
 			t.Errorf("%s: got %s: %s (%v)", c.limit, v.Status, v.Summary, err)
 		}
@@ -94,16 +96,16 @@ func TestLimits(t *testing.T) {
 }
 
 func TestBadConfigIsNamed(t *testing.T) {
-	for says, config := range map[string]Config{
+	for says, settings := range map[string]config.Gate{
 		"alpha: must be":                        {Alpha: new(5.0)},
-		`did you mean "right"`:                  {Limits: []Limit{{Rate: "rihgt", Min: new(0.5)}}},
-		"limits[1]: it needs a min or a max":    {Limits: []Limit{{Rate: Right, Min: new(0.5)}, {Rate: Right}}},
-		"such as 0.8 for 80%, not 80":           {Limits: []Limit{{Rate: Right, Min: new(80.0)}}},
-		"min 0.9 is above max 0.1":              {Limits: []Limit{{Rate: Right, Min: new(0.9), Max: new(0.1)}}},
-		`the field "date" needs its tool`:       {Limits: []Limit{{Rate: Validity, Field: "date", Min: new(0.5)}}},
-		"tools and fields have no right rate: ": {Limits: []Limit{{Rate: Right, Tool: "book", Min: new(0.5)}}},
+		`did you mean "right"`:                  {Limits: []config.Limit{{Rate: "rihgt", Min: new(0.5)}}},
+		"limits[1]: it needs a min or a max":    {Limits: []config.Limit{{Rate: metrics.Right, Min: new(0.5)}, {Rate: metrics.Right}}},
+		"such as 0.8 for 80%, not 80":           {Limits: []config.Limit{{Rate: metrics.Right, Min: new(80.0)}}},
+		"min 0.9 is above max 0.1":              {Limits: []config.Limit{{Rate: metrics.Right, Min: new(0.9), Max: new(0.1)}}},
+		`the field "date" needs its tool`:       {Limits: []config.Limit{{Rate: metrics.Validity, Field: "date", Min: new(0.5)}}},
+		"tools and fields have no right rate: ": {Limits: []config.Limit{{Rate: metrics.Right, Tool: "book", Min: new(0.5)}}},
 	} {
-		if err := config.Check(); err == nil || !strings.Contains(err.Error(), says) {
+		if err := settings.Check(); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}

@@ -11,8 +11,9 @@ import (
 	"strconv"
 	"strings"
 
+	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/loop"
 	"toolmend/internal/record"
 )
 
@@ -71,9 +72,9 @@ func (l *changeList) noteSettings(what, of string, from, to any) {
 	}
 }
 
-func (l *changeList) noteModel(from, to record.Model) {
-	server := func(m record.Model) string { return strings.TrimSpace(m.Server + " " + m.ServerVersion) }
-	options := func(m record.Model) any { return record.Model{Retries: m.Retries} }
+func (l *changeList) noteModel(from, to chat.ModelConfig) {
+	server := func(m chat.ModelConfig) string { return strings.TrimSpace(m.Server + " " + m.ServerVersion) }
+	options := func(m chat.ModelConfig) any { return chat.ModelConfig{Retries: m.Retries} }
 	l.note("model", "", from.Name, to.Name)
 	l.noteHash("digest", to.Name, from.Digest, to.Digest)
 	l.note("quantization", to.Name, from.Quantization, to.Quantization)
@@ -84,25 +85,25 @@ func (l *changeList) noteModel(from, to record.Model) {
 }
 
 // counterpart finds the baseline's model that a new one is paired with.
-func counterpart(base, next record.Run, name string) (record.Model, bool) {
+func counterpart(base, next record.Run, name string) (chat.ModelConfig, bool) {
 	if len(base.Models) == 1 && len(next.Models) == 1 {
 		return base.Models[0], true
 	}
 	return modelNamed(base.Models, name)
 }
 
-func modelNamed(models []record.Model, name string) (record.Model, bool) {
-	if i := slices.IndexFunc(models, func(m record.Model) bool { return m.Name == name }); i >= 0 {
+func modelNamed(models []chat.ModelConfig, name string) (chat.ModelConfig, bool) {
+	if i := slices.IndexFunc(models, func(m chat.ModelConfig) bool { return m.Name == name }); i >= 0 {
 		return models[i], true
 	}
-	return record.Model{}, false
+	return chat.ModelConfig{}, false
 }
 
-func policyNamed(policies []loop.Policy, name string) (loop.Policy, bool) {
-	if i := slices.IndexFunc(policies, func(p loop.Policy) bool { return p.Name == name }); i >= 0 {
+func policyNamed(policies []config.Policy, name string) (config.Policy, bool) {
+	if i := slices.IndexFunc(policies, func(p config.Policy) bool { return p.Name == name }); i >= 0 {
 		return policies[i], true
 	}
-	return loop.Policy{}, false
+	return config.Policy{}, false
 }
 
 func setupChanges(base, next record.Run) changeList {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"toolmend/internal/config"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
@@ -36,7 +37,7 @@ func Compare(ctx context.Context, base, next Row, kind store.CaseKind) (Comparis
 			return Comparison{}, err
 		}
 	}
-	decide([]*pairing{p}, DefaultAlpha)
+	decide([]*pairing{p}, config.DefaultAlpha)
 	return p.Comparison, nil
 }
 

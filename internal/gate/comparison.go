@@ -58,7 +58,7 @@ func (c Comparison) Name() string {
 }
 
 // Rate is nil if either side lacks that rate.
-func (c Comparison) Rate(rate Rate) *RateChange {
+func (c Comparison) Rate(rate metrics.Measure) *RateChange {
 	if i := slices.IndexFunc(c.Rates, func(r RateChange) bool { return r.Rate == rate }); i >= 0 {
 		return &c.Rates[i]
 	}
@@ -67,7 +67,7 @@ func (c Comparison) Rate(rate Rate) *RateChange {
 
 // RateChange is the test of one rate.
 type RateChange struct {
-	Rate Rate `json:"rate"`
+	Rate metrics.Measure `json:"rate"`
 	metrics.Difference
 	// Direction is set if the change is beyond noise, by P.
 	Direction Direction `json:"direction,omitempty"`
@@ -117,16 +117,16 @@ type Flip struct {
 }
 
 // Worsened reports whether the case failed more often in that rate.
-func (f Flip) Worsened(rate Rate) bool {
+func (f Flip) Worsened(rate metrics.Measure) bool {
 	return slices.ContainsFunc(f.Rates, func(r CaseRate) bool { return r.Rate == rate && r.harm() > 0 })
 }
 
 // CaseRate is one rate of one case, on both sides.
 type CaseRate struct {
-	Rate Rate          `json:"rate"`
-	Base metrics.Count `json:"base"`
-	New  metrics.Count `json:"new"`
+	Rate metrics.Measure `json:"rate"`
+	Base metrics.Count   `json:"base"`
+	New  metrics.Count   `json:"new"`
 }
 
 // harm counts the added failures.
-func (r CaseRate) harm() int { return r.Rate.failures(r.New) - r.Rate.failures(r.Base) }
+func (r CaseRate) harm() int { return r.Rate.Failures(r.New) - r.Rate.Failures(r.Base) }

@@ -11,8 +11,8 @@ import (
 func decide(pairings []*pairing, alpha float64) {
 	var all []*RateChange
 	for _, p := range pairings {
-		for _, rate := range shownOrder {
-			if difference, both := p.paired[slices.Index(rates, rate)].Difference(); both {
+		for _, rate := range metrics.ShownOrder {
+			if difference, both := p.paired[slices.Index(metrics.DecidingOrder, rate)].Difference(); both {
 				p.Rates = append(p.Rates, RateChange{Rate: rate, Difference: difference, P: 1})
 			}
 		}
@@ -46,8 +46,8 @@ func (p *pairing) explain(alpha float64, comparisons int) {
 	p.discountShift(alpha)
 	for i := range p.Rates {
 		r := &p.Rates[i]
-		room := 1 - float64(r.Rate.failures(r.Base))/float64(r.Base.N)
-		if least := p.paired[slices.Index(rates, r.Rate)].Detectable(alpha / float64(comparisons)); least <= room {
+		room := 1 - float64(r.Rate.Failures(r.Base))/float64(r.Base.N)
+		if least := p.paired[slices.Index(metrics.DecidingOrder, r.Rate)].Detectable(alpha / float64(comparisons)); least <= room {
 			r.Detectable = &least
 		}
 		if r.Direction == Worse {
@@ -60,7 +60,7 @@ func (p *pairing) explain(alpha float64, comparisons int) {
 // its easy mistakes has only its hard ones left, so its correction success falls
 // although no more calls stay failed than before.
 func (p *pairing) discountShift(alpha float64) {
-	r := p.Rate(Correction)
+	r := p.Rate(metrics.Correction)
 	if r == nil || r.Direction == "" {
 		return
 	}
@@ -73,12 +73,12 @@ func (p *pairing) discountShift(alpha float64) {
 // improved reports whether the arm gained beyond noise, and not by doing less:
 // unless it is right more often, it may not be right less often or leave more undone.
 func (c Comparison) improved() bool {
-	if right := c.Rate(Right); right != nil && right.Direction == Better {
+	if right := c.Rate(metrics.Right); right != nil && right.Direction == Better {
 		return true
 	}
 	gained := false
 	for _, r := range c.Rates {
-		if r.harm() > 0 && slices.Contains([]Rate{Right, Missed, UngradedNoCall, Dropped, Invented}, r.Rate) {
+		if r.harm() > 0 && slices.Contains([]metrics.Measure{metrics.Right, metrics.Missed, metrics.UngradedNoCall, metrics.Dropped, metrics.Invented}, r.Rate) {
 			return false
 		}
 		gained = gained || r.Direction == Better

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"toolmend/internal/config"
 	"toolmend/internal/metrics"
 	"toolmend/internal/store"
 )
@@ -43,17 +44,17 @@ type judge struct {
 }
 
 // Judge compares next with base, which is nil where there is no baseline yet.
-func Judge(ctx context.Context, base *Side, next Side, config Config, options Options) (Verdict, error) {
-	if err := config.Check(); err != nil {
+func Judge(ctx context.Context, base *Side, next Side, settings config.Gate, options Options) (Verdict, error) {
+	if err := settings.Check(); err != nil {
 		return Verdict{}, err
 	}
-	j := &judge{Verdict: newVerdict(config.alpha()), Options: options, base: base, next: next, cases: newCaseChanges()}
-	toolLimits := slices.ContainsFunc(config.Limits, func(l Limit) bool { return l.Tool != "" })
+	j := &judge{Verdict: newVerdict(settings.Level()), Options: options, base: base, next: next, cases: newCaseChanges()}
+	toolLimits := slices.ContainsFunc(settings.Limits, func(l config.Limit) bool { return l.Tool != "" })
 	results, err := j.checkHealth(ctx, "the run", next, store.Detail{None: !toolLimits})
 	if err != nil {
 		return Verdict{}, err
 	}
-	j.Limits = checkLimits(config.Limits, results)
+	j.Limits = checkLimits(settings.Limits, results)
 	if err := j.readCases(ctx); err != nil {
 		return Verdict{}, err
 	}

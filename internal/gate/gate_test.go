@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"toolmend/internal/config"
 	gt "toolmend/internal/gate/gatetest"
+	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
@@ -17,7 +19,7 @@ func sideOf(t *testing.T, night gt.Night) Side {
 	return Side{st, run}
 }
 
-func judged(t *testing.T, base *gt.Night, next gt.Night, config Config, options Options) Verdict {
+func judged(t *testing.T, base *gt.Night, next gt.Night, settings config.Gate, options Options) Verdict {
 	t.Helper()
 	var baseline *Side
 	if base != nil {
@@ -25,7 +27,7 @@ func judged(t *testing.T, base *gt.Night, next gt.Night, config Config, options 
 		night.ID = "earlier"
 		baseline = new(sideOf(t, night))
 	}
-	verdict, err := Judge(t.Context(), baseline, sideOf(t, next), config, options)
+	verdict, err := Judge(t.Context(), baseline, sideOf(t, next), settings, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +36,7 @@ func judged(t *testing.T, base *gt.Night, next gt.Night, config Config, options 
 
 func between(t *testing.T, base, next gt.Night) Verdict {
 	t.Helper()
-	return judged(t, &base, next, Config{}, Options{})
+	return judged(t, &base, next, config.Gate{}, Options{})
 }
 
 // night has 40 cases, of which the first n follow one script and the rest another.
@@ -54,7 +56,7 @@ func with(night gt.Night, change func(*gt.Night)) gt.Night {
 	return night
 }
 
-func moved(v Verdict, direction Direction) (rates []Rate) {
+func moved(v Verdict, direction Direction) (rates []metrics.Measure) {
 	for _, c := range v.Comparisons {
 		for _, r := range c.Rates {
 			if r.Direction == direction {
@@ -78,18 +80,18 @@ func TestWhatFailsTheGate(t *testing.T) {
 	manyBad := strings.Repeat(gt.Stubborn+"\n", 9) + gt.Stubborn
 	for name, c := range map[string]struct {
 		base, next gt.Night
-		worse      []Rate
+		worse      []metrics.Measure
 	}{
 		"identical runs":                {night(9, gt.Stubborn, gt.Heals), night(9, gt.Stubborn, gt.Heals), nil},
 		"a few flips":                   {allRight(), night(4, gt.Wrong, gt.Right), nil},
-		"valid but wrong calls":         {allRight(), night(10, gt.Wrong, gt.Right), []Rate{Right}},
-		"healing hides worse attempts":  {allRight(), night(10, gt.Heals, gt.Right), []Rate{Validity}},
-		"healing stops working":         {night(40, gt.Heals, ""), night(10, gt.Stubborn, gt.Heals), []Rate{Right, Correction, Fallback}},
-		"inventing in place of asking":  {with(night(40, "How long would you like?", ""), asking), with(night(10, gt.Right, "How long would you like?"), asking), []Rate{Right, Invented}},
-		"bad cases make more calls":     {night(12, gt.Stubborn, gt.Right), night(12, manyBad, gt.Right), []Rate{Validity, Fallback}},
-		"silent in place of invalid":    {night(12, gt.Stubborn, gt.Right), night(12, gt.Silent, gt.Right), []Rate{Missed}},
-		"giving up in place of failing": {night(12, gt.Stubborn, gt.Right), night(12, gt.Stubborn+" | Sorry.", gt.Right), []Rate{Dropped}},
-		"silent on ungraded cases":      {with(allRight(), ungraded), with(night(40, gt.Silent, ""), ungraded), []Rate{UngradedNoCall}},
+		"valid but wrong calls":         {allRight(), night(10, gt.Wrong, gt.Right), []metrics.Measure{metrics.Right}},
+		"healing hides worse attempts":  {allRight(), night(10, gt.Heals, gt.Right), []metrics.Measure{metrics.Validity}},
+		"healing stops working":         {night(40, gt.Heals, ""), night(10, gt.Stubborn, gt.Heals), []metrics.Measure{metrics.Right, metrics.Correction, metrics.Fallback}},
+		"inventing in place of asking":  {with(night(40, "How long would you like?", ""), asking), with(night(10, gt.Right, "How long would you like?"), asking), []metrics.Measure{metrics.Right, metrics.Invented}},
+		"bad cases make more calls":     {night(12, gt.Stubborn, gt.Right), night(12, manyBad, gt.Right), []metrics.Measure{metrics.Validity, metrics.Fallback}},
+		"silent in place of invalid":    {night(12, gt.Stubborn, gt.Right), night(12, gt.Silent, gt.Right), []metrics.Measure{metrics.Missed}},
+		"giving up in place of failing": {night(12, gt.Stubborn, gt.Right), night(12, gt.Stubborn+" | Sorry.", gt.Right), []metrics.Measure{metrics.Dropped}},
+		"silent on ungraded cases":      {with(allRight(), ungraded), with(night(40, gt.Silent, ""), ungraded), []metrics.Measure{metrics.UngradedNoCall}},
 		"only the hard faults are left": {night(10, gt.Stubborn, gt.Heals), night(10, gt.Stubborn, gt.Right), nil},
 		"expectations were added":       {with(night(20, gt.Wrong, gt.Right), ungraded), night(20, gt.Wrong, gt.Right), nil},
 	} {
@@ -106,7 +108,7 @@ func TestRepeatsAreOneCluster(t *testing.T) {
 	often := func(n *gt.Night) { n.Repeat = 10 }
 	v := between(t, with(allRight(), often), with(night(3, gt.Wrong, gt.Right), often))
 	prints(t, v.Status, "pass")
-	prints(t, v.Comparisons[0].Rate(Right).PLower, "0.125")
+	prints(t, v.Comparisons[0].Rate(metrics.Right).PLower, "0.125")
 	prints(t, v.Comparisons[0].Flips, "[courts/c00 courts/c01 courts/c02]")
 }
 
@@ -124,8 +126,8 @@ func TestARegressionIsExplained(t *testing.T) {
 		"{options small temperature 0 → 0.5} {policy feedback retries 3 → 1} {schema book edited} {cases  2 added, 2 removed, 1 edited}]")
 	prints(t, [][]CaseID{v.Added, v.Removed, v.Edited}, "[[courts/a-new-one courts/z-new-one] [courts/c38 courts/c39] [courts/c37]]")
 	c := v.Comparisons[0]
-	prints(t, c.Rate(Validity).Culprits, "[{book  {38 38} {28 38}} {book minutes {38 38} {28 38}}]")
-	prints(t, c.Rate(Right).Culprits, "[{book  {38 38} {28 38}} {book minutes {10 10} {0 10}}]")
+	prints(t, c.Rate(metrics.Validity).Culprits, "[{book  {38 38} {28 38}} {book minutes {38 38} {28 38}}]")
+	prints(t, c.Rate(metrics.Right).Culprits, "[{book  {38 38} {28 38}} {book minutes {10 10} {0 10}}]")
 	if c.Cases != 38 || len(c.Flips) != 10 || c.Flips[0].Reason == "" || !strings.Contains(fmt.Sprint(v.Warnings), "constrained") {
 		t.Errorf("%d cases, flips %v, warnings %q", c.Cases, c.Flips, v.Warnings)
 	}
@@ -168,7 +170,7 @@ func TestOnlyRepeatsThatBothSidesFinishedArePaired(t *testing.T) {
 	// Two cases lose both repeats, one to each side, and the third repeat has no partner.
 	v := between(t, uneven(2, 2), uneven(3, 1))
 	c := v.Comparisons[0]
-	prints(t, []any{v.Status, c.Cases, c.Trials, c.Rate(Right).Base, c.Rate(Right).New, c.Flips}, "[pass 38 76 {38 76} {38 76} []]")
+	prints(t, []any{v.Status, c.Cases, c.Trials, c.Rate(metrics.Right).Base, c.Rate(metrics.Right).New, c.Flips}, "[pass 38 76 {38 76} {38 76} []]")
 }
 
 func TestWhichArmsArePaired(t *testing.T) {
@@ -193,12 +195,12 @@ func TestAdoption(t *testing.T) {
 
 func TestDetectableIsLargerOnFewerCases(t *testing.T) {
 	c := between(t, night(12, gt.Heals, gt.Right), night(12, gt.Heals, gt.Right)).Comparisons[0]
-	if right, correction := *c.Rate(Right).Detectable, *c.Rate(Correction).Detectable; right > 0.3 || correction < 2*right {
+	if right, correction := *c.Rate(metrics.Right).Detectable, *c.Rate(metrics.Correction).Detectable; right > 0.3 || correction < 2*right {
 		t.Errorf("right %.2f, correction %.2f", right, correction)
 	}
 	tiny := gt.Night{Cases: gt.Cases(3, gt.Expects)}
 	v := between(t, tiny, tiny)
-	if v.Comparisons[0].Rate(Right).Detectable != nil || !strings.Contains(fmt.Sprint(v.Warnings), "with 3 cases in common") {
+	if v.Comparisons[0].Rate(metrics.Right).Detectable != nil || !strings.Contains(fmt.Sprint(v.Warnings), "with 3 cases in common") {
 		t.Errorf("three cases: %+v", v)
 	}
 }
@@ -211,8 +213,8 @@ func TestCompareTwoRowsOfOneRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	right := c.Rate(Right)
-	prints(t, []any{c.Cases, right.Base, right.New, right.Direction, right.Separated(), c.Rate(Validity).Separated()}, "[600 {590 600} {600 600} better true false]")
+	right := c.Rate(metrics.Right)
+	prints(t, []any{c.Cases, right.Base, right.New, right.Direction, right.Separated(), c.Rate(metrics.Validity).Separated()}, "[600 {590 600} {600 600} better true false]")
 	if c, err = Compare(t.Context(), none, feedback, store.ReplayCases); err != nil || c.Cases != 0 {
 		t.Errorf("replay cases: %d, %v", c.Cases, err)
 	}

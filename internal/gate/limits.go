@@ -3,6 +3,7 @@ package gate
 import (
 	"slices"
 
+	"toolmend/internal/config"
 	"toolmend/internal/metrics"
 )
 
@@ -10,20 +11,20 @@ import (
 // there was nothing to apply it to, so that a typo cannot pass for ever.
 type LimitCheck struct {
 	// Limit has the model and policy of the arm filled in, if any matched.
-	Limit  Limit         `json:"limit"`
+	Limit  config.Limit  `json:"limit"`
 	Status Status        `json:"status"`
 	Value  *metrics.Rate `json:"value"`
 	// Reason says why there is no Value.
 	Reason string `json:"reason,omitempty"`
 }
 
-func checkLimits(limits []Limit, results []metrics.Result) []LimitCheck {
+func checkLimits(limits []config.Limit, results []metrics.Result) []LimitCheck {
 	checks := []LimitCheck{}
 	for _, limit := range limits {
 		matched := false
 		for _, r := range results {
 			if (limit.Model == "" || limit.Model == r.Model) && (limit.Policy == "" || limit.Policy == r.Policy) {
-				checks, matched = append(checks, limit.apply(r)), true
+				checks, matched = append(checks, applyLimit(limit, r)), true
 			}
 		}
 		if !matched {
@@ -33,14 +34,14 @@ func checkLimits(limits []Limit, results []metrics.Result) []LimitCheck {
 	return checks
 }
 
-func (l Limit) apply(r metrics.Result) LimitCheck {
+func applyLimit(l config.Limit, r metrics.Result) LimitCheck {
 	l.Model, l.Policy = r.Model, r.Policy
-	headline, missing := l.subject(r)
-	check := LimitCheck{Limit: l, Status: Pass, Value: l.Rate.inHeadline(headline)}
+	headline, missing := limitedRates(l, r)
+	check := LimitCheck{Limit: l, Status: Pass, Value: l.Rate.InHeadline(headline)}
 	switch value := check.Value.Value(); {
 	case missing != "":
 		check.Status, check.Reason = Inconclusive, missing
-	case check.Value == nil && l.Rate == Correction && headline.Fallback != nil:
+	case check.Value == nil && l.Rate == metrics.Correction && headline.Fallback != nil:
 		check.Reason = "no call needed correcting"
 	case check.Value == nil:
 		check.Status, check.Reason = Inconclusive, "nothing counted towards that rate"
@@ -50,8 +51,8 @@ func (l Limit) apply(r metrics.Result) LimitCheck {
 	return check
 }
 
-// subject finds the rates that the limit is about, or says what is missing.
-func (l Limit) subject(r metrics.Result) (_ metrics.Headline, missing string) {
+// limitedRates finds the rates that the limit is about, or says what is missing.
+func limitedRates(l config.Limit, r metrics.Result) (_ metrics.Headline, missing string) {
 	if l.Tool == "" {
 		return r.Headline, ""
 	}

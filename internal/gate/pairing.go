@@ -36,7 +36,7 @@ type placeSums struct {
 func newPairing(base, next Arm) *pairing {
 	return &pairing{
 		Comparison: Comparison{Base: base, New: next, Rates: []RateChange{}, Flips: []Flip{}},
-		paired:     make([]metrics.Paired, len(rates)), places: map[place]*placeSums{},
+		paired:     make([]metrics.Paired, len(metrics.DecidingOrder)), places: map[place]*placeSums{},
 	}
 }
 
@@ -46,15 +46,15 @@ func (p *pairing) add(id CaseID, base, next *metrics.CaseCounts) {
 	p.Trials += next.Trials
 	flip := Flip{CaseID: id, Direction: Better}
 	inCase := make([]CaseRate, 0, 8)
-	for i, rate := range rates {
-		counts := CaseRate{rate, rate.inCase(base), rate.inCase(next)}
+	for i, rate := range metrics.DecidingOrder {
+		counts := CaseRate{rate, rate.InCase(base), rate.InCase(next)}
 		inCase = append(inCase, counts)
 		p.paired[i].Add(counts.Base, counts.New)
 		if counts.Base == counts.New || counts.harm() == 0 {
 			continue
 		}
 		flip.Rates = append(flip.Rates, counts)
-		if rate == Correction {
+		if rate == metrics.Correction {
 			p.uncorrected = append(p.uncorrected, counts.harm())
 		}
 	}
@@ -75,7 +75,7 @@ func (p *pairing) attribute(inCase []CaseRate, base, next *metrics.CaseCounts) {
 			at := place{counts.Tool, counts.Field}
 			sums := p.places[at]
 			if sums == nil {
-				sums = &placeSums{cases: make([]CaseRate, len(rates))}
+				sums = &placeSums{cases: make([]CaseRate, len(metrics.DecidingOrder))}
 				p.places[at] = sums
 			}
 			sums.calls[side].Add(counts.CallCounts)
@@ -103,14 +103,14 @@ func eachKey[V any](base, next map[string]V, visit func(key string, base, next V
 	}
 }
 
-func (p *pairing) culprits(rate Rate) []Culprit {
+func (p *pairing) culprits(rate metrics.Measure) []Culprit {
 	var found []Culprit
 	harm := func(c Culprit) int { return CaseRate{rate, c.Base, c.New}.harm() }
-	i := slices.Index(rates, rate)
+	i := slices.Index(metrics.DecidingOrder, rate)
 	for at, sums := range p.places {
 		culprit := Culprit{at.tool, at.field, sums.cases[i].Base, sums.cases[i].New}
-		if rate.ofCalls() {
-			culprit.Base, culprit.New = rate.inCalls(sums.calls[0]), rate.inCalls(sums.calls[1])
+		if rate.OfCalls() {
+			culprit.Base, culprit.New = rate.InCalls(sums.calls[0]), rate.InCalls(sums.calls[1])
 		}
 		if harm(culprit) > 0 {
 			found = append(found, culprit)
@@ -133,7 +133,7 @@ func (p *pairing) sortFlips() {
 		case a.Direction != b.Direction:
 			return cmp.Compare(b.Direction, a.Direction)
 		case first.Rate != second.Rate:
-			return slices.Index(rates, first.Rate) - slices.Index(rates, second.Rate)
+			return slices.Index(metrics.DecidingOrder, first.Rate) - slices.Index(metrics.DecidingOrder, second.Rate)
 		}
 		one, other := first.harm(), second.harm()
 		return cmp.Or(max(other, -other)-max(one, -one), a.compare(b.CaseID))

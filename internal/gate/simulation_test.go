@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"toolmend/internal/config"
 	"toolmend/internal/metrics"
 )
 
@@ -84,7 +85,7 @@ func (s simulation) night(random *rand.Rand) Verdict {
 		}
 		pairings = append(pairings, p)
 	}
-	decide(pairings, DefaultAlpha)
+	decide(pairings, config.DefaultAlpha)
 	verdict := Verdict{Baseline: &Baseline{}}
 	for _, p := range pairings {
 		verdict.Comparisons = append(verdict.Comparisons, p.Comparison)
@@ -99,13 +100,13 @@ func (s simulation) run(t *testing.T, name string) (failed, forRight float64) {
 	random := rand.New(rand.NewPCG(2026, 1))
 	s.nights = cmp.Or(*nights, s.nights)
 	var base, next metrics.Count
-	detectable := map[Rate]float64{}
+	detectable := map[metrics.Measure]float64{}
 	for range s.nights {
 		verdict := s.night(random)
 		if verdict.Status == Fail {
 			failed++
 		}
-		right := verdict.Comparisons[0].Rate(Right)
+		right := verdict.Comparisons[0].Rate(metrics.Right)
 		if right.Direction == Worse {
 			forRight++
 		}
@@ -119,7 +120,7 @@ func (s simulation) run(t *testing.T, name string) (failed, forRight float64) {
 	}
 	failed, forRight = failed/float64(s.nights), forRight/float64(s.nights)
 	t.Logf("%s: right %s → %s; failed on %.1f%% of %d nights, for the right rate on %.1f%%; mean detectable: right %.0f, correction %.0f, invented %.0f",
-		name, Percent(base), Percent(next), 100*failed, s.nights, 100*forRight, detectable[Right], detectable[Correction], detectable[Invented])
+		name, Percent(base), Percent(next), 100*failed, s.nights, 100*forRight, detectable[metrics.Right], detectable[metrics.Correction], detectable[metrics.Invented])
 	return failed, forRight
 }
 

@@ -109,7 +109,7 @@ func (v *Verdict) pins(state PinState, verb string) (causes []string) {
 
 func (v *Verdict) moves(direction Direction, among []Comparison) (causes []string) {
 	// Every arm's right rate is named before any lesser one.
-	for _, rate := range shownOrder {
+	for _, rate := range metrics.ShownOrder {
 		for _, c := range among {
 			if r := c.Rate(rate); r != nil && r.Direction == direction {
 				causes = append(causes, fmt.Sprintf("%s went from %s to %s for %s", rate.Label(), Percent(r.Base), Percent(r.New), c.Name()))

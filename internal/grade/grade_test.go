@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -111,10 +112,10 @@ func (s *script) Chat(context.Context, chat.Request) (chat.Reply, error) {
 }
 
 func tally(t *testing.T, c *dataset.Case, policyName string, replies ...chat.Reply) metrics.Tally {
-	policy, _ := loop.Preset(policyName)
+	policy, _ := config.Preset(policyName)
 	policy.Retries = min(policy.Retries, 2)
 	conversation, recorded := c.Split()
-	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: loop.Speaker{Model: new(script(replies))}}.Run(t.Context(), conversation, recorded)
+	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: chat.ConfiguredModel{Model: new(script(replies))}}.Run(t.Context(), conversation, recorded)
 	g, _ := grade.Trial(c, transcript)
 	return grade.Tally(c, transcript, g)
 }

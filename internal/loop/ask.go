@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop/repair"
 )
@@ -23,22 +24,22 @@ type question struct {
 
 // ask sends the history to whichever model's turn it is.
 func (t *trial) ask(ctx context.Context, q question) (Attempt, error) {
-	speaker, source := t.Model, FromModel
+	model, source := t.Model, FromModel
 	switch {
 	case t.Policy.EscalateTo != "" && q.retry > 0 && q.retry == t.Policy.Retries:
-		speaker, source = t.Stronger, FromStronger
+		model, source = t.Stronger, FromStronger
 	case t.transcript.StandIn != nil:
-		speaker, source = t.StandIn, FromStandIn
+		model, source = t.StandIn, FromStandIn
 	}
 	request := chat.Request{
 		Messages: t.history,
 		Tools:    t.Tools.Tools(t.Policy.Reveal),
-		Options:  t.retryOptions(speaker.Options, q.retry),
+		Options:  t.retryOptions(model.Options, q.retry),
 		Format:   q.format,
 	}
-	reply, err := speaker.Model.Chat(ctx, request)
+	reply, err := model.Chat(ctx, request)
 	if err != nil {
-		err = fmt.Errorf("%s: %w", speaker.Name, err)
+		err = fmt.Errorf("%s: %w", model.Name, err)
 		if source != FromModel || t.Policy.StandIn == "" || ctx.Err() != nil {
 			return Attempt{}, err
 		}
@@ -48,7 +49,7 @@ func (t *trial) ask(ctx context.Context, q question) (Attempt, error) {
 	}
 	attempt := Attempt{Source: source, Request: FingerprintOf(request), Reply: reply}
 	if source != FromModel {
-		attempt.Model = speaker.Name
+		attempt.Model = model.Name
 	}
 	return attempt, nil
 }
@@ -73,7 +74,7 @@ func (t *trial) judge(attempt *Attempt, reply chat.Reply) {
 	for i := range attempt.Calls {
 		call := &attempt.Calls[i]
 		// What the model behind a recorded reply was shown is not known.
-		if attempt.Source == FromModel && attempt.Decoding == Free {
+		if attempt.Source == FromModel && attempt.Decoding == config.Free {
 			for j, issue := range call.Issues {
 				call.Issues[j].Hidden = t.Tools.Hides(view, issue)
 			}

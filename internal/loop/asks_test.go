@@ -62,7 +62,7 @@ func TestTheUsersOwnQuestionDoesNotAsk(t *testing.T) {
 }
 
 func TestAnEchoAfterAFailureIsDropped(t *testing.T) {
-	l := loop.Loop{Tools: tools(t), Policy: policy("patch"), Model: loop.Speaker{
+	l := loop.Loop{Tools: tools(t), Policy: policy("patch"), Model: chat.ConfiguredModel{
 		Model: &script{replies: []chat.Reply{calls(short), text(`{"ask_user": "Where is order 48213?"}`)}},
 	}}
 	if got := l.Run(t.Context(), []chat.Message{{Role: chat.User, Content: "Where is order 48213?"}}, nil); got.Outcome != loop.Dropped {

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/repair"
@@ -24,7 +25,7 @@ var askSchema = objectSchema(property{askKey, json.RawMessage(`{"type":"string"}
 
 // form is the shape that a retry must take. The zero form is a free reply.
 type form struct {
-	decoding    Decoding
+	decoding    config.Decoding
 	schema      json.RawMessage
 	instruction string
 	// questionOnly is true where the form has no room for a call.
@@ -35,14 +36,14 @@ type form struct {
 
 // formFor narrows a retry as far as the policy and the failure allow.
 func (t *trial) formFor(batch []repair.Call) form {
-	if t.Policy.Decoding == Free {
+	if t.Policy.Decoding == config.Free {
 		return form{}
 	}
 	// Offered the call again, a small model only repeats its guess.
 	if fields := guessedFields(batch); len(fields) > 0 {
 		return questionForm(t.Policy.Decoding, fields)
 	}
-	if t.Policy.Decoding == Patch {
+	if t.Policy.Decoding == config.Patch {
 		if patch, ok := t.patchForm(batch); ok {
 			return patch
 		}
@@ -79,7 +80,7 @@ func unfinished(reply chat.Reply, content string) chat.Reply {
 
 // questionForm leaves the model only a question about fields. Its instruction
 // shows no sample answer, which a small model would send back as it is.
-func questionForm(decoding Decoding, fields []string) form {
+func questionForm(decoding config.Decoding, fields []string) form {
 	return form{
 		decoding:     decoding,
 		schema:       askSchema,
@@ -105,7 +106,7 @@ func (t *trial) constrainedForm(batch []repair.Call) form {
 		}
 		slots = append(slots, anyOf(choices...))
 	}
-	return slotForm(Constrained, batch, slots, `the corrected call as JSON, {"name": ..., "arguments": {...}}`,
+	return slotForm(config.Constrained, batch, slots, `the corrected call as JSON, {"name": ..., "arguments": {...}}`,
 		func(_ repair.Call, answer gjson.Result) (chat.Call, bool) {
 			return chat.Call{Name: answer.Get("name").Str, Arguments: answer.Get("arguments").Raw}, answer.Get("name").Str != ""
 		})
@@ -125,7 +126,7 @@ func (t *trial) patchForm(batch []repair.Call) (form, bool) {
 		slots = append(slots, tool.DecodingSchema(fields...))
 		wanted = append(wanted, strings.Join(fields, ", "))
 	}
-	return slotForm(Patch, batch, slots, "JSON that holds only the corrected "+strings.Join(wanted, "; then "), mergePatch), true
+	return slotForm(config.Patch, batch, slots, "JSON that holds only the corrected "+strings.Join(wanted, "; then "), mergePatch), true
 }
 
 func declaresAll(tool *contract.Tool, fields []string) bool {
@@ -206,7 +207,7 @@ func keepValidMembers(call repair.Call, place jsonval.Place, old, patched map[st
 }
 
 // slotForm has one slot for each failed call. Passing calls are carried over untouched.
-func slotForm(decoding Decoding, batch []repair.Call, slots []json.RawMessage, what string,
+func slotForm(decoding config.Decoding, batch []repair.Call, slots []json.RawMessage, what string,
 	fill func(failed repair.Call, answer gjson.Result) (chat.Call, bool),
 ) form {
 	slotKey := func(slot int) string { return fmt.Sprintf("call_%d", slot+1) }

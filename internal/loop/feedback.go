@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop/repair"
 )
@@ -98,14 +99,14 @@ func (t *trial) errorText(call repair.Call) string {
 	if len(call.Open()) == 0 {
 		return skippedValidCall
 	}
-	if t.Policy.Feedback == Generic {
+	if t.Policy.Feedback == config.Generic {
 		return genericError
 	}
 	lines := []string{"Error, not run:"}
 	for _, issue := range call.Open() {
 		lines = append(lines, "- "+issue.Message)
 	}
-	if tool := t.Tools.Lookup(call.Tool); tool != nil && t.Policy.Feedback == WithSchema {
+	if tool := t.Tools.Lookup(call.Tool); tool != nil && t.Policy.Feedback == config.WithSchema {
 		lines = append(lines, "Schema of "+tool.Name+": "+string(tool.FieldSchema("", contract.View{})))
 	}
 	return strings.Join(lines, "\n")

@@ -11,20 +11,12 @@ import (
 	"slices"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 )
 
 // DefaultFallbackMessage is what the user reads when the loop gives up.
 const DefaultFallbackMessage = "Sorry, I couldn't complete that request. Could you rephrase it, or try again later?"
-
-// Speaker is a model with the settings that it is asked under.
-type Speaker struct {
-	Name    string
-	Model   chat.Model
-	Options chat.Options
-	// StripsSchemas is true if its server hides constraints from the model.
-	StripsSchemas bool
-}
 
 // Executor carries out accepted calls, and returns one Execution for each, in order.
 type Executor interface {
@@ -41,14 +33,31 @@ type Watcher interface {
 // Loop heals one model's calls to a set of tools under a policy.
 type Loop struct {
 	Tools  *contract.Set
-	Policy Policy
+	Policy config.Policy
 	// Stronger and StandIn are needed only where the policy names them.
-	Model, Stronger, StandIn Speaker
+	Model, Stronger, StandIn chat.ConfiguredModel
 	// Executor, if set, runs the conversation through to the final answer.
 	// Without one the loop ends with its first step.
 	Executor Executor
 	// Watcher may be nil.
 	Watcher Watcher
+}
+
+// Connector finds a model by its name.
+type Connector func(name string) (chat.ConfiguredModel, error)
+
+// New builds the loop for a policy, a model and tools. It connects the model and
+// the helpers that the policy names, and applies the model's own retry cap.
+func New(policy config.Policy, model string, tools *contract.Set, connect Connector) (l Loop, err error) {
+	l.Model, err = connect(model)
+	l.Tools, l.Policy = tools, policy.WithRetryCap(l.Model.Retries)
+	if err == nil && policy.EscalateTo != "" {
+		l.Stronger, err = connect(policy.EscalateTo)
+	}
+	if err == nil && policy.StandIn != "" {
+		l.StandIn, err = connect(policy.StandIn)
+	}
+	return l, err
 }
 
 // trial is the state of one Run.

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop"
 	"toolmend/internal/proptest"
@@ -63,25 +64,25 @@ func (s *script) Chat(_ context.Context, request chat.Request) (chat.Reply, erro
 	return s.replies[len(s.requests)-1], nil
 }
 
-func policy(name string, changes ...func(*loop.Policy)) loop.Policy {
-	p, _ := loop.Preset(name)
+func policy(name string, changes ...func(*config.Policy)) config.Policy {
+	p, _ := config.Preset(name)
 	for _, change := range changes {
 		change(&p)
 	}
 	return p
 }
 
-func run(t *testing.T, p loop.Policy, replies ...chat.Reply) (loop.Transcript, []chat.Request) {
+func run(t *testing.T, p config.Policy, replies ...chat.Reply) (loop.Transcript, []chat.Request) {
 	model := &script{replies: replies}
-	l := loop.Loop{Tools: tools(t), Policy: p, Model: loop.Speaker{Name: "small", Model: model}}
+	l := loop.Loop{Tools: tools(t), Policy: p, Model: chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: "small"}}, Model: model}}
 	return l.Run(t.Context(), conversation, nil), model.requests
 }
 
 func TestOutcomes(t *testing.T) {
-	nudge := func(p *loop.Policy) { p.Nudge = true }
+	nudge := func(p *config.Policy) { p.Nudge = true }
 	for _, test := range []struct {
 		name    string
-		policy  loop.Policy
+		policy  config.Policy
 		replies []chat.Reply
 		outcome loop.Outcome
 		flags   []loop.Flag
@@ -92,7 +93,7 @@ func TestOutcomes(t *testing.T) {
 		{"falls back after exactly the cap", policy("feedback"), slices.Repeat([]chat.Reply{calls(adaBad)}, 4), loop.Fallback, []loop.Flag{loop.Stuck}},
 		{"none never retries", policy("none"), []chat.Reply{calls(adaText)}, loop.Fallback, nil},
 		{"repair needs no retry", policy("repair"), []chat.Reply{calls(adaText)}, loop.Repaired, nil},
-		{"a repaired retry is healed", policy("feedback", func(p *loop.Policy) { p.Repair = true }), []chat.Reply{calls(adaBad), calls(adaText)}, loop.Healed, nil},
+		{"a repaired retry is healed", policy("feedback", func(p *config.Policy) { p.Repair = true }), []chat.Reply{calls(adaBad), calls(adaText)}, loop.Healed, nil},
 		{"a question instead of a guess", policy("feedback"), []chat.Reply{calls(short), text("What is the full order number?")}, loop.Asked, nil},
 		{"a claim of success", policy("feedback"), []chat.Reply{calls(adaBad), text("Booked! Anything else?")}, loop.Dropped, nil},
 		{"an invented id", policy("feedback"), []chat.Reply{calls(short), calls(padded)}, loop.Healed, []loop.Flag{loop.Ungrounded}},
@@ -108,7 +109,7 @@ func TestOutcomes(t *testing.T) {
 		{"malformed JSON", policy("feedback"), []chat.Reply{calls(chat.Call{Name: "book", Arguments: `{"who": `}), calls(adaGood)}, loop.Healed, nil},
 		{"empty reply", policy("feedback"), []chat.Reply{{}, calls(adaGood)}, loop.Healed, nil},
 		{"rambles to the cap", policy("none"), []chat.Reply{{Content: "and and and", FinishReason: chat.FinishLength}}, loop.Fallback, nil},
-		{"stops when stuck", policy("feedback", func(p *loop.Policy) { p.StopWhenStuck = true }), []chat.Reply{calls(adaBad), calls(adaBad2), calls(adaBad)}, loop.Fallback, []loop.Flag{loop.Stuck}},
+		{"stops when stuck", policy("feedback", func(p *config.Policy) { p.StopWhenStuck = true }), []chat.Reply{calls(adaBad), calls(adaBad2), calls(adaBad)}, loop.Fallback, []loop.Flag{loop.Stuck}},
 		{"nudged back to a call", policy("feedback", nudge), []chat.Reply{calls(adaBad), text("Sorry."), calls(adaGood)}, loop.Healed, nil},
 		{"a question is not nudged", policy("feedback", nudge), []chat.Reply{calls(adaBad), text("How long?")}, loop.Asked, nil},
 		{"nudges run out", policy("feedback", nudge), []chat.Reply{calls(adaBad), text("No."), text("No."), text("No.")}, loop.Dropped, nil},
@@ -163,16 +164,16 @@ func TestFeedbackSettings(t *testing.T) {
 		}
 	}
 
-	_, requests = run(t, policy("feedback", func(p *loop.Policy) { p.Feedback = loop.Generic }), failing...)
+	_, requests = run(t, policy("feedback", func(p *config.Policy) { p.Feedback = config.Generic }), failing...)
 	if strings.Contains(last(requests[1], 1).Content, "minutes") {
 		t.Error("generic feedback names the field")
 	}
 
-	_, requests = run(t, policy("feedback", func(p *loop.Policy) { p.Restate = true }), failing...)
+	_, requests = run(t, policy("feedback", func(p *config.Policy) { p.Restate = true }), failing...)
 	wantContains(t, last(requests[2], 0).Content, conversation[0].Content)
 
-	_, requests = run(t, policy("feedback", func(p *loop.Policy) {
-		p.Feedback, p.InstructionRole, p.Instruction, p.TemperatureStep, p.Example, p.Reveal = loop.WithSchema, chat.System, "Again.", 0.1, true, true
+	_, requests = run(t, policy("feedback", func(p *config.Policy) {
+		p.Feedback, p.InstructionRole, p.Instruction, p.TemperatureStep, p.Example, p.Reveal = config.WithSchema, chat.System, "Again.", 0.1, true, true
 	}), failing...)
 	wantContains(t, last(requests[1], 1).Content, `"minimum":15`)
 	if got := last(requests[2], 0); got.Role != chat.System || got.Content != "Again." {
@@ -209,7 +210,7 @@ func TestDecodedRetries(t *testing.T) {
 		{"cut-off JSON is a failure, not words", "patch", calls(adaBad), `{"minutes": 3`, loop.Fallback, nil},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			transcript, requests := run(t, policy(test.policy, func(p *loop.Policy) { p.Retries = 1 }), test.first, text(test.answer))
+			transcript, requests := run(t, policy(test.policy, func(p *config.Policy) { p.Retries = 1 }), test.first, text(test.answer))
 			var accepted []string
 			for _, call := range transcript.Accepted() {
 				accepted = append(accepted, call.Arguments)
@@ -226,17 +227,17 @@ func TestDecodedRetries(t *testing.T) {
 }
 
 func TestHelpers(t *testing.T) {
-	helper := func(replies ...chat.Reply) loop.Speaker {
-		return loop.Speaker{Name: "big", Model: &script{replies: replies}}
+	helper := func(replies ...chat.Reply) chat.ConfiguredModel {
+		return chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: "big"}}, Model: &script{replies: replies}}
 	}
 	l := loop.Loop{Tools: tools(t), Model: helper(calls(adaBad), calls(adaBad2)), Stronger: helper(calls(adaGood))}
-	l.Policy = policy("feedback", func(p *loop.Policy) { p.Retries, p.EscalateTo = 2, "big" })
+	l.Policy = policy("feedback", func(p *config.Policy) { p.Retries, p.EscalateTo = 2, "big" })
 	if got := l.Run(t.Context(), conversation, nil); got.Outcome != loop.Escalated || got.Steps[0].Attempts[2].Model != "big" {
 		t.Errorf("escalation gave %+v", got)
 	}
 
 	l = loop.Loop{Tools: tools(t), Model: helper(calls(adaBad)), StandIn: helper(calls(adaGood))}
-	l.Policy = policy("feedback", func(p *loop.Policy) { p.StandIn = "big" })
+	l.Policy = policy("feedback", func(p *config.Policy) { p.StandIn = "big" })
 	got := l.Run(t.Context(), conversation, nil)
 	if got.Outcome != loop.Error || *got.StandIn != (loop.StandIn{Model: "big", Outcome: loop.Healed}) || len(got.Accepted()) != 1 {
 		t.Errorf("stand-in gave %+v", got)
@@ -255,8 +256,8 @@ func (e echoTools) Execute(_ context.Context, calls []chat.Call) []loop.Executio
 
 func TestRunThrough(t *testing.T) {
 	through := func(executor loop.Executor, replies ...chat.Reply) loop.Transcript {
-		p := policy("feedback", func(p *loop.Policy) { p.Retries, p.MaxSteps = 1, 2 })
-		l := loop.Loop{Tools: tools(t), Policy: p, Model: loop.Speaker{Model: &script{replies: replies}}, Executor: executor}
+		p := policy("feedback", func(p *config.Policy) { p.Retries, p.MaxSteps = 1, 2 })
+		l := loop.Loop{Tools: tools(t), Policy: p, Model: chat.ConfiguredModel{Model: &script{replies: replies}}, Executor: executor}
 		return l.Run(t.Context(), conversation, nil)
 	}
 	// Each step has the one retry: a success resets the budget.
@@ -292,9 +293,9 @@ func TestOnlyValidCallsGetThrough(t *testing.T) {
 		rapid.Map(rapid.SliceOfN(call, 0, 3), func(list []chat.Call) chat.Reply { return calls(list...) }),
 		rapid.Map(rapid.SampledFrom([]string{"Who?", "No.", `{"minutes":30}`, `{"name":"book"}`, `{"call_1":3}`, "<tool_call>{"}), text))
 	proptest.Check(t, func(t *rapid.T) {
-		p := rapid.SampledFrom(loop.Presets()).Draw(t, "policy")
+		p := rapid.SampledFrom(config.Presets()).Draw(t, "policy")
 		model := &script{replies: rapid.SliceOfN(reply, 4, 4).Draw(t, "replies")}
-		transcript := loop.Loop{Tools: set, Policy: p, Model: loop.Speaker{Model: model}}.Run(context.Background(), conversation, nil)
+		transcript := loop.Loop{Tools: set, Policy: p, Model: chat.ConfiguredModel{Model: model}}.Run(context.Background(), conversation, nil)
 		if transcript.Outcome == loop.Error || len(model.requests) > p.Retries+1 {
 			t.Fatalf("%s after %d requests", transcript.Outcome, len(model.requests))
 		}
@@ -332,7 +333,7 @@ func TestPartOfAValueDoesNotGroundIt(t *testing.T) {
 		{`{"to": "Ada\nada@example.com"}`, chat.Call{Name: "book", Arguments: "{}"}, adaGood, false},
 	} {
 		model := &script{replies: []chat.Reply{calls(test.first), calls(test.then)}}
-		l := loop.Loop{Tools: tools(t), Policy: policy("feedback"), Model: loop.Speaker{Model: model}}
+		l := loop.Loop{Tools: tools(t), Policy: policy("feedback"), Model: chat.ConfiguredModel{Model: model}}
 		transcript := l.Run(t.Context(), []chat.Message{{Role: chat.User, Content: test.said}}, nil)
 		if transcript.Outcome != loop.Healed || slices.Contains(transcript.Flags, loop.Ungrounded) != test.ungrounded {
 			t.Errorf("%q: %s with flags %v", test.said, transcript.Outcome, transcript.Flags)
@@ -341,7 +342,7 @@ func TestPartOfAValueDoesNotGroundIt(t *testing.T) {
 }
 
 func TestForgetShowsOnlyTheLatestErrors(t *testing.T) {
-	forgetful := policy("feedback", func(p *loop.Policy) { p.Forget = true })
+	forgetful := policy("feedback", func(p *config.Policy) { p.Forget = true })
 	_, requests := run(t, forgetful, calls(adaBad), calls(adaBad2), calls(adaGood))
 	if got := requests[2].Messages; len(got) != 2 || !reflect.DeepEqual(got[0], conversation[0]) {
 		t.Fatalf("the second retry sent %+v", got)
@@ -355,7 +356,7 @@ func TestForgetShowsOnlyTheLatestErrors(t *testing.T) {
 }
 
 func TestGroundedRefusesAGuess(t *testing.T) {
-	grounded := func(p *loop.Policy) { p.Grounded = true }
+	grounded := func(p *config.Policy) { p.Grounded = true }
 	decoded := func(call chat.Call) chat.Reply {
 		return text(`{"name":"` + call.Name + `","arguments":` + call.Arguments + `}`)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/loop/repair"
 )
 
@@ -64,7 +65,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 // retry answers the last attempt and asks again.
 func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, retry int) (Attempt, error) {
 	form := t.formFor(failed)
-	if t.Policy.Feedback != NoFeedback {
+	if t.Policy.Feedback != config.NoFeedback {
 		// The results of a batch mean nothing without the calls that they answer.
 		turn := echo(*last)
 		if t.Policy.Forget && len(last.Calls) == 1 {

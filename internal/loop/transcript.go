@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/loop/repair"
 )
 
@@ -95,7 +96,7 @@ type Attempt struct {
 	// Model names the stronger model or the stand-in.
 	Model string `json:"model,omitempty"`
 	// Decoding is set where the reply was decoded under a schema.
-	Decoding Decoding `json:"decoding,omitempty"`
+	Decoding config.Decoding `json:"decoding,omitempty"`
 	// Request identifies what was asked. It is zero for a recorded first attempt.
 	Request Fingerprint `json:"request,omitzero"`
 	// Reply is verbatim, as the backend returned it.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
@@ -23,11 +24,11 @@ type Run struct {
 	// RecordedAt is when those replies were made.
 	RecordedAt time.Time `json:"recorded_at,omitzero"`
 
-	Models []Model `json:"models"`
+	Models []chat.ModelConfig `json:"models"`
 	// Helpers are the stronger models and stand-ins that policies name.
-	Helpers  []Model       `json:"helpers,omitempty"`
-	Policies []loop.Policy `json:"policies"`
-	Repeat   int           `json:"repeat"`
+	Helpers  []chat.ModelConfig `json:"helpers,omitempty"`
+	Policies []config.Policy    `json:"policies"`
+	Repeat   int                `json:"repeat"`
 	// Seed decides the sample of cases and the seed of each trial.
 	Seed      int       `json:"seed"`
 	Selection Selection `json:"selection"`
@@ -46,15 +47,6 @@ type Run struct {
 
 // Planned is the number of trials of the whole run, over all shards.
 func (r Run) Planned() int { return r.Cases * len(r.Models) * len(r.Policies) * r.Repeat }
-
-// Model is a model with the settings that it ran under.
-type Model struct {
-	chat.ModelInfo
-	// Options has no seed: each attempt records its own.
-	Options chat.Options `json:"options"`
-	// Retries, if set, replaces the cap of every policy that retries.
-	Retries *int `json:"retries,omitempty"`
-}
 
 // Selection says which cases a run took.
 type Selection struct {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -82,7 +83,7 @@ func healed(outcome loop.Outcome) bool { return outcome == loop.Healed || outcom
 // as they ended, without their corrections.
 func (s subject) preferences(c *dataset.Case, trial record.Trial) (pairs []preference) {
 	conversation, _ := c.Split()
-	revealed := slices.ContainsFunc(s.Run.Policies, func(p loop.Policy) bool { return p.Name == trial.Policy && p.Reveal })
+	revealed := slices.ContainsFunc(s.Run.Policies, func(p config.Policy) bool { return p.Name == trial.Policy && p.Reveal })
 	var tools []functionTool
 	for _, tool := range c.Tools.Tools(revealed) {
 		tools = append(tools, functionTool{"function", tool})

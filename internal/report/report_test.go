@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"toolmend/internal/config"
 	"toolmend/internal/gate"
 	gt "toolmend/internal/gate/gatetest"
+	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 )
 
@@ -32,12 +34,12 @@ func inputOf(t *testing.T, night gt.Night) Input {
 	return Input{Store: st, Run: run}
 }
 
-func gated(t *testing.T, base, next gt.Night, config gate.Config) Input {
+func gated(t *testing.T, base, next gt.Night, settings config.Gate) Input {
 	t.Helper()
 	base.ID = "earlier"
 	old, in := inputOf(t, base), inputOf(t, next)
 	verdict, err := gate.Judge(t.Context(), &gate.Side{Store: old.Store, Run: old.Run}, gate.Side{Store: in.Store, Run: in.Run},
-		config, gate.Options{UseExtraTries: true})
+		settings, gate.Options{UseExtraTries: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +93,7 @@ func regressed(t *testing.T) Input {
 	base := gt.Night{Run: record.Run{Repeat: 2}, Cases: cases, Script: script(0, gt.Right)}
 	next := gt.Night{Run: record.Run{Repeat: 2, Models: gt.Models("small")}, Cases: append(cases, gt.Case{ID: "fresh", Members: gt.Expects}), Script: script(11, gt.Wrong), Extra: 3}
 	next.Models[0].Digest = "fedcba9876543210"
-	return gated(t, base, next, gate.Config{Limits: []gate.Limit{{Rate: gate.Fallback, Tool: "book", Field: "minutes", Max: new(0.1)}, {Rate: gate.Right, Min: new(0.5)}}})
+	return gated(t, base, next, config.Gate{Limits: []config.Limit{{Rate: metrics.Fallback, Tool: "book", Field: "minutes", Max: new(0.1)}, {Rate: metrics.Right, Min: new(0.5)}}})
 }
 
 func TestGoldenFiles(t *testing.T) {
@@ -123,7 +125,7 @@ func TestGoldenFiles(t *testing.T) {
 
 func TestEveryFormatTakesARunWithoutTrials(t *testing.T) {
 	empty := gt.Night{Cases: gt.Cases(2, gt.Expects), Script: func(int, record.TrialKey) string { return gt.Unrun }}
-	for _, in := range []Input{inputOf(t, empty), gated(t, empty, empty, gate.Config{})} {
+	for _, in := range []Input{inputOf(t, empty), gated(t, empty, empty, config.Gate{})} {
 		for _, format := range Formats() {
 			text := render(t, format, in) + fmt.Sprint(Warnings(format, in))
 			if !strings.Contains(text, "incomplete") || strings.Contains(text, "NaN") {

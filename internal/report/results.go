@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/metrics"
-	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 )
@@ -51,7 +51,7 @@ func (s subject) setup() section {
 	return section{title: "Run " + runName(run.ID, run.Label), items: items}
 }
 
-func settingsOf(model record.Model) []string {
+func settingsOf(model chat.ModelConfig) []string {
 	settings := []string{joined(" ", model.Server, model.ServerVersion), model.Quantization}
 	if digest := strings.TrimPrefix(model.Digest, "sha256:"); digest != "" {
 		settings = append(settings, fmt.Sprintf("digest %.12s", digest))

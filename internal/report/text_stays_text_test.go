@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolmend/internal/config"
 	"toolmend/internal/gate"
 	gt "toolmend/internal/gate/gatetest"
 	"toolmend/internal/record"
@@ -31,7 +32,7 @@ func oddlyNamed(t *testing.T) Input {
 		}
 		return n
 	}
-	return gated(t, night(gt.Right), night(gt.Wrong), gate.Config{})
+	return gated(t, night(gt.Right), night(gt.Wrong), config.Gate{})
 }
 
 func TestNoFormatActsOnATerminal(t *testing.T) {

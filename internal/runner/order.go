@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/loop"
 )
 
 const (
@@ -140,8 +140,8 @@ func (j *Job) turns(ctx context.Context, size int) ([]turn, error) {
 // inPass picks the policies for one of the two passes over a batch. Revealed
 // tools are another prompt prefix, so they go second, all together; where
 // revealing changes nothing, the policy goes first and shares its replies.
-func inPass(policies []loop.Policy, c *dataset.Case, second bool) []loop.Policy {
-	return slices.DeleteFunc(slices.Clone(policies), func(policy loop.Policy) bool {
+func inPass(policies []config.Policy, c *dataset.Case, second bool) []config.Policy {
+	return slices.DeleteFunc(slices.Clone(policies), func(policy config.Policy) bool {
 		changesPrefix := policy.Reveal && !slices.EqualFunc(c.Tools.Tools(true), c.Tools.Tools(false), func(a, b chat.Tool) bool {
 			return a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
 		})

@@ -14,6 +14,7 @@ import (
 
 	"toolmend/internal/backend"
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/gate"
 	"toolmend/internal/grade"
@@ -83,7 +84,7 @@ func (j *Job) Do(ctx context.Context) error {
 // modelPass is one model's share of a job.
 type modelPass struct {
 	*Job
-	model    record.Model
+	model    chat.ModelConfig
 	out      *writer
 	deadline time.Time
 	watch    outageWatch
@@ -159,7 +160,7 @@ func (p *modelPass) planRepeats(ctx context.Context, g group, groups chan<- grou
 	}
 	for g.repeat = 1; g.repeat <= p.Run.Repeat && err == nil && !p.halted(ctx); g.repeat++ {
 		if p.Resume {
-			g.policies = slices.DeleteFunc(slices.Clone(policies), func(policy loop.Policy) bool {
+			g.policies = slices.DeleteFunc(slices.Clone(policies), func(policy config.Policy) bool {
 				return finished(g.earlier, policy.Name, g.repeat)
 			})
 		}
@@ -185,7 +186,7 @@ func (p *modelPass) confirm(ctx context.Context) error {
 				return err
 			}
 			g := group{run: &p.Run, live: live, c: c, model: p.model, repeat: p.Run.Repeat + try}
-			g.policies = slices.DeleteFunc(slices.Clone(p.Run.Policies), func(policy loop.Policy) bool {
+			g.policies = slices.DeleteFunc(slices.Clone(p.Run.Policies), func(policy config.Policy) bool {
 				return finished(trials, policy.Name, g.repeat) || slices.ContainsFunc(trials, func(t record.Trial) bool {
 					return t.Policy == policy.Name && t.Grade == grade.Right
 				})

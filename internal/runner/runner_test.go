@@ -20,6 +20,7 @@ import (
 
 	"toolmend/internal/backend"
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
 	"toolmend/internal/loop"
@@ -76,7 +77,7 @@ func (s *spy) Chat(_ context.Context, request chat.Request) (chat.Reply, error) 
 	return chat.Reply{Content: "Hello."}, nil
 }
 
-func newJob(t *testing.T, cases Cases, model chat.Model, policies ...loop.Policy) *Job {
+func newJob(t *testing.T, cases Cases, model chat.Model, policies ...config.Policy) *Job {
 	st, err := store.Open(filepath.Join(t.TempDir(), "test.db"))
 	check(t, err)
 	t.Cleanup(func() { st.Close() })
@@ -84,15 +85,15 @@ func newJob(t *testing.T, cases Cases, model chat.Model, policies ...loop.Policy
 	check(t, err)
 	run := record.Run{
 		ID: "run", StartedAt: time.Now(), Repeat: 1, Seed: 1, Policies: policies,
-		Models: []record.Model{{ModelInfo: chat.ModelInfo{Name: "m"}}},
+		Models: []chat.ModelConfig{{ModelInfo: chat.ModelInfo{Name: "m"}}},
 		Cases:  sample.Count, CasesHash: sample.CasesHash, ToolsHash: sample.ToolsHash,
 	}
 	check(t, st.CreateRun(t.Context(), run, sample.Shard(0, 0)))
 	return &Job{Store: st, Run: run, Models: map[string]chat.Model{"m": model}}
 }
 
-func preset(name string) loop.Policy {
-	policy, _ := loop.Preset(name)
+func preset(name string) config.Policy {
+	policy, _ := config.Preset(name)
 	return policy
 }
 

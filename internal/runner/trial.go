@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -19,9 +20,9 @@ type group struct {
 	// live is nil in a replay.
 	live     map[string]chat.Model
 	c        *dataset.Case
-	model    record.Model
+	model    chat.ModelConfig
 	repeat   int
-	policies []loop.Policy
+	policies []config.Policy
 	// earlier are trials of the same case and model whose replies may be taken.
 	earlier []record.Trial
 	// begun reports whether the case began within the time budget.
@@ -53,22 +54,16 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 	}
 }
 
-func (g group) loop(policy loop.Policy, pool *replyPool) loop.Loop {
-	speaker := func(model record.Model) loop.Speaker {
-		options := model.Options
-		options.Seed = trialSeed(g.run.Seed, g.c, g.repeat)
-		pooled := &pooledModel{pool: pool, name: model.Name, policy: policy.Name, live: g.live[model.Name]}
-		return loop.Speaker{Name: model.Name, Model: pooled, Options: options, StripsSchemas: model.StripsSchemas}
-	}
-	l := loop.Loop{Tools: g.c.Tools, Policy: policy.WithRetryCap(g.model.Retries), Model: speaker(g.model)}
-	for _, helper := range g.run.Helpers {
-		if helper.Name == policy.EscalateTo {
-			l.Stronger = speaker(helper)
+func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
+	// Every model of the run is connected already, so building cannot fail.
+	l, _ := loop.New(policy, g.model.Name, g.c.Tools, func(name string) (chat.ConfiguredModel, error) {
+		model := g.model
+		if i := slices.IndexFunc(g.run.Helpers, func(m chat.ModelConfig) bool { return m.Name == name }); i >= 0 && name != model.Name {
+			model = g.run.Helpers[i]
 		}
-		if helper.Name == policy.StandIn {
-			l.StandIn = speaker(helper)
-		}
-	}
+		model.Options.Seed = trialSeed(g.run.Seed, g.c, g.repeat)
+		return chat.ConfiguredModel{ModelConfig: model, Model: &pooledModel{pool: pool, name: name, policy: policy.Name, live: g.live[name]}}, nil
+	})
 	switch {
 	case !g.c.RunThrough:
 	case g.live == nil && g.run.ToolEndpoint != "":
@@ -82,8 +77,8 @@ func (g group) loop(policy loop.Policy, pool *replyPool) loop.Loop {
 // Replay runs one recorded trial through the loop again, on its recorded replies.
 func Replay(ctx context.Context, run record.Run, c *dataset.Case, recorded record.Trial) record.Trial {
 	g := group{run: &run, c: c, repeat: recorded.Repeat, earlier: []record.Trial{recorded}}
-	g.model = run.Models[slices.IndexFunc(run.Models, func(m record.Model) bool { return m.Name == recorded.Model })]
-	g.policies = slices.DeleteFunc(slices.Clone(run.Policies), func(p loop.Policy) bool { return p.Name != recorded.Policy })
+	g.model = run.Models[slices.IndexFunc(run.Models, func(m chat.ModelConfig) bool { return m.Name == recorded.Model })]
+	g.policies = slices.DeleteFunc(slices.Clone(run.Policies), func(p config.Policy) bool { return p.Name != recorded.Policy })
 	var replayed record.Trial
 	g.play(ctx, func(trial record.Trial) { replayed = trial })
 	return replayed

@@ -255,7 +255,7 @@ func TestAFieldsIssuesEndAsItsCorrectionRateSays(t *testing.T) {
 	// The first retry mends minutes and not order, and the later ones cannot be read.
 	model := &replies{call(1800), call(30), {Name: tool, Arguments: `{"minutes": `}}
 	c, trial := p.cases[0], &p.trials[0]
-	trial.Transcript = loop.Loop{Tools: c.Tools, Policy: p.Policies[0], Model: loop.Speaker{Model: model}}.Run(ctx, c.Messages, nil)
+	trial.Transcript = loop.Loop{Tools: c.Tools, Policy: p.Policies[0], Model: chat.ConfiguredModel{Model: model}}.Run(ctx, c.Messages, nil)
 	trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
 	trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
 	st := p.save(t, open(t))

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/loop"
 	"toolmend/internal/record"
 )
 
@@ -24,8 +25,8 @@ func compatible(stored, incoming record.Run) error {
 	found.check("the replayed run", stored.ReplayOf, incoming.ReplayOf)
 	found.check("the use of a tool endpoint", stored.ToolEndpoint != "", incoming.ToolEndpoint != "")
 
-	modelName := func(model record.Model) string { return model.Name }
-	checkModel := func(name string, stored, incoming record.Model) {
+	modelName := func(model chat.ModelConfig) string { return model.Name }
+	checkModel := func(name string, stored, incoming chat.ModelConfig) {
 		found.check("the digest of "+name, stored.Digest, incoming.Digest)
 		found.check("the quantization of "+name, stored.Quantization, incoming.Quantization)
 		found.check("the template of "+name, stored.TemplateHash, incoming.TemplateHash)
@@ -37,8 +38,8 @@ func compatible(stored, incoming record.Run) error {
 	checkNamed(&found, "the list of models", stored.Models, incoming.Models, modelName, checkModel)
 	checkNamed(&found, "the list of helper models", stored.Helpers, incoming.Helpers, modelName, checkModel)
 	checkNamed(&found, "the list of policies", stored.Policies, incoming.Policies,
-		func(policy loop.Policy) string { return policy.Name },
-		func(name string, stored, incoming loop.Policy) { found.check("policy "+name, stored, incoming) })
+		func(policy config.Policy) string { return policy.Name },
+		func(name string, stored, incoming config.Policy) { found.check("policy "+name, stored, incoming) })
 
 	if len(found) == 0 {
 		return nil

@@ -10,7 +10,6 @@ import (
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/loop"
 	"toolmend/internal/loop/repair"
 )
 
@@ -22,7 +21,7 @@ const (
 
 // drafter has a model word requests for sampled arguments.
 type drafter struct {
-	writer  loop.Speaker
+	writer  chat.ConfiguredModel
 	sampler *sampler
 	// hasClock means that cases know their zone, so that dates can be put in words.
 	hasClock bool
@@ -30,7 +29,7 @@ type drafter struct {
 
 // newDrafter returns a drafter of cases for a suite. The seed decides the
 // arguments, and the seeds that the model is given.
-func newDrafter(writer loop.Speaker, suite *dataset.Suite, seed uint64) *drafter {
+func newDrafter(writer chat.ConfiguredModel, suite *dataset.Suite, seed uint64) *drafter {
 	zone := (&dataset.Case{TimeZone: suite.TimeZone}).Zone()
 	now := cmp.Or(suite.Now, time.Now()).In(cmp.Or(zone, time.UTC))
 	return &drafter{writer, newSampler(seed, now), zone != nil}

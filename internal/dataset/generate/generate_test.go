@@ -17,7 +17,6 @@ import (
 	"toolmend/internal/dataset/match"
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/loop"
 )
 
 var clock = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
@@ -152,7 +151,7 @@ const courtTool = `{"name": "book_court", "description": "Book a Tennis court.",
 
 func TestDraftsMustCarryTheirValues(t *testing.T) {
 	tool := compile(t, courtTool).Lookup("book_court")
-	d := newDrafter(loop.Speaker{}, &dataset.Suite{Now: clock, TimeZone: "Europe/Berlin"}, 1)
+	d := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{Now: clock, TimeZone: "Europe/Berlin"}, 1)
 	const start = `{"start": "2026-03-05T14:30:00+01:00"}`
 	for _, test := range []struct{ arguments, omitted, request, fault string }{
 		{`{"minutes": 30, "player": "Ada Novak"}`, "", "A 30-minute slot for ADA  novak, please.", ""},
@@ -217,14 +216,14 @@ func TestUnits(t *testing.T) {
 		{"speed", "In km/h.", "30"},
 	} {
 		node := withField(t, `{"type": "integer", "description": "`+test.description+`"}`).Schema().Property("v")
-		if got := newDrafter(loop.Speaker{}, &dataset.Suite{}, 1).shown(detail{name: test.name, value: json.Number("30"), node: node}); got != test.want {
+		if got := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{}, 1).shown(detail{name: test.name, value: json.Number("30"), node: node}); got != test.want {
 			t.Errorf("%s %q: got %q, want %q", test.name, test.description, got, test.want)
 		}
 	}
 }
 
 func TestPromptHoldsTheValuesAndNotTheOmittedField(t *testing.T) {
-	d := newDrafter(loop.Speaker{}, &dataset.Suite{Now: clock, TimeZone: "Europe/Berlin"}, 1)
+	d := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{Now: clock, TimeZone: "Europe/Berlin"}, 1)
 	arguments, _ := jsonval.Object(`{"fee": 500, "towel": false, "start": "2026-03-05T13:30:00Z", "surface": "grass"}`)
 	messages := d.prompt(plan{compile(t, courtTool).Lookup("book_court"), arguments, "player"})
 	const want = "Task: book court. Book a Tennis court.\n" +
@@ -235,7 +234,7 @@ func TestPromptHoldsTheValuesAndNotTheOmittedField(t *testing.T) {
 }
 
 // copyist is a scripted writer that copies its details, and fails at a given request.
-func copyist(t *testing.T, failAt int) loop.Speaker {
+func copyist(t *testing.T, failAt int) chat.ConfiguredModel {
 	served := 0
 	server := backendtest.NewServer(func(request backendtest.Request) backendtest.Response {
 		if served++; served == failAt {
@@ -254,7 +253,7 @@ func copyist(t *testing.T, failAt int) loop.Speaker {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return loop.Speaker{Name: "copyist", Model: model}
+	return chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: "copyist"}}, Model: model}
 }
 
 func runJob(t *testing.T, ref, out string, drafts, failAt int) (cases []*dataset.Case, kept int, runErr error) {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
-	"toolmend/internal/loop"
 	"toolmend/internal/text/textfile"
 )
 
@@ -65,7 +65,7 @@ func sameFolder(a, b string) bool {
 
 // Run makes drafts and reports each. A draft is saved as soon as it is kept,
 // so an interruption loses none.
-func (j *Job) Run(ctx context.Context, writer loop.Speaker, drafts int, seed uint64, report func(Draft)) error {
+func (j *Job) Run(ctx context.Context, writer chat.ConfiguredModel, drafts int, seed uint64, report func(Draft)) error {
 	drafter := newDrafter(writer, j.suite, seed)
 	// With more tools than drafts, each seed reaches other tools.
 	tools := slices.Clone(j.tools)

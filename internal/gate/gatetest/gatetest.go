@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
@@ -65,17 +66,17 @@ func Cases(n int, members string) []Case {
 }
 
 // Models makes models that differ in name alone.
-func Models(names ...string) (models []record.Model) {
+func Models(names ...string) (models []chat.ModelConfig) {
 	for _, name := range names {
-		models = append(models, record.Model{ModelInfo: chat.ModelInfo{Name: name, Server: "ollama", ServerVersion: "0.24.0", Digest: "0123456789abcdef"}})
+		models = append(models, chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: name, Server: "ollama", ServerVersion: "0.24.0", Digest: "0123456789abcdef"}})
 	}
 	return models
 }
 
 // Policies looks presets up.
-func Policies(names ...string) (policies []loop.Policy) {
+func Policies(names ...string) (policies []config.Policy) {
 	for _, name := range names {
-		policy, _ := loop.Preset(name)
+		policy, _ := config.Preset(name)
 		policies = append(policies, policy)
 	}
 	return policies
@@ -132,7 +133,7 @@ func (n *Night) fillDefaults() {
 		n.Models = Models("small")
 	}
 	if n.Policies == nil {
-		n.Policies = Policies(loop.DefaultPolicy)
+		n.Policies = Policies(config.DefaultPolicy)
 	}
 	if n.Script == nil {
 		n.Script = func(int, record.TrialKey) string { return Right }
@@ -171,7 +172,7 @@ func (n Night) play(ctx context.Context, index int, c *dataset.Case) (trials []r
 				replies := &scripted{strings.Split(script, " | ")}
 				l := loop.Loop{
 					Tools: c.Tools, Policy: policy,
-					Model: loop.Speaker{Name: model.Name, Model: replies}, Stronger: loop.Speaker{Name: policy.EscalateTo, Model: replies},
+					Model: chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: model.Name}}, Model: replies}, Stronger: chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: policy.EscalateTo}}, Model: replies},
 				}
 				conversation, recorded := c.Split()
 				trial := record.Trial{TrialKey: key, Extra: repeat > n.Repeat, FinishedAt: n.StartedAt, Transcript: l.Run(ctx, conversation, recorded)}

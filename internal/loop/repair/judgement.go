@@ -30,6 +30,11 @@ type Call struct {
 	Repairs []string `json:"repairs,omitempty"`
 	// Remaining are the issues that Repaired still has.
 	Remaining []chat.Issue `json:"remaining,omitempty"`
+
+	// Compared is true once the call's values, after any repair, have been
+	// compared with the conversation. Doubts holds what that found.
+	Compared bool         `json:"compared,omitempty"`
+	Doubts   []chat.Doubt `json:"doubts,omitempty"`
 }
 
 // Valid reports whether the call passes as sent.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -71,7 +72,7 @@ func (c *Capture) First() *Turn { return &c.Turns[0] }
 func (c *Capture) Links(side Side) []string {
 	last := &c.Turns[len(c.Turns)-1]
 	switch {
-	case c.Ended != "" || len(c.Turns) > loop.MaxRetries:
+	case c.Ended != "" || len(c.Turns) > config.MaxRetries:
 		return nil
 	case side == ForRetry && last.Failed():
 		return last.Leaves

@@ -159,7 +159,7 @@ func TestOtherModels(t *testing.T) {
 	}
 	policy := preset("feedback")
 	policy.Retries, policy.EscalateTo, policy.StandIn = 1, "big", "big"
-	speaker := loop.Speaker{Name: "big", Model: helper}
+	speaker := chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: "big"}}, Model: helper}
 	eachRoute(t, func(t *testing.T, r route) {
 		through := func(response backendtest.Response) received {
 			return r.post(t, start(t, Options{Upstream: scripted(t, response).URL, Policy: policy, Stronger: speaker, StandIn: speaker}).URL, r.body("Book"))

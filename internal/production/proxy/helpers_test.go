@@ -14,7 +14,7 @@ import (
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/backend/wire"
 	"toolmend/internal/chat"
-	"toolmend/internal/loop"
+	"toolmend/internal/config"
 	"toolmend/internal/production/capture"
 )
 
@@ -78,8 +78,8 @@ func (r *recorder) Record(step capture.Step) {
 	r.steps = append(r.steps, step)
 }
 
-func preset(name string) *loop.Policy {
-	if policy, ok := loop.Preset(name); ok {
+func preset(name string) *config.Policy {
+	if policy, ok := config.Preset(name); ok {
 		return &policy
 	}
 	return nil

@@ -23,8 +23,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/backend"
+	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/contract"
-	"toolmend/internal/loop"
 	"toolmend/internal/production/capture"
 )
 
@@ -43,11 +44,11 @@ type Options struct {
 	// Upstream is the model server's address, with or without /v1.
 	Upstream string
 	// Policy is nil for a proxy that only observes.
-	Policy *loop.Policy
+	Policy *config.Policy
 	// RetryCaps overrides the policy's retries for the models that it names.
 	RetryCaps map[string]*int
 	// Stronger and StandIn are needed only where the policy names them.
-	Stronger, StandIn loop.Speaker
+	Stronger, StandIn chat.ConfiguredModel
 	// Sink, if set, gets every step that offered tools.
 	Sink capture.Sink
 	Log  *slog.Logger

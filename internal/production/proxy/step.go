@@ -88,7 +88,7 @@ func (s *step) run() {
 	transcript := loop.Loop{
 		Tools:    s.tools,
 		Policy:   s.opts.Policy.WithRetryCap(s.opts.RetryCaps[s.model]),
-		Model:    loop.Speaker{Name: s.model, Model: s, Options: s.options, StripsSchemas: s.isOllama},
+		Model:    chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: s.model, StripsSchemas: s.isOllama}, Options: s.options}, Model: s},
 		Stronger: s.opts.Stronger,
 		StandIn:  s.opts.StandIn,
 	}.Run(ctx, s.conversation, nil)

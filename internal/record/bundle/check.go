@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
@@ -52,8 +54,8 @@ func CheckRun(run record.Run) error {
 		}
 	}
 	return errors.Join(
-		checkNames("model", run.Models, func(model record.Model) string { return model.Name }),
-		checkNames("policy", run.Policies, func(policy loop.Policy) string { return policy.Name }))
+		checkNames("model", run.Models, func(model chat.ModelConfig) string { return model.Name }),
+		checkNames("policy", run.Policies, func(policy config.Policy) string { return policy.Name }))
 }
 
 func checkNames[T any](what string, items []T, nameOf func(T) string) error {
@@ -71,9 +73,9 @@ func checkNames[T any](what string, items []T, nameOf func(T) string) error {
 func checkTrial(run record.Run, trial *record.Trial) error {
 	outcome := trial.Transcript.Outcome
 	switch {
-	case !slices.ContainsFunc(run.Models, func(model record.Model) bool { return model.Name == trial.Model }):
+	case !slices.ContainsFunc(run.Models, func(model chat.ModelConfig) bool { return model.Name == trial.Model }):
 		return fmt.Errorf("the run has no model %q", trial.Model)
-	case !slices.ContainsFunc(run.Policies, func(policy loop.Policy) bool { return policy.Name == trial.Policy }):
+	case !slices.ContainsFunc(run.Policies, func(policy config.Policy) bool { return policy.Name == trial.Policy }):
 		return fmt.Errorf("the run has no policy %q", trial.Policy)
 	case trial.Repeat < 1 || trial.Repeat > run.Repeat+maxExtraTries || trial.Extra != (trial.Repeat > run.Repeat):
 		return fmt.Errorf("repeat %d does not fit a run of %d repeats", trial.Repeat, run.Repeat)
@@ -132,7 +134,7 @@ func tallyAgrees(trial *record.Trial) bool {
 
 func soundTally(t *metrics.Tally) bool {
 	sound := soundCalls(t.CallCounts) && soundCounts(t.Dropped, t.Right, t.Invented, t.Missed, metrics.Count{K: t.PolicyOnly, N: 1}) &&
-		soundCost(t.Cost) && soundCost(t.EscalationCost) && soundNumbers(t.Flags) && len(t.Retries) <= 2*loop.MaxRetries
+		soundCost(t.Cost) && soundCost(t.EscalationCost) && soundNumbers(t.Flags) && len(t.Retries) <= 2*config.MaxRetries
 	for _, retry := range t.Retries {
 		sound = sound && soundCounts(retry.Healed) && soundCost(retry.Cost)
 	}

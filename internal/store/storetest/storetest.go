@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -86,11 +87,11 @@ func NewRun(size Size, night int) record.Run {
 		if i == 0 {
 			info.Digest += fmt.Sprint("-", night/30)
 		}
-		run.Models = append(run.Models, record.Model{ModelInfo: info, Options: chat.Options{Temperature: 0.7, MaxTokens: 1024}})
+		run.Models = append(run.Models, chat.ModelConfig{ModelInfo: info, Options: chat.Options{Temperature: 0.7, MaxTokens: 1024}})
 	}
 	names := []string{"feedback", "none", "repair", "resample"}
 	for _, name := range names[:min(max(size.Policies, 1), len(names))] {
-		policy, _ := loop.Preset(name)
+		policy, _ := config.Preset(name)
 		run.Policies = append(run.Policies, policy)
 	}
 	return run
@@ -117,11 +118,11 @@ func Trials(run record.Run, cases []*dataset.Case) []record.Trial {
 // run's makes an extra try.
 func Trial(run record.Run, c *dataset.Case, key record.TrialKey) record.Trial {
 	key.Suite, key.Case = c.Suite, c.ID
-	rank := slices.IndexFunc(run.Models, func(model record.Model) bool { return model.Name == key.Model })
-	policy, _ := loop.Preset(key.Policy)
+	rank := slices.IndexFunc(run.Models, func(model chat.ModelConfig) bool { return model.Name == key.Model })
+	policy, _ := config.Preset(key.Policy)
 	model := newScript(c, rank, fmt.Sprint(run.Seed, key.Case, key.Model, key.Repeat))
 	conversation, first := c.Split()
-	speaker := loop.Speaker{Name: key.Model, Model: model, Options: run.Models[rank].Options, StripsSchemas: true}
+	speaker := chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: key.Model, StripsSchemas: true}, Options: run.Models[rank].Options}, Model: model}
 	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: speaker}.Run(context.Background(), conversation, first)
 
 	trial := record.Trial{TrialKey: key, Extra: key.Repeat > run.Repeat, FinishedAt: run.StartedAt.Add(time.Minute), Transcript: transcript}

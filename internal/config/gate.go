@@ -1,4 +1,4 @@
-package gate
+package config
 
 import (
 	"errors"
@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"toolmend/internal/metrics"
 	"toolmend/internal/text/textfile"
 )
 
 // DefaultAlpha is the share of unchanged nights on which the gate may fail.
 const DefaultAlpha = 0.05
 
-// Config is the gate block of toolmend.yaml. The zero value is the default.
-type Config struct {
+// Gate is the gate block of toolmend.yaml. The zero value is the default.
+type Gate struct {
 	// Alpha replaces DefaultAlpha.
 	Alpha  *float64 `json:"alpha,omitempty"`
 	Limits []Limit  `json:"limits,omitempty"`
@@ -22,16 +23,17 @@ type Config struct {
 // Limit is a floor or a ceiling for one rate. Without Model or Policy it holds
 // for each one, and without Tool for the rate over all tools.
 type Limit struct {
-	Rate   Rate     `json:"rate"`
-	Model  string   `json:"model,omitempty"`
-	Policy string   `json:"policy,omitempty"`
-	Tool   string   `json:"tool,omitempty"`
-	Field  string   `json:"field,omitempty"`
-	Min    *float64 `json:"min,omitempty"`
-	Max    *float64 `json:"max,omitempty"`
+	Rate   metrics.Measure `json:"rate"`
+	Model  string          `json:"model,omitempty"`
+	Policy string          `json:"policy,omitempty"`
+	Tool   string          `json:"tool,omitempty"`
+	Field  string          `json:"field,omitempty"`
+	Min    *float64        `json:"min,omitempty"`
+	Max    *float64        `json:"max,omitempty"`
 }
 
-func (c Config) alpha() float64 {
+// Level is the share of unchanged nights on which the gate may fail.
+func (c Gate) Level() float64 {
 	if c.Alpha == nil {
 		return DefaultAlpha
 	}
@@ -39,8 +41,8 @@ func (c Config) alpha() float64 {
 }
 
 // Check names the first bad setting.
-func (c Config) Check() error {
-	if alpha := c.alpha(); !(alpha >= 0.0001 && alpha <= 0.25) {
+func (c Gate) Check() error {
+	if alpha := c.Level(); !(alpha >= 0.0001 && alpha <= 0.25) {
 		return textfile.At("/alpha", fmt.Errorf("must be from 0.0001 to 0.25, not %g", alpha))
 	}
 	for i, limit := range c.Limits {
@@ -53,8 +55,8 @@ func (c Config) Check() error {
 
 func (l Limit) check() error {
 	var known []string
-	for _, rate := range shownOrder {
-		if rate != UngradedNoCall {
+	for _, rate := range metrics.ShownOrder {
+		if rate != metrics.UngradedNoCall {
 			known = append(known, string(rate))
 		}
 	}
@@ -72,8 +74,8 @@ func (l Limit) check() error {
 		return fmt.Errorf("min %g is above max %g", *l.Min, *l.Max)
 	case l.Field != "" && l.Tool == "":
 		return fmt.Errorf("the field %q needs its tool", l.Field)
-	case l.Tool != "" && !l.Rate.ofCalls():
-		return fmt.Errorf("tools and fields have no %s rate: use %s, %s or %s", l.Rate, Validity, Correction, Fallback)
+	case l.Tool != "" && !l.Rate.OfCalls():
+		return fmt.Errorf("tools and fields have no %s rate: use %s, %s or %s", l.Rate, metrics.Validity, metrics.Correction, metrics.Fallback)
 	}
 	return nil
 }
