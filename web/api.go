@@ -20,17 +20,6 @@ const (
 	maxBundle = 2 << 30
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.POST(apiRoot+"runs", s.receiveRun, upload(maxBundle))
-		for name, rows := range map[string]func(sheet.Writer, []metrics.Result){
-			"results": resultRows, "fields": fieldRows, "retries": retryRows, "pass_k": passKRows,
-		} {
-			serveTable(e, name, s.resultsTable(rows))
-		}
-	})
-}
-
 // table is one set of figures in both its forms.
 type table struct {
 	body any

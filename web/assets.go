@@ -51,13 +51,7 @@ var (
 	icon        = newAsset("icon.svg", "image/svg+xml", iconSVG)
 )
 
-func init() {
-	sections = append(sections, func(_ *site, e *echo.Echo) {
-		for _, file := range []asset{stylesheet, script, themeScript, icon} {
-			e.GET(file.path, func(c echo.Context) error {
-				c.Response().Header().Set("Cache-Control", "private, max-age=31536000, immutable")
-				return c.Blob(http.StatusOK, file.mediaType, file.content)
-			})
-		}
-	})
+func (a asset) serve(c echo.Context) error {
+	c.Response().Header().Set("Cache-Control", "private, max-age=31536000, immutable")
+	return c.Blob(http.StatusOK, a.mediaType, a.content)
 }

@@ -28,14 +28,6 @@ const (
 	protobufType  = "application/x-protobuf"
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		turns := inTurn(batchesAtOnce)
-		e.POST("/v1/traces", s.receiveTraces, upload(maxBatch), turns)
-		e.POST(apiRoot+"captures", s.receiveCaptures, upload(maxBatch), turns)
-	})
-}
-
 // inTurn is route middleware that lets so many requests in at once.
 func inTurn(atOnce int) echo.MiddlewareFunc {
 	slots := make(chan struct{}, atOnce)

@@ -15,13 +15,6 @@ import (
 
 const productionPath = "/production"
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET(productionPath, s.production)
-		serveTable(e, "production", s.productionTable)
-	})
-}
-
 var periods = []option{{"1", "Today"}, {"7", "7 days"}, {"30", "30 days"}, {"", "All time"}}
 
 type productionPage struct {

@@ -22,14 +22,6 @@ const (
 	byRows = "rows"
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET("/compare", s.compare)
-		serveTable(e, "compare", s.compareTable(differenceRows))
-		serveTable(e, "flips", s.compareTable(flipRows))
-	})
-}
-
 // comparePage sets the scope's run against a base.
 type comparePage struct {
 	scope

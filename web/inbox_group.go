@@ -27,16 +27,6 @@ const (
 	shownCaptures = 20
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET(groupPath, s.withGroup(s.showGroup))
-		e.POST(inboxPath+"/promote", s.withGroup(s.promoteCapture))
-		e.POST(inboxPath+"/download", s.withGroup(s.downloadCapture))
-		// A model takes longer than a page may.
-		e.POST(inboxPath+"/try", s.withGroup(s.tryCapture), upload(maxBody), inTurn(1))
-	})
-}
-
 // groupPage is a group with one of its captures open.
 type groupPage struct {
 	group    coveredGroup

@@ -18,14 +18,6 @@ const (
 	groupsPerPage = 50
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET(inboxPath, s.inboxList)
-		e.GET(apiRoot+"inbox", s.inboxJSON)
-		e.POST(inboxPath+"/dismiss", s.dismissGroup)
-	})
-}
-
 type inboxPage struct {
 	query           params
 	groups          []coveredGroup

@@ -16,14 +16,6 @@ const (
 	loginPath  = "/login"
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET(loginPath, s.loginForm)
-		e.POST(loginPath, s.logIn)
-		e.POST("/logout", s.logOut)
-	})
-}
-
 // admit applies the guard. A browser that lacks the token gets the login page.
 func (s *site) admit(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {

@@ -5,15 +5,10 @@ import (
 	"slices"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 )
-
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) { e.GET("/model", s.scoped("/model", everyTool, s.model)) })
-}
 
 // modelPage is one model, with the detail of one of its policies.
 type modelPage struct {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 
 	"toolmend/internal/gate"
@@ -17,10 +16,6 @@ import (
 )
 
 const topFields = 7
-
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) { e.GET("/", s.scoped("/", everyTool, s.overview)) })
-}
 
 func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component, error) {
 	var chart trend

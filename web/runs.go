@@ -16,25 +16,6 @@ import (
 
 const runsPerPage = 30
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET("/runs", s.runs)
-		e.GET("/run", s.scoped("/runs", noTool, s.run))
-		serveTable(e, "runs", s.runsTable)
-		e.GET(apiRoot+"run", func(c echo.Context) error {
-			run, err := s.findRun(c.Request().Context(), c.QueryParam("run"))
-			if err != nil {
-				return err
-			}
-			causes, err := s.Store.RunErrors(c.Request().Context(), run.ID)
-			return answer(c, struct {
-				store.Run
-				Causes []store.RunError `json:"error_causes"`
-			}{run, append([]store.RunError{}, causes...)}, err)
-		})
-	})
-}
-
 type runsPage struct {
 	query params
 	runs  []store.Run
@@ -94,6 +75,18 @@ func (s *site) bestRows(ctx context.Context, p runsPage) (map[string]store.Point
 func (s *site) run(ctx context.Context, sc scope) (string, templ.Component, error) {
 	causes, err := s.Store.RunErrors(ctx, sc.run.ID)
 	return runName(sc.run), runView(sc, causes), err
+}
+
+func (s *site) runJSON(c echo.Context) error {
+	run, err := s.findRun(c.Request().Context(), c.QueryParam("run"))
+	if err != nil {
+		return err
+	}
+	causes, err := s.Store.RunErrors(c.Request().Context(), run.ID)
+	return answer(c, struct {
+		store.Run
+		Causes []store.RunError `json:"error_causes"`
+	}{run, append([]store.RunError{}, causes...)}, err)
 }
 
 func (s *site) runsTable(c echo.Context) (table, error) {

@@ -41,9 +41,6 @@ type site struct {
 	pairings pairings
 }
 
-// sections holds a function from each part of the site, which adds its routes.
-var sections []func(*site, *echo.Echo)
-
 // New returns the dashboard's handler.
 func New(options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.Default())
@@ -53,10 +50,7 @@ func New(options Options) http.Handler {
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), secure, s.admit, limit)
-	e.GET(healthPath, func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	for _, section := range sections {
-		section(s, e)
-	}
+	s.routes(e)
 	return gzhttp.GzipHandler(headAsGet(e))
 }
 

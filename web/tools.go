@@ -20,15 +20,6 @@ import (
 // schemasShown bounds a page where cases bring many schemas under one name.
 const schemasShown = 3
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET("/tools", s.scoped("/tools", everyTool, toolsMap))
-		e.GET("/tool", s.scoped("/tools", oneTool, s.place))
-		e.GET("/field", s.scoped("/tools", oneTool, s.place))
-		serveTable(e, "issues", s.issuesTable)
-	})
-}
-
 func toolsMap(_ context.Context, sc scope) (string, templ.Component, error) {
 	measure, err := sc.query.measure(view.CallMeasures)
 	return "Tools and fields", toolsView(sc, sc.policy(""), measure), err

@@ -32,10 +32,6 @@ var changeLetters = map[store.Change]string{
 	store.DigestChanged: "M", store.ServerChanged: "V", store.SchemaChanged: "S", store.CasesChanged: "C", store.SettingsChanged: "O",
 }
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) { serveTable(e, "trend", s.trendTable) })
-}
-
 // trend is one rate across runs. Its exported fields are what trend.js draws.
 type trend struct {
 	Runs   []trendRun    `json:"runs"`

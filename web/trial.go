@@ -13,26 +13,6 @@ import (
 	"toolmend/internal/store"
 )
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET("/trial", s.trial)
-		e.GET("/case", s.caseTrials)
-		e.GET(apiRoot+"trial", func(c echo.Context) error {
-			_, trial, err := s.loadTrial(c)
-			return answer(c, trial, err)
-		})
-		e.GET(apiRoot+"case", func(c echo.Context) error {
-			page, err := s.loadCase(c, "")
-			return answer(c, struct {
-				Run    string         `json:"run"`
-				Suite  string         `json:"suite"`
-				Case   *dataset.Case  `json:"case"`
-				Trials []record.Trial `json:"trials"`
-			}{page.run.ID, queryOf(c).get("suite"), page.Case, append([]record.Trial{}, page.trials...)}, err)
-		})
-	})
-}
-
 // casePage is one case as a run had it, with its trials.
 type casePage struct {
 	*dataset.Case
@@ -135,4 +115,19 @@ func retriesOf(trial record.Trial) (n int) {
 		n += retry.Healed.N
 	}
 	return n
+}
+
+func (s *site) trialJSON(c echo.Context) error {
+	_, trial, err := s.loadTrial(c)
+	return answer(c, trial, err)
+}
+
+func (s *site) caseJSON(c echo.Context) error {
+	page, err := s.loadCase(c, "")
+	return answer(c, struct {
+		Run    string         `json:"run"`
+		Suite  string         `json:"suite"`
+		Case   *dataset.Case  `json:"case"`
+		Trials []record.Trial `json:"trials"`
+	}{page.run.ID, queryOf(c).get("suite"), page.Case, append([]record.Trial{}, page.trials...)}, err)
 }

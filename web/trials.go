@@ -52,13 +52,6 @@ var rateSides = []struct {
 	{view.HonestFailures, "Honest", "Not honest"},
 }
 
-func init() {
-	sections = append(sections, func(s *site, e *echo.Echo) {
-		e.GET("/trials", s.trials)
-		serveTable(e, "trials", s.trialsTable)
-	})
-}
-
 // trialsPage is one page of a filtered list. Its run is the zero Run for all runs.
 type trialsPage struct {
 	query  params
