@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,16 +10,14 @@ import (
 
 	"toolmend/datasets"
 	"toolmend/internal/dataset"
-	"toolmend/internal/loop"
 	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/record"
 	"toolmend/internal/record/bundle"
-	"toolmend/internal/runner"
 	"toolmend/internal/store"
 )
 
-// recording is one run, replayed.
+// recording is the content of one bundle.
 type recording struct {
 	run    record.Run
 	cases  []*dataset.Case
@@ -27,9 +26,8 @@ type recording struct {
 	steps []capture.Step
 }
 
-// Load replays each recording through the loop, and stores it under its true
-// date. The steps that the models really took fill the inbox. Loading again
-// adds nothing.
+// Load stores each recording as it was made, with no model and no loop. The
+// models' first steps also fill the inbox. Loading again adds nothing.
 func Load(ctx context.Context, st *store.Store) error {
 	paths, err := fs.Glob(datasets.FS, "recordings/*.bundle")
 	if err != nil {
@@ -37,7 +35,7 @@ func Load(ctx context.Context, st *store.Store) error {
 	}
 	box := inbox.New(st, inbox.Options{})
 	for _, path := range paths {
-		r, err := replay(ctx, path)
+		r, err := read(path)
 		if err == nil {
 			err = r.store(ctx, st)
 		}
@@ -51,7 +49,7 @@ func Load(ctx context.Context, st *store.Store) error {
 	return nil
 }
 
-func replay(ctx context.Context, path string) (*recording, error) {
+func read(path string) (*recording, error) {
 	file, err := datasets.FS.Open(path)
 	if err != nil {
 		return nil, err
@@ -62,7 +60,9 @@ func replay(ctx context.Context, path string) (*recording, error) {
 		return nil, err
 	}
 	r := &recording{run: reader.Run()}
-	r.run.ReplayOf, r.run.RecordedAt = r.run.ID, r.run.StartedAt
+	// Pages mark a run that has this date as recorded.
+	r.run.RecordedAt = cmp.Or(r.run.RecordedAt, r.run.StartedAt)
+	lastPolicy := r.run.Policies[len(r.run.Policies)-1].Name
 	for item, err := range reader.Items() {
 		if err != nil {
 			return nil, err
@@ -71,20 +71,15 @@ func replay(ctx context.Context, path string) (*recording, error) {
 			r.cases = append(r.cases, item.Case)
 			continue
 		}
-		c := r.cases[len(r.cases)-1]
-		trial := runner.Replay(ctx, r.run, c, *item.Trial)
-		if trial.Transcript.Outcome == loop.Error {
-			return nil, fmt.Errorf("%s/%s no longer replays, and must be recorded again: %s", c.Suite, c.ID, trial.Transcript.Detail)
-		}
-		trial.FinishedAt = r.run.RecordedAt
+		c, trial := item.Case, *item.Trial
 		r.trials = append(r.trials, trial)
-		if !c.IsReplay() && trial.Policy == r.run.Policies[len(r.run.Policies)-1].Name {
+		if !c.IsReplay() && trial.Policy == lastPolicy && len(trial.Transcript.Steps) > 0 {
 			r.steps = append(r.steps, capture.Step{
 				Model: trial.Model, Tools: c.Tools, Conversation: c.Messages, Step: trial.Transcript.Steps[0], At: trial.FinishedAt,
 			})
 		}
 	}
-	return r, ctx.Err()
+	return r, nil
 }
 
 func (r *recording) store(ctx context.Context, st *store.Store) error {

@@ -17,7 +17,7 @@ func must[T any](value T, err error) T {
 }
 
 // The demo must show the rates that the models really had.
-func TestReplayGivesTheRecordedRates(t *testing.T) {
+func TestTheDemoShowsTheRecordedRates(t *testing.T) {
 	ctx := t.Context()
 	demo, recorded := must(store.OpenMemory()), must(store.OpenMemory())
 	defer demo.Close()
@@ -41,6 +41,9 @@ func TestReplayGivesTheRecordedRates(t *testing.T) {
 				t.Errorf("%s: the rates of %s under %s differ from the recorded ones", path, want[i].Model, want[i].Policy)
 			}
 		}
+	}
+	if len(must(demo.CaptureGroups(ctx))) == 0 {
+		t.Error("the inbox is empty")
 	}
 	if len(models) < 2 {
 		t.Errorf("the demo has only %v", models)
