@@ -16,7 +16,7 @@ var (
 	schemaKeys  = []string{"parameters", "inputSchema", "input_schema", "parametersJsonSchema"}
 	toolKeys    = append([]string{"name", "description", "function", "toolmend"}, schemaKeys...)
 	settingKeys = []string{
-		"strict", "rules", "normalize", "example", "safe_to_repeat",
+		"strict", "rules", "normalize", "example", "read_only", "safe_to_repeat",
 		"alternate", "failure_message", "end_on_failure", "needs_approval",
 	}
 	// foreignKeys belong to other formats, and only look like mistakes.
@@ -88,6 +88,8 @@ func readSpec(value any) (Spec, error) {
 			spec.Parameters = encodeOrdered(schema)
 		}
 	}
+	// The settings are read over the hint, so an explicit read_only wins.
+	spec.Settings.ReadOnly = cmp.Or(inner.object("annotations"), outer.object("annotations")).get("readOnlyHint") == true
 	err := cmp.Or(checkToolKeys(outer), checkToolKeys(inner),
 		readSettings(inner.get("toolmend"), &spec.Settings), readSettings(outer.get("toolmend"), &spec.Settings))
 	if err != nil {
