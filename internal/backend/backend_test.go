@@ -88,6 +88,8 @@ func TestWhoIsAtFault(t *testing.T) {
 		{500, `{"error":{"message":"Failed to parse input at pos 3: <tool_call>{"}}`, 1, true, nil},
 		{500, `{"error":"tool 'x' not found"}`, 1, true, nil},
 		{200, "{\"message\":{\"content\":\"Hi\"}}\n{\"error\":\"XML syntax error on line 2\"}\n", 1, true, nil},
+		{400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"<function=book>{}"}}`, 1, true, nil},
+		{200, `{"error":{"message":"tool call validation failed","code":"tool_use_failed","failed_generation":"book{"}}`, 1, true, nil},
 		{400, `{"error":"invalid tool call arguments"}`, 1, false, nil},
 		{400, `{"error":{"message":"request (3224 tokens) exceeds the available context size (2048 tokens)"}}`, 1, false, backend.ErrOverflow},
 		{400, `{"message":"This model's maximum context length is 4096 tokens"}`, 1, false, backend.ErrOverflow},

@@ -110,8 +110,11 @@ func (o *openAI) Chat(ctx context.Context, request chat.Request) (chat.Reply, er
 			if err == nil {
 				return o.reply(ctx, request, traits, output)
 			}
+			if reply, ok := refusedOutput(err, start); ok {
+				return reply, nil
+			}
 			if !o.adapt(payload, err) {
-				return o.explain(err, start)
+				return chat.Reply{}, o.explain(err)
 			}
 		}
 	})
@@ -166,11 +169,8 @@ var toolsRefused = regexp.MustCompile(`does not support tools|requires --jinja|-
 
 var errServerOverflow = fmt.Errorf("%w: --num-ctx cannot reach this API, so raise it on the server (llama-server -c, vLLM --max-model-len, OLLAMA_CONTEXT_LENGTH)", ErrOverflow)
 
-// explain turns a failed request into the model's reply, or into advice.
-func (o *openAI) explain(err error, start time.Time) (chat.Reply, error) {
-	if reply, ok := refusedOutput(err, start); ok {
-		return reply, nil
-	}
+// explain adds advice to the error of a failed request.
+func (o *openAI) explain(err error) error {
 	code, message := status(err)
 	switch {
 	case wire.IsOverflow(message):
@@ -180,5 +180,5 @@ func (o *openAI) explain(err error, start time.Time) (chat.Reply, error) {
 	case code == http.StatusNotFound && strings.Contains(message, "model"):
 		err = fmt.Errorf("%w: %s says: %.300s", ErrNoModel, o.base, message)
 	}
-	return chat.Reply{}, err
+	return err
 }

@@ -84,6 +84,7 @@ func (c *credentials) RoundTrip(request *http.Request) (*http.Response, error) {
 type statusError struct {
 	code       int
 	message    string
+	body       []byte
 	retryAfter time.Duration
 }
 
@@ -129,7 +130,7 @@ func (s *server) send(ctx context.Context, path string, payload any) ([]byte, er
 		return nil, errTooLarge
 	case response.StatusCode != http.StatusOK:
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return nil, &statusError{response.StatusCode, s.scrub(wire.ErrorMessage(body)), time.Duration(seconds) * time.Second}
+		return nil, &statusError{response.StatusCode, s.scrub(wire.ErrorMessage(body)), body, time.Duration(seconds) * time.Second}
 	}
 	return body, nil
 }
@@ -157,7 +158,7 @@ func (s *server) complete(ctx context.Context, path string, payload any, add fun
 	case err != nil:
 		return nil, &statusError{code: http.StatusInternalServerError, message: s.scrub(err.Error())}
 	case output.Error != "" || !output.Seen:
-		return nil, &statusError{code: http.StatusInternalServerError, message: s.scrub(cmp.Or(output.Error, "the reply holds no message"))}
+		return nil, &statusError{code: http.StatusInternalServerError, message: s.scrub(cmp.Or(output.Error, "the reply holds no message")), body: output.ErrorBody}
 	}
 	if output.Usage.LatencyMS == 0 {
 		output.Usage.LatencyMS = milliseconds(time.Since(start))
@@ -188,8 +189,14 @@ func (s *server) scrub(message string) string {
 // refusedOutput is the model's reply behind a server error that only says that
 // its output could not be parsed.
 func refusedOutput(err error, start time.Time) (chat.Reply, bool) {
-	code, message := status(err)
-	reply, ok := wire.Refused(message)
+	failure, ok := errors.AsType[*statusError](err)
+	if !ok {
+		return chat.Reply{}, false
+	}
+	reply, ok := wire.FailedGeneration(failure.body)
+	if !ok && failure.code >= http.StatusInternalServerError {
+		reply, ok = wire.Refused(failure.message)
+	}
 	reply.Usage.LatencyMS = milliseconds(time.Since(start))
-	return reply, ok && code >= http.StatusInternalServerError
+	return reply, ok
 }

@@ -26,7 +26,9 @@ type Output struct {
 	Finish string
 	// Error is what the server reported in place of a chunk.
 	Error string
-	Usage chat.Usage
+	// ErrorBody is the whole chunk that reported Error, for FailedGeneration.
+	ErrorBody []byte
+	Usage     chat.Usage
 	// Seen is set once a chunk has held a message, even an empty one.
 	Seen bool
 
@@ -135,7 +137,7 @@ type Delta struct {
 
 func (o *Output) addError(value jsontext.Value, chunk []byte) {
 	if len(value) > 0 && value.Kind() != 'n' {
-		o.Error = ErrorMessage(chunk)
+		o.Error, o.ErrorBody = ErrorMessage(chunk), slices.Clone(chunk)
 	}
 }
 
