@@ -15,8 +15,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
+	"toolmend/internal/production/logs"
 )
 
 const (
@@ -45,7 +45,7 @@ func inTurn(atOnce int) echo.MiddlewareFunc {
 }
 
 // ingest reads the whole body before it stores any, so that one which is too large or cut off leaves nothing.
-func (s *site) ingest(c echo.Context, read func(io.Reader) iter.Seq2[capture.Record, error]) (inbox.Receipt, error) {
+func (s *site) ingest(c echo.Context, read func(io.Reader) iter.Seq2[logs.Record, error]) (inbox.Receipt, error) {
 	body, err := decompressed(c)
 	if err != nil {
 		return inbox.Receipt{}, err
@@ -85,7 +85,7 @@ func decompressed(c echo.Context) (data []byte, err error) {
 const noSchemas = "there are no tool schemas to check the calls by: start the server with --tools FILE"
 
 func (s *site) receiveCaptures(c echo.Context) error {
-	receipt, err := s.ingest(c, func(body io.Reader) iter.Seq2[capture.Record, error] { return s.Inbox.Read(body, "body") })
+	receipt, err := s.ingest(c, func(body io.Reader) iter.Seq2[logs.Record, error] { return s.Inbox.Read(body, "body") })
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *site) receiveTraces(c echo.Context) error {
 	switch mediaType {
 	case echo.MIMEApplicationJSON:
 	case protobufType:
-		read = func(body io.Reader) iter.Seq2[capture.Record, error] { return s.Inbox.ReadProtobuf(body, "body") }
+		read = func(body io.Reader) iter.Seq2[logs.Record, error] { return s.Inbox.ReadProtobuf(body, "body") }
 	default:
 		return echo.NewHTTPError(http.StatusUnsupportedMediaType, "Content-Type must be "+protobufType+" or "+echo.MIMEApplicationJSON)
 	}
@@ -126,7 +126,7 @@ func (s *site) receiveTraces(c echo.Context) error {
 			Message string `json:"message"`
 		}{message})
 	}
-	rejected := receipt.Unchecked + receipt.Skipped[capture.Damaged] + receipt.Skipped[capture.BadSchemas]
+	rejected := receipt.Unchecked + receipt.Skipped[logs.Damaged] + receipt.Skipped[logs.BadSchemas]
 	if rejected == 0 {
 		return otlpAnswer(c, mediaType, http.StatusOK, nil, struct{}{})
 	}

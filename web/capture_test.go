@@ -66,7 +66,7 @@ func (s *captureSite) do(status int, method, path, body string, headers ...strin
 
 func (s *captureSite) example(name string) string {
 	s.Helper()
-	data, err := os.ReadFile("../internal/production/capture/testdata/" + name)
+	data, err := os.ReadFile("../internal/production/logs/testdata/" + name)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -150,7 +150,7 @@ func TestCapturedLinesAreAccountedFor(t *testing.T) {
 	// Lines without schemas are refused, and count once the server has some.
 	s = newCaptureSite(t)
 	s.do(400, "POST", "/api/v1/captures", s.example("langchain-python.jsonl"))
-	tools, err := dataset.LoadTools("../internal/production/capture/testdata/tools.json")
+	tools, err := dataset.LoadTools("../internal/production/logs/testdata/tools.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/dataset/bfcl"
 	"toolmend/internal/dataset/generate"
-	"toolmend/internal/production/capture"
+	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
 	"toolmend/internal/text/textfile"
 )
@@ -120,8 +120,8 @@ func (f *importFlags) check(files []string) error {
 	return dataset.CheckAppend(f.out)
 }
 
-func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*capture.Importer, error) {
-	options := capture.ImportOptions{All: f.all, MaxPerGroup: f.maxPerGroup, Warn: warnOf}
+func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*logs.Importer, error) {
+	options := logs.ImportOptions{All: f.all, MaxPerGroup: f.maxPerGroup, Warn: warnOf}
 	if f.all && !cmd.Flags().Changed("max-per-group") {
 		options.MaxPerGroup = 0
 	}
@@ -135,7 +135,7 @@ func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*capture
 	if err != nil {
 		return nil, err
 	}
-	importer := capture.NewImporter(options)
+	importer := logs.NewImporter(options)
 	// A file that is missing or empty has no cases, and one that is damaged has been refused.
 	if _, err := os.Stat(f.out); err == nil {
 		suite, err := dataset.Open(f.out)
@@ -152,7 +152,7 @@ func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*capture
 }
 
 // verdict fails an import that could check nothing.
-func (f *importFlags) verdict(cmd *cobra.Command, reading capture.Reading) error {
+func (f *importFlags) verdict(cmd *cobra.Command, reading logs.Reading) error {
 	const advice = "the log has no tool schemas for %s: give them with --tools %s"
 	// The suite's tools are only suggested: under the wrong ones, every call would fail.
 	tools := filepath.Join(filepath.Dir(f.out), generate.ToolsFile)
@@ -164,7 +164,7 @@ func (f *importFlags) verdict(cmd *cobra.Command, reading capture.Reading) error
 		return fmt.Errorf(advice, unchecked, shellWord(tools))
 	case reading.Unchecked > 0:
 		warn(cmd, advice, unchecked, shellWord(tools))
-	case reading.Skipped[capture.NoContent] > 0 && reading.Read == 0:
+	case reading.Skipped[logs.NoContent] > 0 && reading.Read == 0:
 		return errors.New("the log holds no replies; for traces, switch on the recording of message content")
 	case reading.Records == 0:
 		warn(cmd, "the log is empty")
@@ -174,23 +174,23 @@ func (f *importFlags) verdict(cmd *cobra.Command, reading capture.Reading) error
 	return nil
 }
 
-func readLogs(cmd *cobra.Command, files []string) iter.Seq2[capture.Record, error] {
-	return func(yield func(capture.Record, error) bool) {
-		var reader capture.Reader
+func readLogs(cmd *cobra.Command, files []string) iter.Seq2[logs.Record, error] {
+	return func(yield func(logs.Record, error) bool) {
+		var reader logs.Reader
 		more := true
 		for i := 0; more && i < len(files); i++ {
 			err := withLog(cmd, files[i], func(log io.Reader) {
 				for record, err := range reader.Read(log, files[i]) {
 					if err != nil {
 						// What came before the damage is still worth having.
-						record = capture.Damage(err)
+						record = logs.Damage(err)
 					}
 					if more = yield(record, cmd.Context().Err()); !more {
 						return
 					}
 				}
 			})
-			more = more && (err == nil || yield(capture.Record{}, err))
+			more = more && (err == nil || yield(logs.Record{}, err))
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"toolmend/internal/loop"
-	"toolmend/internal/production/capture"
+	"toolmend/internal/production/logs"
 	"toolmend/internal/text/terminal"
 )
 
@@ -18,8 +18,8 @@ import (
 const shownGroups = 20
 
 type bfclSummary struct {
-	Skipped int                `json:"skipped"`
-	Cases   capture.CaseCounts `json:"cases"`
+	Skipped int             `json:"skipped"`
+	Cases   logs.CaseCounts `json:"cases"`
 }
 
 // tallyLine lists the parts of a total, and leaves out those that are zero.
@@ -35,7 +35,7 @@ func (l tallyLine) write(w io.Writer, title string, total int) {
 	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf("%-9s %6d  %s", title, total, strings.Join(l, ", "))))
 }
 
-func (f *importFlags) writeSummary(w io.Writer, s capture.Summary) error {
+func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 	if f.json {
 		return json.NewEncoder(w).Encode(s)
 	}
@@ -78,7 +78,7 @@ func (f *importFlags) writeSummary(w io.Writer, s capture.Summary) error {
 	return table.Flush()
 }
 
-func (f *importFlags) writeCaseCounts(w io.Writer, counts capture.CaseCounts) {
+func (f *importFlags) writeCaseCounts(w io.Writer, counts logs.CaseCounts) {
 	cases := tallyLine{fmt.Sprint(counts.Added, " added to ", terminal.Line(f.out))}
 	cases.add(counts.Existing, "already there")
 	cases.add(counts.OverCap, fmt.Sprintf("over the cap of %d a group (--max-per-group)", f.maxPerGroup))

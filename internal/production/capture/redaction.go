@@ -75,7 +75,7 @@ func (s *textSet) addTurn(turn *Turn) {
 	s.add(&turn.Reply.Content)
 	s.addCalls(&turn.Reply.Calls)
 	s.add(&turn.Reply.Thinking, &turn.Reply.Swallowed, &turn.Reply.Refusal, &turn.Text)
-	turn.Feedback, turn.previous, turn.Calls = nil, nil, slices.Clone(turn.Calls)
+	turn.Feedback, turn.Previous, turn.Calls = nil, nil, slices.Clone(turn.Calls)
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
 		call.Repairs = slices.Clone(call.Repairs)

@@ -31,7 +31,7 @@ func (s *textSet) addTools(rules *redact.Rules) toolText {
 	}
 	data, _ := json.Marshal(s.tools) // A compiled set has been JSON before.
 	definitions := toolText{json: data}
-	decoder := newDecoder(bytes.NewBuffer(data))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
 		kind, length := decoder.StackIndex(decoder.StackDepth())
 		if isName := kind == '{' && length%2 == 0; isName || decoder.PeekKind() != '"' {

@@ -6,6 +6,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 )
 
@@ -47,10 +48,11 @@ func (s Step) Capture() *Capture {
 			attempt.Source = loop.FromModel
 		}
 		attempt.Request = loop.Fingerprint{}
-		c.Turns = append(c.Turns, Turn{Key: uniqueKey(), Format: Proxy, Model: s.Model, At: s.At, Tools: s.Tools, Attempt: attempt})
+		c.Turns = append(c.Turns, Turn{Key: NewKey(), Format: Proxy, Model: s.Model, At: s.At, Tools: s.Tools, Attempt: attempt})
 	}
 	c.First().Messages = s.Conversation
 	return c
 }
 
-func uniqueKey() string { return digest(rand.Text()) }
+// NewKey is the key of a reply that is seen only once.
+func NewKey() string { return jsonval.Hash([]byte(rand.Text())) }

@@ -1,14 +1,12 @@
-// Package capture turns what production leaves behind into steps and cases.
-//
-// Read recognises a log by its shape, and one small reader a format turns each
-// record into Turns: model replies with what they answered. A reply is taken
-// only where the model gave it, never from the history that repeats it. Link
-// joins a failed turn and its retries into a Capture, in whatever order they
-// arrive, and an Importer writes the failures out as replay cases.
+// Package capture holds a step seen in production: the model's replies (Turn),
+// a failure with its retries (Capture), their redaction, the group that names
+// the failure, and the regression case made from it.
 package capture
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"toolmend/internal/chat"
@@ -32,6 +30,9 @@ const (
 	Langfuse      Format = "langfuse"
 	Proxy         Format = "proxy"
 )
+
+// IDLink starts a link that rests on a call id alone.
+const IDLink = "id:"
 
 // UnknownModel stands for the model of a log that names none.
 const UnknownModel = "(unknown)"
@@ -62,10 +63,10 @@ type Turn struct {
 	// original ones, so the turn can be counted, but not replayed.
 	Altered bool `json:"altered,omitempty"`
 
-	// previous is the model's last message in Messages.
-	previous *chat.Message
-	// size is about how much memory the turn keeps alive.
-	size int
+	// Previous is the model's last message in Messages.
+	Previous *chat.Message `json:"-"`
+	// Size is about how many bytes of memory the turn keeps alive.
+	Size int `json:"-"`
 }
 
 // ModelName is the model's name, or UnknownModel.
@@ -91,12 +92,12 @@ func (t *Turn) Judge(fallback *contract.Set) bool {
 		return len(t.Reply.Calls) == 0
 	}
 	t.Attempt = loop.Judge(t.Tools, t.Reply)
-	if t.previous != nil {
-		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.previous.Content, Calls: t.previous.Calls}, false))
+	if t.Previous != nil {
+		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.Previous.Content, Calls: t.Previous.Calls}, false))
 	}
-	if t.previous != nil && !t.Retry {
+	if t.Previous != nil && !t.Retry {
 		// Some logs reuse call ids, so an id alone proves nothing about a call that passes.
-		t.Follows = withoutBareLink(t.Follows)
+		t.Follows = slices.DeleteFunc(slices.Clone(t.Follows), func(link string) bool { return strings.HasPrefix(link, IDLink) })
 	}
 	return true
 }

@@ -12,6 +12,7 @@ import (
 
 	"toolmend/internal/contract"
 	"toolmend/internal/production/capture"
+	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
 	"toolmend/internal/store"
 )
@@ -30,7 +31,7 @@ type Options struct {
 // Inbox is safe for concurrent use.
 type Inbox struct {
 	// Reader reads what is sent, and keeps its compiled schemas.
-	capture.Reader
+	logs.Reader
 	store   *store.Store
 	options Options
 }
@@ -47,7 +48,7 @@ func New(st *store.Store, options Options) *Inbox {
 
 // Receipt accounts for one batch.
 type Receipt struct {
-	capture.Reading
+	logs.Reading
 	// Faults describes the first few records that were skipped for a fault.
 	Faults []string `json:"faults"`
 }
@@ -63,8 +64,8 @@ const (
 
 // Ingest counts and stores a batch. When it returns nil, all of it is stored.
 // After an error some may be, and sending the batch again counts the rest.
-func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[capture.Record, error]) (Receipt, error) {
-	receipt := Receipt{Reading: capture.NewReading(), Faults: []string{}}
+func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error]) (Receipt, error) {
+	receipt := Receipt{Reading: logs.NewReading(), Faults: []string{}}
 	var batch []arrival
 	flush := func() error {
 		defer func() { batch = batch[:0] }()
@@ -112,7 +113,7 @@ func (a *arrival) redact(rules *redact.Rules) {
 	}
 }
 
-func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *capture.Reading) error {
+func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *logs.Reading) error {
 	if len(batch) == 0 {
 		return nil
 	}
@@ -139,7 +140,7 @@ func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *captur
 }
 
 func (b *Inbox) link(w *store.CaptureWriter, turn arrival) error {
-	joined, err := capture.Link(turn.Turn, w.Take)
+	joined, err := logs.Link(turn.Turn, w.Take)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolmend/internal/production/capture"
+	"toolmend/internal/production/logs"
 )
 
 const (
@@ -110,14 +111,14 @@ func (q *Queue) save(ctx context.Context, work backlog) (err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	receipt, err := q.inbox.Ingest(ctx, func(yield func(capture.Record, error) bool) {
+	receipt, err := q.inbox.Ingest(ctx, func(yield func(logs.Record, error) bool) {
 		for _, exchange := range work.exchanges {
 			if !yield(q.inbox.ReadExchange(exchange), nil) {
 				return
 			}
 		}
 	})
-	if n := receipt.Skipped[capture.BadSchemas]; n > 0 {
+	if n := receipt.Skipped[logs.BadSchemas]; n > 0 {
 		q.log.Warn("exchanges were not captured", "count", n, "first", receipt.Faults[0])
 	}
 	return errors.Join(err, q.inbox.Record(ctx, work.steps...))

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/production/capture"
 )
 
 // span is a span of a trace, from JSON or protobuf.
@@ -27,7 +28,7 @@ type span struct {
 
 // payload is what a convention's reader finds in a span or an observation.
 type payload struct {
-	format   Format
+	format   capture.Format
 	messages []chat.Message
 	response answer
 	tools    gjson.Result
@@ -57,12 +58,12 @@ func (r *Reader) readSpan(s span) Record {
 	return recordOf(ref, turn, err)
 }
 
-func (r *Reader) tracedTurn(found payload, traceID string, start time.Time) (Turn, error) {
+func (r *Reader) tracedTurn(found payload, traceID string, start time.Time) (capture.Turn, error) {
 	if len(found.messages) == 0 {
-		return Turn{}, NoContent
+		return capture.Turn{}, NoContent
 	}
 	tools, err := r.tools(found.tools)
-	base := Turn{Format: found.format, Model: found.response.model, At: start, Tools: tools}
+	base := capture.Turn{Format: found.format, Model: found.response.model, At: start, Tools: tools}
 	return lineageOf(found.messages).tracedTurn(base, found.response, traceID), err
 }
 

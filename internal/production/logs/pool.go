@@ -1,8 +1,10 @@
-package capture
+package logs
 
 import (
 	"container/list"
 	"hash/maphash"
+
+	"toolmend/internal/production/capture"
 )
 
 // Limits on what an import remembers.
@@ -22,25 +24,25 @@ type pool struct {
 }
 
 type poolKey struct {
-	side Side
+	side capture.Side
 	link string
 }
 
 type pooled struct {
-	*Capture
+	*capture.Capture
 	bytes  int
 	place  *list.Element
 	places map[poolKey]*list.Element
 }
 
-func (p *pool) put(c *Capture) {
+func (p *pool) put(c *capture.Capture) {
 	item := &pooled{Capture: c, places: map[poolKey]*list.Element{}}
 	for _, turn := range c.Turns {
-		item.bytes += turn.size
+		item.bytes += turn.Size
 	}
 	item.place = p.order.PushBack(item)
 	p.bytes += item.bytes
-	for _, side := range Sides {
+	for _, side := range capture.Sides {
 		for _, link := range c.Links(side) {
 			key := poolKey{side, link}
 			if p.byLink[key] == nil {
@@ -53,7 +55,7 @@ func (p *pool) put(c *Capture) {
 	}
 }
 
-func (p *pool) take(side Side, link string) (*Capture, error) {
+func (p *pool) take(side capture.Side, link string) (*capture.Capture, error) {
 	waiting := p.byLink[poolKey{side, link}]
 	if waiting == nil {
 		return nil, nil
@@ -63,7 +65,7 @@ func (p *pool) take(side Side, link string) (*Capture, error) {
 
 func (p *pool) overfull() bool { return p.order.Len() > maxWaiting || p.bytes > maxWaitingBytes }
 
-func (p *pool) remove(element *list.Element) *Capture {
+func (p *pool) remove(element *list.Element) *capture.Capture {
 	item := element.Value.(*pooled)
 	p.order.Remove(item.place)
 	p.bytes -= item.bytes

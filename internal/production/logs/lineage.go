@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"crypto/sha256"
@@ -9,14 +9,12 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
+	"toolmend/internal/production/capture"
 )
 
 // minUniqueID is the length from which a call id is taken to be random, and
 // not a counter such as call_1.
 const minUniqueID = 9
-
-// bareLink starts a link that rests on a call id alone.
-const bareLink = "id:"
 
 // lineage sums up a conversation as it grows, so that a list of n messages
 // gives all its turns their keys and links in one pass.
@@ -52,7 +50,7 @@ func (l *lineage) add(message chat.Message) {
 	case chat.ToolRole:
 		// Where the server keeps the history, a request holds only the results.
 		if l.previous == nil && len(message.CallID) >= minUniqueID {
-			l.follows = append(l.follows, bareLink+digest(message.CallID))
+			l.follows = append(l.follows, capture.IDLink+digest(message.CallID))
 		}
 	}
 }
@@ -64,25 +62,21 @@ func (l *lineage) links(reply chat.Message) []string {
 	if len(reply.Calls) == 0 || len(reply.Calls[0].ID) < minUniqueID {
 		return []string{byContent}
 	}
-	return []string{digest(l.outline, "ids", callIDs(reply)), byContent, bareLink + digest(reply.Calls[0].ID)}
-}
-
-func withoutBareLink(links []string) []string {
-	return slices.DeleteFunc(slices.Clone(links), func(link string) bool { return strings.HasPrefix(link, bareLink) })
+	return []string{digest(l.outline, "ids", callIDs(reply)), byContent, capture.IDLink + digest(reply.Calls[0].ID)}
 }
 
 // turn answers the conversation so far. The marks are whatever the log has
 // that tells one occurrence from another, such as a response id.
-func (l *lineage) turn(base Turn, reply chat.Reply, marks ...string) Turn {
-	base.Messages, base.Reply, base.size = slices.Clip(l.messages), reply, l.size+len(gist(reply.Message()))
-	base.Follows, base.Leaves, base.previous = l.follows, l.links(reply.Message()), l.previous
+func (l *lineage) turn(base capture.Turn, reply chat.Reply, marks ...string) capture.Turn {
+	base.Messages, base.Reply, base.Size = slices.Clip(l.messages), reply, l.size+len(gist(reply.Message()))
+	base.Follows, base.Leaves, base.Previous = l.follows, l.links(reply.Message()), l.previous
 	base.Key = digest(append(marks, l.exact, reply.Content, callIDs(reply.Message()), exactCalls(reply.Calls))...)
 	return base
 }
 
 // tracedTurn is turn for a reply in a trace. Two instrumentations may wrap one
 // request and word it differently, so the key leaves out all but its outline.
-func (l *lineage) tracedTurn(base Turn, response answer, traceID string) Turn {
+func (l *lineage) tracedTurn(base capture.Turn, response answer, traceID string) capture.Turn {
 	turn := l.turn(base, response.reply)
 	mark := callIDs(response.reply.Message())
 	if len(mark) < minUniqueID {

@@ -1,8 +1,6 @@
 package capture
 
 import (
-	"slices"
-
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
@@ -33,37 +31,6 @@ const (
 
 // Sides lists both sides.
 var Sides = []Side{ForRetry, ForFailure}
-
-// Take removes and returns the newest capture that waits on a side under a link, or nil.
-type Take func(side Side, link string) (*Capture, error)
-
-// Link joins a judged turn to the failure that it retries, and to the retries
-// of it that arrived first. What it takes is in the result, which the caller
-// keeps for a later Take for as long as it Waits.
-func Link(turn Turn, take Take) (*Capture, error) {
-	joined := &Capture{Turns: []Turn{turn}}
-	before, err := takeFirst(take, ForRetry, turn.Follows)
-	if err != nil {
-		return nil, err
-	}
-	if before != nil {
-		joined.Turns = slices.Concat(before.Turns, joined.Turns)
-	}
-	after, err := takeFirst(take, ForFailure, joined.Links(ForRetry))
-	if after != nil {
-		joined.Turns = append(joined.Turns, after.Turns...)
-	}
-	return joined, err
-}
-
-func takeFirst(take Take, side Side, links []string) (*Capture, error) {
-	for _, link := range links {
-		if found, err := take(side, link); found != nil || err != nil {
-			return found, err
-		}
-	}
-	return nil, nil
-}
 
 // First is the first attempt.
 func (c *Capture) First() *Turn { return &c.Turns[0] }

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/production/capture"
 )
 
 // pairKeys are the names that applications give to a request and its response.
@@ -36,30 +37,30 @@ func bodyOf(half gjson.Result) gjson.Result {
 
 // readPair reads an OpenAI or Ollama request and its response. Without a time
 // in the response, the line's own tells two equal exchanges apart.
-func (r *Reader) readPair(line, request fields, body gjson.Result) (Turn, error) {
+func (r *Reader) readPair(line, request fields, body gjson.Result) (capture.Turn, error) {
 	response, err := readResponse(body)
 	if err != nil {
-		return Turn{}, err
+		return capture.Turn{}, err
 	}
 	messages := requestMessages(request)
 	if len(messages) == 0 {
 		// Such as a request that only loads the model.
-		return Turn{}, NoContent
+		return capture.Turn{}, NoContent
 	}
 	logged := line.first("timestamp", "time", "ts", "created_at")
-	base := Turn{Format: OpenAI, Model: cmp.Or(request.text("model"), response.model), At: cmp.Or(response.at, timeOf(logged))}
+	base := capture.Turn{Format: capture.OpenAI, Model: cmp.Or(request.text("model"), response.model), At: cmp.Or(response.at, timeOf(logged))}
 	if response.ollama {
-		base.Format = Ollama
+		base.Format = capture.Ollama
 	}
 	if base.Tools, err = r.tools(request.first("tools", "functions")); err != nil {
-		return Turn{}, err
+		return capture.Turn{}, err
 	}
 	mark := cmp.Or(response.id, logged.Raw+line.first("request_id", "id").Raw)
 	return lineageOf(messages).turn(base, response.reply, base.Model, mark, response.at.Format(time.RFC3339Nano)), nil
 }
 
 // ReadExchange reads what the proxy saw. Every exchange is an occurrence of its own.
-func (r *Reader) ReadExchange(exchange Exchange) Record {
+func (r *Reader) ReadExchange(exchange capture.Exchange) Record {
 	if !json.Valid(exchange.Request) {
 		return Record{Err: Unrecognised}
 	}
@@ -67,7 +68,7 @@ func (r *Reader) ReadExchange(exchange Exchange) Record {
 		return Record{Err: RequestFailed}
 	}
 	turn, err := r.readPair(nil, fieldsOf(gjson.ParseBytes(exchange.Request)), stringValue(string(exchange.Response)))
-	turn.Key, turn.Format, turn.At = uniqueKey(), Proxy, exchange.At
+	turn.Key, turn.Format, turn.At = capture.NewKey(), capture.Proxy, exchange.At
 	return recordOf("", turn, err)
 }
 

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
 	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
 	"toolmend/internal/production/redact"
 )
 
@@ -110,7 +111,7 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 	}
 }
 
-func (m *Importer) add(turn Turn, yield func(*dataset.Case, error) bool) bool {
+func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool) bool {
 	if !m.seen.add(turn.Key) {
 		m.summary.Duplicates++
 		return true
@@ -133,13 +134,13 @@ func (m *Importer) add(turn Turn, yield func(*dataset.Case, error) bool) bool {
 	return true
 }
 
-func (m *Importer) finish(c *Capture, yield func(*dataset.Case, error) bool) bool {
+func (m *Importer) finish(c *capture.Capture, yield func(*dataset.Case, error) bool) bool {
 	if len(c.First().Calls) > 0 {
 		m.summary.Steps[c.Step().Outcome]++
 	}
 	for i, turn := range c.Turns {
 		if turn.Failed() || m.options.All && len(turn.Calls) > 0 {
-			if replay := m.admit(&Capture{Turns: c.Turns[i:]}); replay != nil && !yield(replay, nil) {
+			if replay := m.admit(&capture.Capture{Turns: c.Turns[i:]}); replay != nil && !yield(replay, nil) {
 				return false
 			}
 		}
@@ -148,9 +149,9 @@ func (m *Importer) finish(c *Capture, yield func(*dataset.Case, error) bool) boo
 }
 
 // admit returns the case of a capture's first turn, or counts why there is none.
-func (m *Importer) admit(c *Capture) *dataset.Case {
+func (m *Importer) admit(c *capture.Capture) *dataset.Case {
 	first, counts := c.First(), &m.summary.Cases
-	name := Group(first.Calls)
+	name := capture.Group(first.Calls)
 	m.options.Redact.Apply(&name)
 	group := cmp.Or(m.groups[name], &GroupCount{Group: name})
 	m.groups[name] = group
@@ -166,7 +167,7 @@ func (m *Importer) admit(c *Capture) *dataset.Case {
 	}
 	replay, err := c.Redacted(m.options.Redact).Case()
 	if err != nil {
-		if errors.Is(err, ErrAltered) {
+		if errors.Is(err, capture.ErrAltered) {
 			err = fmt.Errorf("%w (--no-redact imports it as it is)", err)
 		}
 		m.options.Warn(fmt.Errorf("%s: held back: %w", first.Ref, err))

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/loop/repair"
+	"toolmend/internal/production/capture"
 )
 
 const bad, good = `{"minutes":"half"}`, `{"minutes":30}`
@@ -83,7 +84,7 @@ func TestRedactionKeepsIssuesAndOneStandIn(t *testing.T) {
 		if strings.Contains(text, "ada.l") || strings.Contains(text, "club") || strings.Count(text, local) != 3 {
 			t.Errorf("%s gave %s", arguments, text)
 		}
-		if _, reply := c.Split(); Group(repair.Judge(c.Tools, *reply, false)) != plain.cases[0].Origin.Group || c.ID != plain.cases[0].ID {
+		if _, reply := c.Split(); capture.Group(repair.Judge(c.Tools, *reply, false)) != plain.cases[0].Origin.Group || c.ID != plain.cases[0].ID {
 			t.Errorf("%s changed its issues or its id: %s", arguments, text)
 		}
 	}
@@ -106,12 +107,5 @@ func TestDataInSchemasIsRedactedToo(t *testing.T) {
 	got := importText(t, exchanges(schema, "a", "Book", `{"email":"bo@club.example","minutes":"half"}`)[0], redacting())
 	if text := jsonval.Encode(got.cases); len(got.cases) != 1 || strings.Contains(text, "club") {
 		t.Errorf("cases = %s, warnings = %q", text, got.warnings)
-	}
-}
-
-func TestFaultsReadsAGroupsName(t *testing.T) {
-	want := []Fault{{"a", "first name", "missing"}, {"a", "items[].qty", "type"}, {"b", "", "malformed_json"}}
-	if got := Faults("a: first name missing, items[].qty type; b: malformed_json"); !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/production/capture"
 )
 
 // observationsOf finds Langfuse's observations in a trace's export, in a page
@@ -56,7 +57,7 @@ func (r *Reader) readObservation(observation fields) Record {
 			break
 		}
 	}
-	found.format, found.response.model = Langfuse, cmp.Or(observation.text("model", "provided_model_name"), found.response.model)
+	found.format, found.response.model = capture.Langfuse, cmp.Or(observation.text("model", "provided_model_name"), found.response.model)
 	turn, err := r.tracedTurn(found, traceID, timeOf(observation.first("startTime", "start_time")))
 	return recordOf(ref, turn, err)
 }

@@ -1,4 +1,12 @@
-package capture
+// Package logs reads logs and traces, links failures to their retries, and
+// imports the failures as cases.
+//
+// Reader.Read recognises a log by its shape, and one small reader a format turns
+// each record into turns: model replies with what they answered. A reply is taken
+// only where the model gave it, never from the history that repeats it. Link
+// joins a failed turn and its retries into a capture, in whatever order they
+// arrive, and an Importer writes the failures out as cases.
+package logs
 
 import (
 	"bufio"
@@ -82,7 +90,7 @@ func (f *fileReader) at(line int) string { return fmt.Sprintf("%s:%d", f.name, l
 
 func (f *fileReader) emit(record Record) error {
 	for i := range record.Turns {
-		record.Turns[i].size = max(record.Turns[i].size, f.recordSize)
+		record.Turns[i].Size = max(record.Turns[i].Size, f.recordSize)
 	}
 	if f.stopped = f.stopped || !f.yield(record, nil); f.stopped {
 		return errStopped

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/production/capture"
 )
 
 // Skip says why a record or a reply was left out.
@@ -40,7 +41,7 @@ func (s Skip) Error() string { return explanations[s] }
 type Record struct {
 	// Ref says where it is.
 	Ref   string
-	Turns []Turn
+	Turns []capture.Turn
 	// Err wraps the Skip that says why there are no turns.
 	Err error
 }
@@ -75,12 +76,12 @@ func (r Record) Fault() error {
 }
 
 // recordOf wraps what a reader of one turn returns.
-func recordOf(ref string, turn Turn, err error) Record {
+func recordOf(ref string, turn capture.Turn, err error) Record {
 	if err != nil {
 		return Record{Ref: ref, Err: err}
 	}
 	turn.Ref = ref
-	return Record{Ref: ref, Turns: []Turn{turn}}
+	return Record{Ref: ref, Turns: []capture.Turn{turn}}
 }
 
 // Reader reads logs. It keeps compiled schemas from one record to the next.

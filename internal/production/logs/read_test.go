@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"bytes"
@@ -23,6 +23,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
 )
 
 // Each example holds the same step: a call whose minutes are "half", and its correction.
@@ -45,10 +46,10 @@ func checkExample(t *testing.T, log string) imported {
 }
 
 func TestEveryFormatHoweverItIsSaved(t *testing.T) {
-	for file, format := range map[string]Format{
-		"openai.jsonl": OpenAI, "openai-events.jsonl": OpenAI, "responses-api.jsonl": OpenAI, "ollama-stream.jsonl": Ollama,
-		"snapshots.jsonl": Messages, "parts.json": Messages, "langchain-python.jsonl": LangChain, "langfuse-newest-first.jsonl": Langfuse,
-		"otlp-genai.jsonl": GenAI, "otlp-openllmetry.jsonl": GenAI, "otlp-openinference.jsonl": OpenInference, "otlp-vercel.jsonl": Vercel,
+	for file, format := range map[string]capture.Format{
+		"openai.jsonl": capture.OpenAI, "openai-events.jsonl": capture.OpenAI, "responses-api.jsonl": capture.OpenAI, "ollama-stream.jsonl": capture.Ollama,
+		"snapshots.jsonl": capture.Messages, "parts.json": capture.Messages, "langchain-python.jsonl": capture.LangChain, "langfuse-newest-first.jsonl": capture.Langfuse,
+		"otlp-genai.jsonl": capture.GenAI, "otlp-openllmetry.jsonl": capture.GenAI, "otlp-openinference.jsonl": capture.OpenInference, "otlp-vercel.jsonl": capture.Vercel,
 	} {
 		t.Run(file, func(t *testing.T) {
 			log := read(t, "testdata/"+file)
@@ -56,7 +57,7 @@ func TestEveryFormatHoweverItIsSaved(t *testing.T) {
 			if clean.Origin.Kind != string(format) {
 				t.Errorf("kind = %s", clean.Origin.Kind)
 			}
-			if format != Messages && format != LangChain && importText(t, log, ImportOptions{}).Calls != 2 {
+			if format != capture.Messages && format != capture.LangChain && importText(t, log, ImportOptions{}).Calls != 2 {
 				t.Error("the log's own schemas were not found")
 			}
 			wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(log)

@@ -1,4 +1,6 @@
-package capture
+package logs
+
+import "toolmend/internal/production/capture"
 
 // Reading accounts for every record of some logs, and for every reply in them.
 type Reading struct {
@@ -42,7 +44,7 @@ func (r *Reading) CountUnchecked() {
 }
 
 // CountTurn counts a judged reply.
-func (r *Reading) CountTurn(turn *Turn) {
+func (r *Reading) CountTurn(turn *capture.Turn) {
 	r.Replies++
 	switch {
 	case len(turn.Calls) == 0:

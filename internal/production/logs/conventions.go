@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/production/capture"
 )
 
 // readGenAI reads OpenTelemetry's GenAI convention, and the numbered
@@ -34,7 +35,7 @@ func readGenAI(s span) (payload, error) {
 	if len(replies) == 0 {
 		return payload{}, NoContent
 	}
-	found := payload{format: GenAI, tools: tools, response: answer{
+	found := payload{format: capture.GenAI, tools: tools, response: answer{
 		reply: replyOf(replies), id: a.text("gen_ai.response.id"), model: a.text("gen_ai.request.model", "gen_ai.response.model"),
 	}}
 	found.messages = append(systemMessage(embedded(a["gen_ai.system_instructions"])), readMessages(input, chat.User)...)
@@ -77,7 +78,7 @@ func readVercel(s span) (payload, error) {
 		reply.Calls = append(reply.Calls, readCall(fieldsOf(call)))
 	}
 	return payload{
-		format: Vercel, messages: readMessages(values[0], chat.User), tools: a["ai.prompt.tools"],
+		format: capture.Vercel, messages: readMessages(values[0], chat.User), tools: a["ai.prompt.tools"],
 		response: answer{reply: reply, id: a.text("ai.response.id"), model: a.text("ai.model.id", "ai.response.model")},
 	}, nil
 }
@@ -109,7 +110,7 @@ func readOpenInference(s span) (payload, error) {
 	if !found.tools.Exists() {
 		found.tools = parameters.first("tools", "functions")
 	}
-	found.format, found.response.model = OpenInference, cmp.Or(parameters.text("model"), a.text("llm.model_name"))
+	found.format, found.response.model = capture.OpenInference, cmp.Or(parameters.text("model"), a.text("llm.model_name"))
 	return found, nil
 }
 

@@ -1,4 +1,4 @@
-package capture
+package logs
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/production/capture"
 )
 
 // maxListed bounds a list, since each failure in it is written out with all that came before.
@@ -43,9 +44,9 @@ func (r *Reader) readList(ref string, record fields, list []gjson.Result) Record
 	if err != nil {
 		return Record{Ref: ref, Err: err}
 	}
-	base := Turn{Format: Messages, Ref: ref, Tools: tools}
+	base := capture.Turn{Format: capture.Messages, Ref: ref, Tools: tools}
 	if isLangChain(fieldsOf(list[0])) {
-		base.Format = LangChain
+		base.Format = capture.LangChain
 	}
 	var conversation strings.Builder
 	for _, key := range conversationKeys {
