@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
@@ -24,6 +25,8 @@ type File struct {
 	Models   map[string]Model       `json:"models"`
 	Policies map[string]PolicyEntry `json:"policies"`
 	Gate     Gate                   `json:"gate"`
+	// TimeZone is the IANA zone of the users behind the proxy and in imported logs.
+	TimeZone string `json:"time_zone"`
 	// Redact holds the user's own patterns for values that must not be stored.
 	Redact []string `json:"redact"`
 }
@@ -69,6 +72,15 @@ func Load(path string) (File, error) {
 	return file, nil
 }
 
+// Zone is the zone that TimeZone names, or nil if it is not set.
+func (f File) Zone() *time.Location {
+	if f.TimeZone == "" {
+		return nil
+	}
+	zone, _ := time.LoadLocation(f.TimeZone)
+	return zone
+}
+
 // check returns the first fault, and where it is.
 func (f File) check() (jsonval.Place, error) {
 	var root jsonval.Place
@@ -91,6 +103,9 @@ func (f File) check() (jsonval.Place, error) {
 		if _, err := regexp.Compile(pattern); err != nil {
 			return root.Key("redact"), err
 		}
+	}
+	if _, err := time.LoadLocation(f.TimeZone); err != nil || f.TimeZone == "Local" {
+		return root.Key("time_zone"), fmt.Errorf("unknown time zone %.60q: use an IANA name, such as Europe/Berlin or UTC", f.TimeZone)
 	}
 	return root.Key("gate"), f.Gate.Check()
 }

@@ -27,6 +27,8 @@ type PolicyEntry struct {
 	Restate          *bool      `json:"restate,omitempty"`
 	Forget           *bool      `json:"forget,omitempty"`
 	Grounded         *bool      `json:"grounded,omitempty"`
+	ActOnDoubts      *bool      `json:"act_on_doubts,omitempty"`
+	SecondLook       *bool      `json:"second_look,omitempty"`
 	Nudge            *bool      `json:"nudge,omitempty"`
 	StopWhenStuck    *bool      `json:"stop_when_stuck,omitempty"`
 	Reveal           *bool      `json:"reveal,omitempty"`

@@ -36,6 +36,8 @@ type Loop struct {
 	Policy config.Policy
 	// Stronger and StandIn are needed only where the policy names them.
 	Model, Stronger, StandIn chat.ConfiguredModel
+	// Clock resolves dates and times. A clock that the system prompt states outranks it.
+	Clock chat.Clock
 	// Executor, if set, runs the conversation through to the final answer.
 	// Without one the loop ends with its first step.
 	Executor Executor

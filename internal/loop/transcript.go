@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"iter"
+	"slices"
 	"time"
 
 	"toolmend/internal/chat"
@@ -17,9 +18,11 @@ type Outcome string
 // The outcomes, defined in docs/rates.md.
 const (
 	Valid     Outcome = "valid"
+	Revised   Outcome = "revised"
 	Repaired  Outcome = "repaired"
 	Healed    Outcome = "healed"
 	Escalated Outcome = "escalated"
+	Rescued   Outcome = "rescued"
 	NoCall    Outcome = "no_call"
 	Asked     Outcome = "asked"
 	Dropped   Outcome = "dropped"
@@ -28,7 +31,7 @@ const (
 )
 
 // Outcomes lists every outcome from best to worst.
-var Outcomes = []Outcome{Valid, Repaired, Healed, Escalated, NoCall, Asked, Dropped, Fallback, Error}
+var Outcomes = []Outcome{Valid, Revised, Repaired, Healed, Escalated, Rescued, NoCall, Asked, Dropped, Fallback, Error}
 
 // Corrected reports whether a failed first attempt was put right.
 func (o Outcome) Corrected() bool { return o == Repaired || o == Healed || o == Escalated }
@@ -54,7 +57,7 @@ type Transcript struct {
 	// Outcome is that of the worst step.
 	Outcome Outcome `json:"outcome"`
 	Flags   []Flag  `json:"flags,omitempty"`
-	// Answer is the model's own last text, if the trial ended in text.
+	// Answer is the model's last text or the loop's question, if the trial ended in one.
 	Answer string `json:"answer,omitempty"`
 	// FallbackMessage is what the user reads when the loop gives up.
 	FallbackMessage string `json:"fallback_message,omitempty"`
@@ -73,7 +76,15 @@ type StandIn struct {
 // Step is a first attempt and the retries that follow from it.
 type Step struct {
 	Attempts []Attempt `json:"attempts"`
-	Outcome  Outcome   `json:"outcome"`
+	// Checks are the further replies that a second look or a doubt took, in order.
+	// They count in the cost, but are not retries.
+	Checks []Attempt `json:"checks,omitempty"`
+	// Revisions say what the loop did about doubts.
+	Revisions []Revision `json:"revisions,omitempty"`
+	// Question is what the loop itself asks the user, in place of a call that it
+	// withheld. The outcome is then Asked, and the transcript's Answer repeats it.
+	Question string  `json:"question,omitempty"`
+	Outcome  Outcome `json:"outcome"`
 	// Accepted are the calls that got through, after repair and before defaults.
 	Accepted   []chat.Call `json:"accepted,omitempty"`
 	Executions []Execution `json:"executions,omitempty"`
@@ -95,6 +106,10 @@ type Attempt struct {
 	Source Source `json:"source,omitempty"`
 	// Model names the stronger model or the stand-in.
 	Model string `json:"model,omitempty"`
+	// Purpose and Prompt are set only in Step.Checks. Prompt is what was added
+	// to the conversation to get the reply.
+	Purpose Purpose `json:"purpose,omitempty"`
+	Prompt  string  `json:"prompt,omitempty"`
 	// Decoding is set where the reply was decoded under a schema.
 	Decoding config.Decoding `json:"decoding,omitempty"`
 	// Request identifies what was asked. It is zero for a recorded first attempt.
@@ -124,11 +139,11 @@ func (s Step) Successors(first int) []repair.Call {
 	return successors
 }
 
-// Attempts yields every attempt in order, the closing answer too.
+// Attempts yields every reply: each step's attempts and checks, and the closing answer.
 func (t Transcript) Attempts() iter.Seq[Attempt] {
 	return func(yield func(Attempt) bool) {
 		for _, step := range t.Steps {
-			for _, attempt := range step.Attempts {
+			for _, attempt := range slices.Concat(step.Attempts, step.Checks) {
 				if !yield(attempt) {
 					return
 				}
@@ -160,6 +175,11 @@ func (t Transcript) Turns() []chat.Message {
 		turns = append(turns, chat.Message{Role: chat.Assistant, Content: words})
 	}
 	return turns
+}
+
+// LoopAsked reports whether the trial ended in a question that the loop built.
+func (t Transcript) LoopAsked() bool {
+	return len(t.Steps) > 0 && t.Steps[len(t.Steps)-1].Question != ""
 }
 
 // LastWords is what the user reads at the end: the model's text or the loop's.
