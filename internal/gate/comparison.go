@@ -5,15 +5,11 @@ import (
 	"slices"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // Arm is one model under one policy.
-type Arm struct {
-	Model  string `json:"model"`
-	Policy string `json:"policy"`
-}
-
-func (a Arm) String() string { return a.Model + " / " + a.Policy }
+type Arm = record.Arm
 
 // CaseID names a case.
 type CaseID struct {

@@ -7,6 +7,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
+	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
@@ -19,6 +20,10 @@ type Run struct {
 	StartedAt time.Time `json:"started_at"`
 	// Version is that of toolmend.
 	Version string `json:"version"`
+	// Wording is the hash of all that the loop says to a model, and GradingRule
+	// the grade.Rule of the stored grades. Both are zero in format 1.
+	Wording     string `json:"wording,omitempty"`
+	GradingRule int    `json:"grading_rule,omitempty"`
 	// ReplayOf is the run whose recorded replies this one took.
 	ReplayOf string `json:"replay_of,omitempty"`
 	// RecordedAt is when those replies were made.
@@ -29,6 +34,8 @@ type Run struct {
 	Helpers  []chat.ModelConfig `json:"helpers,omitempty"`
 	Policies []config.Policy    `json:"policies"`
 	Repeat   int                `json:"repeat"`
+	// ExtraTries is how often a must_pass case that failed every repeat is tried again.
+	ExtraTries int `json:"extra_tries,omitempty"`
 	// Seed decides the sample of cases and the seed of each trial.
 	Seed      int       `json:"seed"`
 	Selection Selection `json:"selection"`
@@ -80,4 +87,10 @@ type Trial struct {
 	// Transcript keeps only its outcome, flags and detail once it is pruned.
 	Transcript loop.Transcript `json:"transcript"`
 	Tally      metrics.Tally   `json:"tally"`
+}
+
+// GradeBy sets everything in the trial that follows from its transcript and its case.
+func (t *Trial) GradeBy(c *dataset.Case) {
+	t.Grade, t.Reason = grade.Trial(c, t.Transcript)
+	t.Tally = grade.Tally(c, t.Transcript, t.Grade)
 }

@@ -8,7 +8,6 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
 	"toolmend/internal/runner/execute"
@@ -48,8 +47,7 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 			FinishedAt: time.Now().UTC(),
 			Transcript: transcript,
 		}
-		trial.Grade, trial.Reason = grade.Trial(g.c, transcript)
-		trial.Tally = grade.Tally(g.c, transcript, trial.Grade)
+		trial.GradeBy(g.c)
 		report(trial)
 	}
 }
@@ -72,14 +70,4 @@ func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
 		l.Executor = execute.New(g.c, execute.Options{Endpoint: g.run.ToolEndpoint})
 	}
 	return l
-}
-
-// Replay runs one recorded trial through the loop again, on its recorded replies.
-func Replay(ctx context.Context, run record.Run, c *dataset.Case, recorded record.Trial) record.Trial {
-	g := group{run: &run, c: c, repeat: recorded.Repeat, earlier: []record.Trial{recorded}}
-	g.model = run.Models[slices.IndexFunc(run.Models, func(m chat.ModelConfig) bool { return m.Name == recorded.Model })]
-	g.policies = slices.DeleteFunc(slices.Clone(run.Policies), func(p config.Policy) bool { return p.Name != recorded.Policy })
-	var replayed record.Trial
-	g.play(ctx, func(trial record.Trial) { replayed = trial })
-	return replayed
 }

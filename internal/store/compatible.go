@@ -21,6 +21,8 @@ func compatible(stored, incoming record.Run) error {
 	found.check("the hash of the cases", stored.CasesHash, incoming.CasesHash)
 	found.check("the hash of the tools", stored.ToolsHash, incoming.ToolsHash)
 	found.check("the number of repeats", stored.Repeat, incoming.Repeat)
+	found.check("the hash of the loop's wording", stored.Wording, incoming.Wording)
+	found.check("the grading rule", stored.GradingRule, incoming.GradingRule)
 	found.check("the seed", stored.Seed, incoming.Seed)
 	found.check("the replayed run", stored.ReplayOf, incoming.ReplayOf)
 	found.check("the use of a tool endpoint", stored.ToolEndpoint != "", incoming.ToolEndpoint != "")

@@ -8,19 +8,14 @@ import (
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // Arm is one model under one policy.
-type Arm struct{ Model, Policy string }
+type Arm = record.Arm
 
 // CaseRow is how several arms of a run did on one case.
-type CaseRow struct {
-	Suite, Case         string
-	CaseHash, ToolsHash string
-	MustPass, Replay    bool
-	// Arms is indexed like the arms that were asked for, and nil where one has no trial.
-	Arms []*metrics.CaseCounts
-}
+type CaseRow = record.CaseRow
 
 // CaseRows yields every case of a run in order of suite and case, with the
 // counts of the given arms. It reads no other arm's.

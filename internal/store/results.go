@@ -5,16 +5,17 @@ import (
 	"database/sql"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // CaseKind selects the cases that a figure covers.
-type CaseKind string
+type CaseKind = record.CaseKind
 
-// The kinds of case. AllCases is the zero value.
+// The kinds of case.
 const (
-	AllCases    CaseKind = ""
-	PromptCases CaseKind = "prompt"
-	ReplayCases CaseKind = "replay"
+	AllCases    = record.AllCases
+	PromptCases = record.PromptCases
+	ReplayCases = record.ReplayCases
 )
 
 // kindOf also names the column that holds the totals of such cases.
@@ -24,9 +25,6 @@ func kindOf(replay bool) CaseKind {
 	}
 	return PromptCases
 }
-
-// Covers reports whether a replay case, or else a prompt case, is of this kind.
-func (k CaseKind) Covers(replay bool) bool { return k == AllCases || k == kindOf(replay) }
 
 // mergeKinds decodes the prompt and replay columns that kind covers, as one sum.
 func mergeKinds[T any](kind CaseKind, prompt, replay []byte, layout func(*codec, *T), merge func(*T, T)) (T, error) {
@@ -51,13 +49,8 @@ func (s *Store) Results(ctx context.Context, runID string, kind CaseKind) ([]met
 	return s.ResultsFor(ctx, runID, kind, Detail{})
 }
 
-// Detail narrows the Tools and Fields of results, which are most of the work.
-type Detail struct {
-	// None leaves them all out.
-	None bool
-	// Tool, if set, keeps only that tool and its fields.
-	Tool string
-}
+// Detail narrows the Tools and Fields of results.
+type Detail = record.Detail
 
 // ResultsFor is Results with only some of the tools. Every other figure is the same.
 func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, detail Detail) ([]metrics.Result, error) {

@@ -6,26 +6,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"toolmend/internal/record"
 )
 
+// Run is a stored run and its progress.
+type Run = record.StoredRun
+
 // Status says how far a run got.
-type Status string
+type Status = record.Status
 
 // The statuses of a run.
 const (
-	// Running means that a process is working on it.
-	Running Status = "running"
-	// Complete means that every shard and every planned trial is there. Some
-	// trials may have ended in error.
-	Complete Status = "complete"
-	// Incomplete means that it was stopped, or that a shard is missing.
-	Incomplete Status = "incomplete"
-	// Died means that its process went silent without finishing.
-	Died Status = "died"
+	Running    = record.Running
+	Complete   = record.Complete
+	Incomplete = record.Incomplete
+	Died       = record.Died
 )
 
 // StaleAfter is how long a run may go without a heartbeat before it has died.
@@ -33,29 +30,6 @@ const StaleAfter = 30 * time.Second
 
 // Latest is the reference to the run that started last.
 const Latest = "latest"
-
-// Run is a stored run and its progress.
-type Run struct {
-	record.Run
-	Status Status `json:"status"`
-	// Done counts the planned trials that are stored, of which Errors ended in error.
-	Done      int       `json:"done"`
-	Errors    int       `json:"errors"`
-	UpdatedAt time.Time `json:"updated_at"`
-	// Pruned means that transcripts were dropped.
-	Pruned bool `json:"pruned,omitempty"`
-}
-
-// MissingShards lists the shards that have not arrived.
-func (r Run) MissingShards() []int {
-	var missing []int
-	for shard := 1; shard <= r.ShardCount; shard++ {
-		if !slices.Contains(r.Shards, shard) {
-			missing = append(missing, shard)
-		}
-	}
-	return missing
-}
 
 // statusColumn is the status of run r. It takes staleBefore as parameter 1.
 const statusColumn = `CASE
@@ -123,13 +97,7 @@ func (s *Store) Runs(ctx context.Context, query RunQuery) ([]Run, error) {
 }
 
 // RunHeading is what a menu shows of a run.
-type RunHeading struct {
-	ID, Label string
-	StartedAt time.Time
-}
-
-// Heading is the run as RecentRuns lists it.
-func (r Run) Heading() RunHeading { return RunHeading{r.ID, r.Label, r.StartedAt} }
+type RunHeading = record.RunHeading
 
 // RecentRuns lists the newest runs first, without reading their records.
 func (s *Store) RecentRuns(ctx context.Context, limit int) ([]RunHeading, error) {
