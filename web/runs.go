@@ -3,13 +3,14 @@ package web
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
-	"github.com/tidwall/gjson"
 
+	"toolmend/internal/jsonval"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
 )
@@ -107,13 +108,12 @@ func (s *site) runsTable(c echo.Context) (table, error) {
 
 // settingsText lists the settings of a policy or a model by their names in toolmend.yaml.
 func settingsText(settings any, except string) string {
-	encoded, _ := json.Marshal(settings) // Both kinds were read from JSON.
+	var values map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(jsonval.Encode(settings)), &values) // Both kinds are structs.
+	delete(values, except)
 	var parts []string
-	gjson.ParseBytes(encoded).ForEach(func(key, value gjson.Result) bool {
-		if key.Str != except {
-			parts = append(parts, fmt.Sprintf("%s: %s", key, value))
-		}
-		return true
-	})
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, key+": "+strings.Trim(string(values[key]), `"`))
+	}
 	return strings.Join(parts, " · ")
 }
