@@ -39,7 +39,7 @@ func (s *site) compare(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	f := frame{Title: "Compare", Section: "/compare", Carry: page.query.only("run", "cases")}
+	f := frame{Title: "Compare", Section: "/compare", Carry: page.carried()}
 	return s.page(c, f.watching(page.run, page.base), compareView(page))
 }
 
@@ -57,7 +57,7 @@ func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
 	if ref := p.query.get("base"); ref != "" {
 		p.base, err = s.findRun(ctx, ref)
 	} else if p.by != byRows {
-		p.base, err = s.runBefore(ctx, p.run)
+		p.base, err = s.defaultBase(ctx, p.run)
 	}
 	if err != nil {
 		return p, err
@@ -74,21 +74,6 @@ func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
 		return p, err
 	}
 	return p, nil
-}
-
-// runBefore is the natural base of a run: the nearest earlier complete one
-// with its label, else with one of its models, else any. It may be the zero Run.
-func (s *site) runBefore(ctx context.Context, run store.Run) (store.Run, error) {
-	for _, query := range []store.RunQuery{{Label: run.Label, Model: run.Models[0].Name}, {Model: run.Models[0].Name}, {}} {
-		query.Before, query.Limit = run.ID, 5
-		earlier, err := s.Store.Runs(ctx, query)
-		if i := slices.IndexFunc(earlier, func(r store.Run) bool { return r.Status == store.Complete }); i >= 0 {
-			return earlier[i], nil
-		} else if err != nil {
-			return store.Run{}, err
-		}
-	}
-	return store.Run{}, nil
 }
 
 // compareRows sets the best row against the next best, unless the query names others.

@@ -174,7 +174,7 @@ func compareView(p comparePage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = view.Empty("No complete run comes before this one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.Empty("No complete run of these cases comes before this one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -243,7 +243,7 @@ func TestCompareTakesTheRunBefore(t *testing.T) {
 	if base := page.Find("#filter-base [selected]").AttrOr("value", ""); base != "night-001" || page.Find(".comparison").Length() != 4 {
 		t.Errorf("the base is %q, with %d comparisons", base, page.Find(".comparison").Length())
 	}
-	wantText(t, v.page("/compare?run=night-001&by=runs"), ".empty", "No complete run comes before")
+	wantText(t, v.page("/compare?run=night-001&by=runs"), ".empty", "No complete run of these cases comes before")
 	wantText(t, v.page("/compare?model=scripted-a&policy=none&base_model=scripted-a&base_policy=feedback"),
 		"#verdict", "The base, scripted-a / feedback, is right more often", "tr[data-measure=right] .change b", "−")
 }

@@ -103,3 +103,51 @@ func TestPointsRoundAsInReports(t *testing.T) {
 func TestTheRetriesOfAStrongerModelCanBeListed(t *testing.T) {
 	wantText(t, visit(t, filled(t)).page("/trials?retry="+strconv.Itoa(config.MaxRetries+1)), "#total", "0 trials")
 }
+
+func TestTheDefaultBaseIsTheLastRunWithTheSameCases(t *testing.T) {
+	st, size := emptyStore(t), storetest.Size{}
+	cases, err := storetest.Cases(size)
+	must(t, err)
+	oneCase := func(run *record.Run) {
+		run.Cases, run.CasesHash, run.Selection.IDs = 1, "one", []string{cases[0].ID}
+	}
+	for night, step := range []struct {
+		change func(*record.Run)
+		base   string
+	}{
+		{oneCase, ""},
+		{func(*record.Run) {}, ""},
+		{oneCase, "night-001"},
+		{func(run *record.Run) { run.Label = "" }, "night-002"},
+		{func(run *record.Run) { run.Models[0].Name = "another" }, "night-004"},
+		{func(run *record.Run) { run.Cases, run.CasesHash, run.Selection.Tags = 12, "tagged", []string{"call"} }, "night-004"},
+		{func(run *record.Run) { run.CasesHash = "edited" }, "night-004"},
+	} {
+		run := storetest.NewRun(size, night)
+		step.change(&run)
+		must(t, storetest.Save(t.Context(), st, run, cases[:run.Cases]))
+		if got := visit(t, st).page("/compare?by=runs").Find("#filter-base [selected]").AttrOr("value", ""); got != step.base {
+			t.Errorf("the base of %s is %q, want %q", run.ID, got, step.base)
+		}
+	}
+}
+
+func TestARunNamedAllIsOneRun(t *testing.T) {
+	st, size := emptyStore(t), storetest.Size{}
+	cases, err := storetest.Cases(size)
+	must(t, err)
+	save := func(night int, id, label string) {
+		run := storetest.NewRun(size, night)
+		run.ID, run.Label = id, label
+		must(t, storetest.Save(t.Context(), st, run, cases))
+	}
+	v := visit(t, st)
+	save(0, "first", "")
+	save(1, "second", "all")
+	wantText(t, v.page("/trials?run=all"), "#total", "40 trials", "#filter-run [selected]", "All runs")
+	wantText(t, v.follow(v.page("/?run=all"), "nav a[href^='/trials']"), "#total", "20 trials")
+
+	save(2, "all", "")
+	wantText(t, v.page("/trials?run=all"), "#total", "20 trials")
+	wantText(t, v.follow(v.page("/case?suite=suite-0&case=case-000001"), ".heading .button"), "#total", "3 trials")
+}

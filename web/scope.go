@@ -90,7 +90,7 @@ func (s *site) scoped(section string, detail func(params) store.Detail, build fu
 		} else if err != nil {
 			return err
 		}
-		f := frame{Section: section, Carry: sc.query.only("run", "cases")}.watching(sc.run)
+		f := frame{Section: section, Carry: sc.carried()}.watching(sc.run)
 		var body templ.Component
 		if !f.shown(c) {
 			if f.Title, body, err = build(c.Request().Context(), sc); err != nil {
@@ -120,6 +120,15 @@ func (f frame) watching(runs ...store.Run) frame {
 // pinned names the run by its id, so that a figure's link still leads to its
 // own trials after the next run has started.
 func (sc scope) pinned() params { return params{}.with("run", sc.run.ID, "cases", string(sc.kind)) }
+
+// carried is what the navigation takes along to other pages. The label "all"
+// becomes its run's id, since Trials would take it for every run.
+func (sc scope) carried() params {
+	if sc.query.get("run") == "all" {
+		return sc.pinned()
+	}
+	return sc.query.only("run", "cases")
+}
 
 // link is the view.Linker of the dashboard.
 func (sc scope) link(target view.Target) string {

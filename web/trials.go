@@ -20,8 +20,9 @@ import (
 
 const (
 	pageSize = 50
-	// allRuns, in place of a run, lists the trials of every run.
-	allRuns = "all"
+	// allRuns, in place of a run, lists the trials of every run. So does the
+	// word "all", unless that is the id of a run.
+	allRuns = "*"
 	// maxDownload bounds the rows of a CSV of trials, which is built in memory.
 	maxDownload = 200_000
 	maxSearch   = 1000
@@ -95,11 +96,11 @@ func (s *site) loadTrials(ctx context.Context, query params) (p trialsPage, err 
 	if p.filter, err = readFilter(query); err != nil {
 		return p, err
 	}
-	if ref := query.get("run"); ref != allRuns {
-		if p.run, err = s.findRun(ctx, ref); err != nil {
-			return p, err
-		}
-		p.filter.Run = p.run.ID
+	if p.run, err = s.findListedRun(ctx, query.get("run")); err != nil {
+		return p, err
+	}
+	if p.filter.Run = p.run.ID; p.run.ID == "" {
+		p.query = query.with("run", allRuns)
 	}
 	size, err := query.number("limit", pageSize, store.MaxPageSize)
 	if err != nil {
@@ -111,6 +112,18 @@ func (s *site) loadTrials(ctx context.Context, query params) (p trialsPage, err 
 	}
 	p.TrialPage, err = s.Store.ListTrials(ctx, p.filter, store.TrialID(after), size)
 	return p, err
+}
+
+// findListedRun is findRun for a list of trials. The zero Run stands for every run.
+func (s *site) findListedRun(ctx context.Context, ref string) (store.Run, error) {
+	if ref == allRuns {
+		return store.Run{}, nil
+	}
+	run, err := s.findRun(ctx, ref)
+	if ref == "all" && run.ID != ref && (err == nil || errors.Is(err, store.ErrNotFound)) {
+		return store.Run{}, nil
+	}
+	return run, err
 }
 
 func (s *site) trials(c echo.Context) error {
