@@ -207,3 +207,33 @@ func TestBrowserKeepsNamesAsTextInChartsAndRemembersTheTheme(t *testing.T) {
 	b.Open(root + "/runs")
 	b.Until(`getComputedStyle(document.documentElement).colorScheme === "dark"`)
 }
+
+func TestBrowserShowsNothingAfterLoggingOut(t *testing.T) {
+	first, second := httptest.NewServer(lockedVisitor(t).site), httptest.NewServer(lockedVisitor(t).site)
+	t.Cleanup(first.Close)
+	t.Cleanup(second.Close)
+	b := browsertest.Start(t)
+	b.Tolerate("401")
+	for _, root := range []string{second.URL, first.URL} {
+		b.Open(root + "/trials")
+		b.Set("#token", "secret")
+		b.Follow("form button")
+	}
+	b.Set("#filter-policy", "none")
+	b.Wait("#filter-policy [value=none][selected]")
+	b.Follow("#trials a.trial")
+	b.Wait(".timeline")
+	b.Follow("form[action='/logout'] button")
+
+	for _, address := range []string{"/trial?", "/trials?policy=none", "/trials$"} {
+		b.Back()
+		b.Until(`(location.pathname + (location.search || "$")).startsWith("` + address + `") && document.querySelector("#token")`)
+		if text := b.Text("body"); strings.Contains(text, "case-") {
+			t.Errorf("Back to %s shows %.300s", address, text)
+		}
+	}
+	b.Open(first.URL + "/api/v1/trials.csv")
+	b.Wait("#token")
+	b.Open(second.URL + "/trials")
+	b.Wait("#trials")
+}

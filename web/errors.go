@@ -26,7 +26,7 @@ func (s *site) fail(err error, c echo.Context) {
 	c.SetRequest(c.Request().WithContext(context.WithoutCancel(c.Request().Context())))
 	c.Response().Header().Del(echo.HeaderContentDisposition)
 	c.Response().Header().Del(echo.HeaderContentType)
-	if isAPI(c) {
+	if !wantsPage(c) {
 		err = c.JSON(status, struct {
 			Error string `json:"error"`
 		}{message})
@@ -57,6 +57,11 @@ func explain(err error) (status int, message string) {
 func isAPI(c echo.Context) bool {
 	path := c.Request().URL.Path
 	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, "/v1/")
+}
+
+// wantsPage is false for a program's request to the API, and true for a browser that follows a link there.
+func wantsPage(c echo.Context) bool {
+	return !isAPI(c) || strings.HasPrefix(c.Request().Header.Get("Accept"), "text/html,application/xhtml")
 }
 
 func withStack(_ echo.Context, err error, stack []byte) error {

@@ -16,8 +16,8 @@ const (
 	loginPath  = "/login"
 )
 
-// admit applies the guard. A browser that lacks the token gets the login page.
-func (s *site) admit(next echo.HandlerFunc) echo.HandlerFunc {
+// authorize applies the guard. A browser that lacks the token gets the login page.
+func (s *site) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
 		if request.URL.Path == healthPath {
@@ -30,7 +30,7 @@ func (s *site) admit(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		if locked {
 			c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
-			if !isAPI(c) {
+			if wantsPage(c) {
 				back := "/"
 				if request.Method == http.MethodGet {
 					back = request.URL.RequestURI()
@@ -38,7 +38,10 @@ func (s *site) admit(next echo.HandlerFunc) echo.HandlerFunc {
 				return render(c, http.StatusUnauthorized, loginView(back, false))
 			}
 		}
-		return echo.NewHTTPError(guard.Status(err), err.Error())
+		if status := guard.Status(err); status != http.StatusInternalServerError {
+			return echo.NewHTTPError(status, err.Error())
+		}
+		return err
 	}
 }
 
@@ -58,12 +61,16 @@ func (s *site) logIn(c echo.Context) error {
 	if !s.Guard.Accepts(c.Request().PostFormValue("token")) {
 		return render(c, http.StatusUnauthorized, loginView(back, true))
 	}
-	s.Guard.LogIn(c.Response(), c.Request())
+	if err := s.Guard.LogIn(c.Response(), c.Request()); err != nil {
+		return err
+	}
 	return c.Redirect(http.StatusSeeOther, back)
 }
 
 func (s *site) logOut(c echo.Context) error {
-	s.Guard.LogOut(c.Response(), c.Request())
+	if err := s.Guard.LogOut(c.Response(), c.Request()); err != nil {
+		return err
+	}
 	return c.Redirect(http.StatusSeeOther, loginPath)
 }
 

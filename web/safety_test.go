@@ -180,3 +180,16 @@ func TestAnInternalErrorGoesToTheLogAlone(t *testing.T) {
 		t.Errorf("status %d, log %q", got.Code, log.String())
 	}
 }
+
+func TestACopiedCookieIsNoUseAfterLoggingOut(t *testing.T) {
+	v := lockedVisitor(t)
+	response := v.send(http.MethodPost, "/login", strings.NewReader("token=secret"), "Content-Type", "application/x-www-form-urlencoded")
+	cookie, _, _ := strings.Cut(response.Header().Get("Set-Cookie"), ";")
+	if got := v.send(http.MethodGet, "/trials", nil, "Cookie", cookie); got.Code != http.StatusOK || got.Header().Get("Cache-Control") != "no-store" {
+		t.Errorf("logged in: %d, %v", got.Code, got.Header())
+	}
+	v.send(http.MethodPost, "/logout", nil, "Cookie", cookie)
+	if got := v.send(http.MethodGet, "/trials", nil, "Cookie", cookie); got.Code != http.StatusUnauthorized {
+		t.Errorf("logged out: %d", got.Code)
+	}
+}

@@ -45,11 +45,12 @@ type site struct {
 func New(options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	options.Inbox = cmp.Or(options.Inbox, inbox.New(options.Store, inbox.Options{}))
+	options.Guard = options.Guard.WithLogins(options.Store)
 	s := &site{Options: options}
 
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
-	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), secure, s.admit, limit)
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.securityHeaders, s.authorize, limit)
 	s.routes(e)
 	return gzhttp.GzipHandler(headAsGet(e))
 }
@@ -68,7 +69,7 @@ func headAsGet(next http.Handler) http.Handler {
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
 	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-func secure(next echo.HandlerFunc) echo.HandlerFunc {
+func (s *site) securityHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		header := c.Response().Header()
 		header.Set("Content-Security-Policy", contentPolicy)
@@ -76,6 +77,10 @@ func secure(next echo.HandlerFunc) echo.HandlerFunc {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "private, no-cache")
+		if s.Guard.HasToken() {
+			// The Back button shows a no-cache page without asking, even after Log out.
+			header.Set("Cache-Control", "no-store")
+		}
 		return next(c)
 	}
 }

@@ -35,7 +35,8 @@ var (
 
 // Guard checks requests. The zero value is that of a loopback server with no token.
 type Guard struct {
-	token string
+	token  string
+	logins Logins
 }
 
 // New returns the guard for a server that is about to listen on addr. It
@@ -85,14 +86,15 @@ func (g Guard) CheckOrigin(r *http.Request) error {
 }
 
 // Check is CheckOrigin, and then ErrToken if the token is needed and absent.
+// Any other error means that the logins could not be read.
 func (g Guard) Check(r *http.Request) error {
 	if err := g.CheckOrigin(r); err != nil {
 		return err
 	}
-	if !g.HasToken() || g.Accepts(bearer(r)) || g.Accepts(r.Header.Get(TokenHeader)) || g.loggedIn(r) {
+	if !g.HasToken() || g.Accepts(bearer(r)) || g.Accepts(r.Header.Get(TokenHeader)) {
 		return nil
 	}
-	return ErrToken
+	return g.checkLogin(r)
 }
 
 // Accepts reports whether candidate is the token. It compares digests, so
@@ -110,12 +112,15 @@ func bearer(r *http.Request) string {
 	return token
 }
 
-// Status is the HTTP status of a refusal.
-func Status(refusal error) int {
-	if errors.Is(refusal, ErrToken) {
+// Status is the HTTP status for an error of Check.
+func Status(err error) int {
+	switch {
+	case errors.Is(err, ErrToken):
 		return http.StatusUnauthorized
+	case errors.Is(err, ErrHost), errors.Is(err, ErrCrossSite):
+		return http.StatusForbidden
 	}
-	return http.StatusForbidden
+	return http.StatusInternalServerError
 }
 
 // WrapProxy lets checked requests through to next, without toolmend's own
@@ -134,7 +139,7 @@ func (g Guard) WrapProxy(next http.Handler) http.Handler {
 		if g.Accepts(bearer(r)) {
 			r.Header.Del("Authorization")
 		}
-		dropSession(r)
+		dropLoginCookies(r)
 		next.ServeHTTP(w, r)
 	})
 }

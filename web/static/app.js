@@ -57,6 +57,11 @@
     if (target.matches("[data-copy]")) copy(target);
   });
   prefersDark.addEventListener("change", drawTrends);
+  // Some browsers keep even a no-store page for the Back button. Behind a login, it is blanked and loaded afresh.
+  if (document.querySelector("form[action='/logout']")) {
+    addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
+    addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  }
 
   onHTMX("configRequest", ({ elt, verb, formData }, event) => {
     if (elt.id === "poll" && (readerIsBusy() || document.querySelector("form.htmx-request"))) event.preventDefault();
