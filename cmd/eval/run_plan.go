@@ -18,6 +18,8 @@ import (
 	"toolmend/internal/contract/lint"
 	"toolmend/internal/dataset"
 	"toolmend/internal/gate"
+	"toolmend/internal/grade"
+	"toolmend/internal/loop"
 	"toolmend/internal/program"
 	"toolmend/internal/record"
 	"toolmend/internal/runner"
@@ -40,7 +42,8 @@ func (p *planner) planNew(ctx context.Context) (runner.Cases, error) {
 	run := &p.job.Run
 	*run = record.Run{
 		ID: cmp.Or(p.runID, uuid.Must(uuid.NewV7()).String()), Label: p.label, StartedAt: time.Now().UTC(),
-		Version: program.Version(), Repeat: p.repeat, Seed: p.seed, Selection: p.selection, ToolEndpoint: p.endpoint,
+		Version: program.Version(), Wording: loop.WordingHash(), GradingRule: grade.Rule,
+		Repeat: p.repeat, Seed: p.seed, Selection: p.selection, ToolEndpoint: p.endpoint,
 	}
 	shard, shardCount, err := parseShard(p.shard)
 	if err != nil {
@@ -64,6 +67,9 @@ func (p *planner) planNew(ctx context.Context) (runner.Cases, error) {
 		return nil, err
 	}
 	run.Cases, run.CasesHash, run.ToolsHash = sample.Count, sample.CasesHash, sample.ToolsHash
+	if run.Clocks == nil {
+		run.Clocks = sample.Clocks
+	}
 	run.Selection.Suites = absolute(run.Selection.Suites)
 	if p.replay == "" {
 		err = p.connectAll(ctx)
@@ -196,7 +202,7 @@ func (p *planner) planReplay(ctx context.Context) (runner.Cases, error) {
 		}
 		return runner.OpenSuites(run.Selection.Suites)
 	}
-	run.Selection.Suites = recorded.Selection.Suites
+	run.Selection.Suites, run.Clocks = recorded.Selection.Suites, recorded.Clocks
 	return recordings.RunCases(ctx, recorded.ID), nil
 }
 

@@ -4,6 +4,7 @@ package dataset
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
@@ -40,6 +41,8 @@ type Case struct {
 	// Suite and File say where the case was read.
 	Suite string `json:"-"`
 	File  string `json:"-"`
+	// Now is the suite's fixed clock, or zero. A stored run keeps it in its Clocks.
+	Now time.Time `json:"-"`
 }
 
 // IsReplay reports whether the case ends with a recorded reply.

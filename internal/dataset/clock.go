@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"toolmend/internal/chat"
 )
 
 // zones keeps the zones that were loaded, since loading one reads a file.
@@ -32,6 +34,23 @@ func loadZone(name string) (*time.Location, error) {
 func (c *Case) Zone() *time.Location {
 	zone, _ := loadZone(c.TimeZone)
 	return zone
+}
+
+// Clock says when and where the case's conversation takes place: at its suite's
+// fixed time, or, for a case taken from a log, at the time that was logged.
+func (c *Case) Clock() chat.Clock {
+	clock := chat.Clock{Now: c.Now, Zone: c.Zone()}
+	if c.Origin != nil && c.Origin.Kind != "generated" {
+		clock.Now, _ = time.Parse(time.RFC3339, c.Origin.At)
+	} else if clock.Zone == nil && !c.Now.IsZero() {
+		// The prompt then gives the clock's offset as the zone.
+		_, offset := c.Now.Zone()
+		clock.Zone = time.FixedZone("UTC"+c.Now.Format("-07:00"), offset)
+	}
+	if clock.Zone != nil && !clock.Now.IsZero() {
+		clock.Now = clock.Now.In(clock.Zone)
+	}
+	return clock
 }
 
 // parseClock reads a date and time, whose offset may be left to zone.

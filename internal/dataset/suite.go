@@ -95,7 +95,7 @@ func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case,
 // its own tools and an origin is a record of what happened, and takes nothing.
 func (s *Suite) Complete(c *Case) error {
 	standsAlone := c.Tools != nil && c.Origin != nil
-	c.Suite, c.Tools = s.Name, cmp.Or(c.Tools, s.Tools)
+	c.Suite, c.Now, c.Tools = s.Name, s.Now, cmp.Or(c.Tools, s.Tools)
 	if err := c.Check(); err != nil || standsAlone {
 		return err
 	}

@@ -39,6 +39,8 @@ type Run struct {
 	// Seed decides the sample of cases and the seed of each trial.
 	Seed      int       `json:"seed"`
 	Selection Selection `json:"selection"`
+	// Clocks has the fixed time of each suite that sets one.
+	Clocks map[string]time.Time `json:"clocks,omitempty"`
 	// ToolEndpoint, if set, answered tool calls in place of the fixtures.
 	ToolEndpoint string `json:"tool_endpoint,omitempty"`
 

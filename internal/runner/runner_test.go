@@ -86,7 +86,7 @@ func newJob(t *testing.T, cases Cases, model chat.Model, policies ...config.Poli
 	run := record.Run{
 		ID: "run", StartedAt: time.Now(), Repeat: 1, Seed: 1, Policies: policies,
 		Models: []chat.ModelConfig{{ModelInfo: chat.ModelInfo{Name: "m"}}},
-		Cases:  sample.Count, CasesHash: sample.CasesHash, ToolsHash: sample.ToolsHash,
+		Cases:  sample.Count, CasesHash: sample.CasesHash, ToolsHash: sample.ToolsHash, Clocks: sample.Clocks,
 	}
 	check(t, st.CreateRun(t.Context(), run, sample.Shard(0, 0)))
 	return &Job{Store: st, Run: run, Models: map[string]chat.Model{"m": model}}
@@ -284,6 +284,27 @@ func TestAReplayGivesEachPolicyItsOwnToolResults(t *testing.T) {
 	check(t, replay.Do(t.Context()))
 	if !slices.Equal(answers, []string{"Booking 1", "Booking 2"}) {
 		t.Errorf("the replay answered %q", answers)
+	}
+}
+
+func TestEachLoopGetsItsSuitesClock(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, os.WriteFile("suite.yaml", []byte("now: 2026-03-02 09:00\ntime_zone: Europe/Berlin\ntools: [{name: f}]"), 0o644))
+	check(t, os.WriteFile("cases.jsonl", []byte(`{"id": "plain", "messages": [{"role": "user", "content": "x"}]}
+{"id": "abroad", "time_zone": "Asia/Tokyo", "messages": [{"role": "user", "content": "x"}]}
+{"id": "logged", "origin": {"kind": "proxy", "at": "2026-07-01T10:00:00Z"}, "messages": [{"role": "user", "content": "x"}]}`), 0o644))
+	source, err := OpenSuites([]string{"."})
+	check(t, err)
+	job := newJob(t, source, &spy{}, preset("none"))
+	run := stored(t, job).Run
+	got := map[string]string{}
+	for c, err := range job.cases(t.Context()) {
+		check(t, err)
+		got[c.ID] = group{run: &run, c: c}.loop(preset("none"), nil).Clock.Now.Format(time.RFC3339)
+	}
+	want := map[string]string{"plain": "2026-03-02T09:00:00+01:00", "abroad": "2026-03-02T17:00:00+09:00", "logged": "2026-07-01T12:00:00+02:00"}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"toolmend/internal/dataset"
 	"toolmend/internal/record"
@@ -51,6 +52,8 @@ type Sample struct {
 	// Count, CasesHash and ToolsHash cover all shards.
 	Count                int
 	CasesHash, ToolsHash string
+	// Clocks has the fixed time of each suite that sets one.
+	Clocks map[string]time.Time
 
 	source    Cases
 	selection record.Selection
@@ -63,7 +66,7 @@ type Sample struct {
 // model call. A limit takes the cases of lowest seeded rank, so a larger
 // sample holds every smaller one.
 func Select(source Cases, selection record.Selection, seed int) (*Sample, error) {
-	sample := &Sample{source: source, selection: selection, seed: seed, lastRank: math.MaxUint64}
+	sample := &Sample{source: source, selection: selection, seed: seed, lastRank: math.MaxUint64, Clocks: map[string]time.Time{}}
 	type entry struct{ rank, content, tools uint64 }
 	var entries []entry
 	unseenIDs, unseenTags := slices.Clone(selection.IDs), slices.Clone(selection.Tags)
@@ -75,6 +78,9 @@ func Select(source Cases, selection record.Selection, seed int) (*Sample, error)
 		unseenTags = slices.DeleteFunc(unseenTags, func(tag string) bool { return slices.Contains(c.Tags, tag) })
 		if sample.takes(c) {
 			entries = append(entries, entry{rank(seed, c), mix(c.Suite, c.Hash()), mix(c.Tools.Hash())})
+			if !c.Now.IsZero() {
+				sample.Clocks[c.Suite] = c.Now
+			}
 		}
 	}
 	switch {

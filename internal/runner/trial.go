@@ -62,6 +62,9 @@ func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
 		model.Options.Seed = trialSeed(g.run.Seed, g.c, g.repeat)
 		return chat.ConfiguredModel{ModelConfig: model, Model: &pooledModel{pool: pool, name: name, policy: policy.Name, live: g.live[name]}}, nil
 	})
+	timed := *g.c
+	timed.Now = g.run.Clocks[g.c.Suite]
+	l.Clock = timed.Clock()
 	switch {
 	case !g.c.RunThrough:
 	case g.live == nil && g.run.ToolEndpoint != "":
