@@ -16,9 +16,9 @@ var (
 	domainPart = regexp.MustCompile(`^[` + letter + `-]+(?:\.+[` + letter + `-]+)*`)
 )
 
-// findEmails edits addresses. With known set it edits those of their kin that
-// lost the end of their domain, which are too like "react@latest" to tell alone.
-func (s *scope) findEmails(v *view, known bool) {
+// findEmails edits addresses. With known set, it edits those found elsewhere that
+// lack the end of their domain here, and so look just like "react@latest".
+func (s *Scope) findEmails(v *view, known bool) {
 	const longest = 255
 	for from := 0; ; {
 		i := strings.IndexByte(v.text[from:], '@')
@@ -46,7 +46,7 @@ func hasTopLevel(domain string) bool {
 }
 
 // domainFor gives a domain that is reserved for examples, and is as broken as the real one.
-func (s *scope) domainFor(domain string) string {
+func (s *Scope) domainFor(domain string) string {
 	if !strings.Contains(domain, ".") {
 		return "example"
 	}

@@ -17,6 +17,8 @@ var (
 	cardIssuer = regexp.MustCompile(`^(?:4\d{15}|4\d{12}|(?:5[1-5]|2[2-7]|6\d|35)\d{14}|3[47]\d{13}|3[068]\d{12})$`)
 	cardCue    = regexp.MustCompile(`(?i)(?:card|visa|amex|\bpan\b|\bcc\b)[^\d,;]{0,20}$`)
 
+	ssnShape = regexp.MustCompile(`\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4}`)
+
 	phoneShape = regexp.MustCompile(`\+1(?:[ .()-]{0,2}\d){10}` + // North American, with its country code
 		`|\+ ?[1-9](?:[ .()-]{0,2}\d){7,14}` + // international
 		`|(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}` + // North American
@@ -28,9 +30,9 @@ var (
 	notPhone = regexp.MustCompile(`^(?:(?:19|20)\d\d[.-]\d\d?[.-]\d\d?\b|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b|\+?\d+\.\d+$|\d{1,3}(?:\.\d{1,3}){3}$)`)
 )
 
-// findNumbers edits card and phone numbers. With known set it edits the ones
+// findNumbers edits card, social security and phone numbers. With known set it edits the ones
 // that have been found elsewhere, in whatever spelling.
-func (s *scope) findNumbers(v *view, known bool) {
+func (s *Scope) findNumbers(v *view, known bool) {
 	for start, end := range numberRuns(v.text) {
 		each := func(shape *regexp.Regexp, visit func(start, end int, digits string)) {
 			for _, match := range shape.FindAllStringIndex(v.text[start:end], -1) {
@@ -41,6 +43,18 @@ func (s *scope) findNumbers(v *view, known bool) {
 		}
 		if run := strings.Trim(v.text[start:end], " ."); len(run) <= len("2026-10-06") && notPhone.MatchString(run) {
 			continue
+		}
+		each(ssnShape, func(_, end int, digits string) {
+			v.overlayDigits(end, s.ids.get(digits, func(n int) string { return ssnLike(digits, n) }))
+		})
+		for _, shape := range []*regexp.Regexp{anyNumber, bareRun} {
+			if len(s.ids.of) > 0 {
+				each(shape, func(start, end int, digits string) {
+					if !v.spared[start] {
+						v.overlayDigits(end, s.ids.of[digits])
+					}
+				})
+			}
 		}
 		each(cardShape, func(start, end int, digits string) {
 			isGrouped := end-start > len(digits)
@@ -110,6 +124,20 @@ func cardLike(digits string, n int) string {
 			return standIn
 		}
 	}
+}
+
+// ssnLike keeps the parts that make a social security number invalid, and replaces the others.
+func ssnLike(digits string, n int) string {
+	parts := []string{digits[:3], digits[3:5], digits[5:]}
+	for i, standIn := range []int{100 + n*37%500, 10 + n*7%90, 1000 + n*271%9000} {
+		if strings.Trim(parts[i], "0") != "" && parts[i] != "666" {
+			parts[i] = fmt.Sprint(standIn)
+		}
+	}
+	if digits[0] == '9' {
+		parts[0] = "9" + parts[0][1:]
+	}
+	return strings.Join(parts, "")
 }
 
 func passesLuhn(digits string) bool {

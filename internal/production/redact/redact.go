@@ -1,7 +1,7 @@
-// Package redact replaces private values with stand-ins of the same shape:
-// email addresses, phone and card numbers, keys and tokens, and whatever the
-// user's own patterns match. It sees through JSON and URL escapes, and never
-// parses, so it works on broken JSON too.
+// Package redact replaces private values with stand-ins of the same shape. A
+// value is private by its shape (an email address, an IBAN, a key), by the name
+// or format of its field, or by one of the user's patterns. The package sees
+// through JSON and URL escapes, and never parses, so it works on broken JSON too.
 package redact
 
 import (
@@ -36,22 +36,10 @@ func New(patterns ...string) (*Rules, error) {
 	return rules, nil
 }
 
-// Apply redacts the texts of one case in place. A value has one stand-in in
-// all of them, however it is spelled. Stand-ins are dealt in order of
-// appearance, and say nothing about the values but their shape.
+// Apply redacts texts that belong together, in place, without knowing any schema.
 func (r *Rules) Apply(texts ...*string) {
-	if r == nil {
-		return
-	}
-	s := &scope{}
-	views := make([]*view, len(texts))
-	for i, text := range texts {
-		views[i] = viewOf(*text)
-		s.findPrivate(views[i], r.patterns)
-	}
-	for i, v := range views {
-		s.findKnown(v)
-		*texts[i] = v.edited()
+	if r != nil {
+		r.NewScope(nil, nil).Apply(texts...)
 	}
 }
 
@@ -79,34 +67,4 @@ func (r *Rules) KnownClean(hash string) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.clean[hash]
-}
-
-// scope holds the stand-ins of one case.
-type scope struct {
-	locals, domains, phones, cards, words standIns
-	// wordLengths gives, for the first bytes of the words, the lengths that they come in.
-	wordLengths map[string][]int
-}
-
-// findPrivate edits what is private on its face, or by the words around it.
-func (s *scope) findPrivate(v *view, patterns []*regexp.Regexp) {
-	s.findSecrets(v)
-	s.findEmails(v, false)
-	s.findNumbers(v, false)
-	for _, pattern := range patterns {
-		s.findPattern(v, pattern)
-	}
-}
-
-// findKnown edits the other places where those values stand.
-func (s *scope) findKnown(v *view) {
-	if len(s.words.of) > 0 {
-		s.findWords(v)
-	}
-	if len(s.locals.of) > 0 {
-		s.findEmails(v, true)
-	}
-	if len(s.phones.of)+len(s.cards.of) > 0 {
-		s.findNumbers(v, true)
-	}
 }

@@ -40,31 +40,29 @@ var secretRules = []secretRule{
 	rule("://", 1, `://[^\s:/@"']*:([^\s/@"']+)@`),
 	rule("passw passphrase passcode pwd secret", 256, `(?i)(?:passw(?:or)?d|passphrase|passcode|pwd|secret)`+assigned+
 		`(?:"([^"\n]{4,200})"|'([^'\n]{4,200})'|["']?([^\s"',;&}]*\d[^\s"',;&}]*))`),
+	rule("pin cvv cvc otp ssn passport routing", 40,
+		`(?i)\b(?:pin|cvv2?|cvc|otp|ssn|passport|routing)(?: code| number| no\.?)?(?: is:?| was)? #?([a-z]{0,2}\d{3,})(?:$|[^\w-])`),
 	rule("key token", 32, `(?i)(?:(?:api|access|secret|private|auth|license)[ _-]?key|token|[?&]key)`+assigned+`["']?(`+withDigit+`|[\w+/=-]{20,})`),
 }
 
-const (
-	// minSecret is the length of the shortest value that is taken for a secret.
-	minSecret = 4
-	// wordStart is how many first bytes of a word it is looked up by.
-	wordStart = 3
-)
+// shortestSecret is the length of the shortest value that is taken for a secret, apart from a card's three digits.
+const shortestSecret = 4
 
-func (s *scope) findSecrets(v *view) {
-	lower := []byte(v.text)
-	for i, c := range lower {
+func (s *Scope) findSecrets(v *view) {
+	folded := []byte(v.text)
+	for i, c := range folded {
 		if 'A' <= c && c <= 'Z' {
-			lower[i] += 'a' - 'A'
+			folded[i] += 'a' - 'A'
 		}
 	}
 	for _, rule := range secretRules {
-		for _, window := range rule.windows(lower) {
+		for _, window := range rule.windows(folded) {
 			for _, match := range rule.pattern.FindAllStringSubmatchIndex(v.text[window.start:window.end], -1) {
 				group := 2 + slices.IndexFunc(match[2:], func(at int) bool { return at >= 0 })
 				start := window.start + match[group]
 				end := start + len(strings.TrimRight(v.text[start:window.start+match[group+1]], "."))
-				if end-start >= minSecret && !v.isEdited(end-1) {
-					s.maskWord(v, start, end)
+				if isCode := end-start == len("123") && isDigits(v.text[start:end]); (end-start >= shortestSecret || isCode) && !v.isEdited(end-1) {
+					s.maskSecret(v, start, end)
 				}
 			}
 		}
@@ -74,12 +72,12 @@ func (s *scope) findSecrets(v *view) {
 type window struct{ start, end int }
 
 // windows are the stretches around a rule's hints, in order. Patterns are too slow to run over all the text.
-func (r secretRule) windows(lower []byte) []window {
+func (r secretRule) windows(folded []byte) []window {
 	const before = 12
 	var places []int
 	for _, hint := range r.hints {
 		for from := 0; ; {
-			i := bytes.Index(lower[from:], []byte(hint))
+			i := bytes.Index(folded[from:], []byte(hint))
 			if i < 0 {
 				break
 			}
@@ -94,8 +92,8 @@ func (r secretRule) windows(lower []byte) []window {
 		}
 		// A window ends at a space, so that it cuts no value short.
 		last := &windows[len(windows)-1]
-		last.end = min(len(lower), max(last.end, at+r.reach))
-		for last.end < len(lower) && lower[last.end] > ' ' {
+		last.end = min(len(folded), max(last.end, at+r.reach))
+		for last.end < len(folded) && folded[last.end] > ' ' {
 			last.end++
 		}
 	}

@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// standIns deals stand-ins for one kind of value.
+// standIns chooses the stand-ins for one kind of value.
 type standIns struct {
 	of    map[string]string
 	taken map[string]bool
-	dealt int
+	tried int
 }
 
 // get returns a value's stand-in. A new value gets the next candidate that is
@@ -20,21 +20,25 @@ func (s *standIns) get(value string, candidate func(n int) string) string {
 	if standIn, ok := s.of[value]; ok {
 		return standIn
 	}
-	if s.of == nil {
-		s.of, s.taken = map[string]string{}, map[string]bool{}
-	}
 	// A value of one or two characters has few stand-ins, so those may run out.
 	const tries = 100
 	standIn := strings.Repeat("*", utf8.RuneCountInString(value))
 	for try := range tries {
-		s.dealt++
-		if next := candidate(s.dealt); next != value && (!s.taken[next] || try > tries/2) {
+		s.tried++
+		if next := candidate(s.tried); next != value && (!s.taken[next] || try > tries/2) {
 			standIn = next
 			break
 		}
 	}
-	s.of[value], s.taken[standIn] = standIn, true
+	s.set(value, standIn)
 	return standIn
+}
+
+func (s *standIns) set(value, standIn string) {
+	if s.of == nil {
+		s.of, s.taken = map[string]string{}, map[string]bool{}
+	}
+	s.of[value], s.taken[standIn] = standIn, true
 }
 
 // scramble replaces each letter and digit of a value in lower case with

@@ -19,6 +19,9 @@ type view struct {
 	offsets []int32
 	// edits maps where a character starts in text to what replaces it.
 	edits map[int]string
+	// fields are the values of private fields. spared holds where the numbers of other fields start.
+	fields []fieldValue
+	spared map[int]bool
 }
 
 // lookalikes are the spaces and dashes that editors put into numbers.
@@ -132,6 +135,16 @@ func (v *view) replace(start, end int, replacement string) {
 	}
 }
 
+func (v *view) spare(start int, number string) {
+	if number == "" {
+		return
+	}
+	if v.spared == nil {
+		v.spared = map[int]bool{}
+	}
+	v.spared[start+len(number)-len(strings.TrimPrefix(number, "-"))] = true
+}
+
 func (v *view) isEdited(at int) bool {
 	_, edited := v.edits[at]
 	return edited
@@ -160,6 +173,11 @@ func (v *view) edited() string {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// lower keeps the number of characters, which strings.ToLower does not promise.
+func lower(text string) string { return strings.Map(unicode.ToLower, text) }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
