@@ -41,10 +41,7 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 	}
 	c.Messages = make([]chat.Message, len(written.Messages))
 	for i, message := range written.Messages {
-		var err error
-		if c.Messages[i], err = message.convert(); err != nil {
-			return nil, textfile.At(fmt.Sprintf("/messages/%d", i), err)
-		}
+		c.Messages[i] = chat.Message(message)
 	}
 	c.Meta = compact(c.Meta)
 	for i, fixture := range c.Fixtures {

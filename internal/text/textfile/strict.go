@@ -32,6 +32,11 @@ func At(pointer string, err error) error {
 	return &ValueError{Pointer: pointer, Err: err}
 }
 
+// UnknownKey blames a key of an object, and suggests one of the known keys.
+func UnknownKey(key string, known []string) error {
+	return &ValueError{Err: fmt.Errorf("unknown key %.60q%s", key, Suggest(key, known)), key: key}
+}
+
 func (e *ValueError) Error() string {
 	var path strings.Builder
 	for token := range jsontext.Pointer(e.Pointer).Tokens() {
@@ -79,8 +84,7 @@ func explainMeaning(fault *json.SemanticError) error {
 	//nolint:errorlint // A wrapped one is another decoder's, about another type.
 	switch fault.Err {
 	case json.ErrUnknownName:
-		key, known := pointer.LastToken(), keysOf(fault.GoType)
-		return &ValueError{string(pointer.Parent()), fmt.Errorf("unknown key %.60q%s", key, Suggest(key, known)), key}
+		return At(string(pointer.Parent()), UnknownKey(pointer.LastToken(), keysOf(fault.GoType)))
 	case nil, strconv.ErrSyntax, strconv.ErrRange:
 		found := cmp.Or(string(fault.JSONValue), kindNames[fault.JSONKind])
 		return At(string(pointer), fmt.Errorf("must be %s, not %.40s", describe(fault.GoType), found))
