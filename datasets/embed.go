@@ -1,5 +1,5 @@
 // Package datasets holds the bundled suites, and the recorded runs of real
-// models that the demo replays.
+// models that the demo shows.
 package datasets
 
 import "embed"

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"toolmend/internal/backend/backendtest"
+	"toolmend/internal/browsertest"
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
-	"toolmend/web/browsertest"
 )
 
 const agentRequest = `{"model":"small","messages":[{"role":"user","content":"Half an hour on court for ada.l@club.example"}],

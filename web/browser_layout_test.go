@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"toolmend/web/browsertest"
+	"toolmend/internal/browsertest"
 )
 
 var (

@@ -16,11 +16,11 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"toolmend/internal/browsertest"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
-	"toolmend/web/browsertest"
 )
 
 func spelled(rate *metrics.Rate) string {

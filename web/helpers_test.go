@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
+	"github.com/a-h/templ"
 
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
@@ -104,6 +105,15 @@ func (v visitor) follow(page *goquery.Document, selector string) *goquery.Docume
 		v.t.Fatalf("no link %s", selector)
 	}
 	return v.page(address)
+}
+
+func draw(t testing.TB, component templ.Component) *goquery.Document {
+	t.Helper()
+	var html strings.Builder
+	must(t, component.Render(t.Context(), &html))
+	page, err := goquery.NewDocumentFromReader(strings.NewReader(html.String()))
+	must(t, err)
+	return page
 }
 
 func textOf(selection *goquery.Selection) string {

@@ -2,10 +2,7 @@ package web
 
 import (
 	"strconv"
-	"strings"
 	"testing"
-
-	"github.com/PuerkitoBio/goquery"
 
 	"toolmend/internal/config"
 	"toolmend/internal/loop"
@@ -17,10 +14,7 @@ import (
 
 func TestARunThatDiedSaysHowToResume(t *testing.T) {
 	run := store.Run{Run: storetest.NewRun(storetest.Size{}, 0), Status: store.Died, Done: 7}
-	var html strings.Builder
-	must(t, runView(scope{run: run}, nil).Render(t.Context(), &html))
-	page, err := goquery.NewDocumentFromReader(strings.NewReader(html.String()))
-	must(t, err)
+	page := draw(t, runView(scope{run: run}, nil))
 	wantText(t, page, "[data-status=died]", "died", "#unfinished", "7 of 20 trials", "#unfinished code", "bin/eval run --resume night-001")
 }
 

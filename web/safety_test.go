@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 
+	"toolmend/internal/browsertest"
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
@@ -192,4 +195,33 @@ func TestACopiedCookieIsNoUseAfterLoggingOut(t *testing.T) {
 	if got := v.send(http.MethodGet, "/trials", nil, "Cookie", cookie); got.Code != http.StatusUnauthorized {
 		t.Errorf("logged out: %d", got.Code)
 	}
+}
+
+func TestBrowserLogsInBehindATLSProxy(t *testing.T) {
+	backend := httptest.NewServer(lockedVisitor(t).site)
+	t.Cleanup(backend.Close)
+	target, err := url.Parse(backend.URL)
+	must(t, err)
+	front := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.SetXForwarded()
+		// Like nginx by default, this proxy does not pass Host on.
+	}})
+	t.Cleanup(front.Close)
+
+	b := browsertest.Start(t, browsertest.Trusting(front.Certificate()))
+	b.Tolerate("401")
+	b.Open(front.URL + "/trials?policy=none")
+	b.Set("#token", "secret")
+	b.Follow("form button")
+	b.Wait("#trials")
+	if got := b.Location(); got != front.URL+"/trials?policy=none" {
+		t.Errorf("logging in led to %s", got)
+	}
+	if cookies := b.Cookies(); len(cookies) != 1 || !cookies[0].Secure || !cookies[0].HTTPOnly {
+		t.Errorf("the cookies are %+v", cookies)
+	}
+	b.Follow("form[action='/logout'] button")
+	b.Open(front.URL + "/trials")
+	b.Wait("#token")
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"slices"
 	"strings"
 
 	"toolmend/internal/chat"
@@ -50,7 +51,7 @@ func (c change) onlyRenamed() bool {
 	return c.before.Name != c.after.Name && beforeParses && afterParses && jsonval.Equal(before, after)
 }
 
-// verdictLook is how the timeline shows a verdict.
+// verdictLook is the sign, words and colour of a badge.
 type verdictLook struct{ sign, label, tone string }
 
 var verdictLooks = map[repair.Verdict]verdictLook{
@@ -58,6 +59,28 @@ var verdictLooks = map[repair.Verdict]verdictLook{
 	repair.Repairable: {"✓", "valid after repair", "good"},
 	repair.Invalid:    {"✕", "invalid", "bad"},
 	repair.NoCall:     {"¶", "text", ""},
+}
+
+func attemptLook(attempt loop.Attempt) verdictLook {
+	look := verdictLooks[repair.VerdictOf(attempt.Calls)]
+	if look.tone == "good" && slices.ContainsFunc(attempt.Calls, func(call repair.Call) bool { return len(call.Doubts) > 0 }) {
+		return verdictLook{"?", look.label + ", but doubted", "warn"}
+	}
+	return look
+}
+
+var purposeTitles = map[loop.Purpose]string{
+	loop.Draft:         "Second look: a drafted call",
+	loop.Reminder:      "Second look: a reminder that nothing has run",
+	loop.FieldQuestion: "A question to the model about one field",
+}
+
+var actionWords = map[loop.Action]string{
+	loop.UsedReading:  "used the user's words",
+	loop.LeftOut:      "left out",
+	loop.ModelChanged: "the model changed it",
+	loop.ModelKept:    "the model kept it",
+	loop.AskedUser:    "asked the user",
 }
 
 func usageText(usage chat.Usage) string {

@@ -85,7 +85,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 func start(cmd *cobra.Command, f flags) error {
 	ctx := cmd.Context()
 	env := environment{Token: os.Getenv(guard.TokenVariable), Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
-	doorman, err := guard.New(f.listen, env.Token)
+	access, err := guard.New(f.listen, env.Token)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func start(cmd *cobra.Command, f flags) error {
 	}
 
 	dashboard := web.New(web.Options{
-		Store: env.Store, Inbox: env.Inbox, Guard: doorman, Config: env.Config, SuiteDir: f.suite, Demo: f.demo, Log: env.Log,
+		Store: env.Store, Inbox: env.Inbox, Guard: access, Config: env.Config, SuiteDir: f.suite, Demo: f.demo, Log: env.Log,
 	})
 	services := []*service{{Name: "dashboard", Addr: f.listen, Server: &http.Server{
 		Handler: dashboard,

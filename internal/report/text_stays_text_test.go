@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"toolmend/internal/browsertest"
 	"toolmend/internal/config"
 	"toolmend/internal/gate"
 	gt "toolmend/internal/gate/gatetest"
 	"toolmend/internal/record"
-	"toolmend/web/browsertest"
 )
 
 // odd means something in a spreadsheet, a page, XML, Markdown and a terminal.

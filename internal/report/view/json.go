@@ -17,17 +17,47 @@ import (
 type jsonLine struct {
 	indent, key, value, comma string
 	// class is the value's kind, for its colour.
-	class  string
-	issues []chat.Issue
+	class string
+	notes []note
+}
+
+// note is an issue or a doubt, as it is shown under a value.
+type note struct {
+	// class is "issue" or "doubt".
+	class, sign, kind, field, message string
+	// pointer is empty where the note is about no value of the call.
+	pointer string
+	hidden  bool
+}
+
+func notesOf(issues []chat.Issue, doubts []chat.Doubt) (notes []note) {
+	for _, issue := range issues {
+		if issue.Kind == chat.KindMissing {
+			issue.Pointer = ""
+		}
+		notes = append(notes, note{"issue", "✕", string(issue.Kind), issue.Field, issue.Message, issue.Pointer, issue.Hidden})
+	}
+	for _, doubt := range doubts {
+		notes = append(notes, note{"doubt", "?", string(doubt.Kind), doubt.Field, doubt.Message, doubt.Pointer, false})
+	}
+	return notes
+}
+
+// mark is the class of a line, by its gravest note.
+func (l jsonLine) mark() string {
+	if len(l.notes) == 0 {
+		return ""
+	}
+	return map[string]string{"issue": "marked", "doubt": "doubted"}[l.notes[0].class]
 }
 
 // layOut indents JSON, keeping the order of its keys and the digits of its
-// numbers, and hangs each issue on the line of its value. It also returns the
-// issues that have no line, such as missing fields. Text that is not JSON has no lines.
-func layOut(text string, issues []chat.Issue) (lines []jsonLine, rest []chat.Issue) {
+// numbers, and hangs each note on the line of its value. It also returns the
+// notes that have no line, such as missing fields. Text that is not JSON has no lines.
+func layOut(text string, notes []note) (lines []jsonLine, rest []note) {
 	// Decode bounds the nesting, and with it the indentation.
 	if _, err := jsonval.Decode(text); err != nil {
-		return nil, issues
+		return nil, notes
 	}
 	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true))
 	lineOf := map[string]int{}
@@ -39,7 +69,7 @@ func layOut(text string, issues []chat.Issue) (lines []jsonLine, rest []chat.Iss
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, issues
+			return nil, notes
 		}
 		kind, value := token.Kind(), token.String()
 		switch {
@@ -60,18 +90,18 @@ func layOut(text string, issues []chat.Issue) (lines []jsonLine, rest []chat.Iss
 			if len(lines) > 0 && !opened {
 				lines[len(lines)-1].comma = ","
 			}
-			if len(issues) > 0 {
+			if len(notes) > 0 {
 				lineOf[string(decoder.StackPointer())] = len(lines)
 			}
 			lines = append(lines, line)
 		}
 		key, opened = "", kind == '{' || kind == '['
 	}
-	for _, issue := range issues {
-		if i, ok := lineOf[issue.Pointer]; ok && issue.Pointer != "" && issue.Kind != chat.KindMissing {
-			lines[i].issues = append(lines[i].issues, issue)
+	for _, n := range notes {
+		if i, ok := lineOf[n.pointer]; ok && n.pointer != "" {
+			lines[i].notes = append(lines[i].notes, n)
 		} else {
-			rest = append(rest, issue)
+			rest = append(rest, n)
 		}
 	}
 	return lines, rest

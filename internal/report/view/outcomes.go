@@ -11,8 +11,8 @@ import (
 // Letters and signs carry the meaning for those who cannot tell the colours apart.
 var (
 	outcomeLetters = map[loop.Outcome]string{
-		loop.Valid: "V", loop.Repaired: "R", loop.Healed: "H", loop.Escalated: "E", loop.NoCall: "N",
-		loop.Asked: "A", loop.Dropped: "D", loop.Fallback: "F", loop.Error: "!",
+		loop.Valid: "V", loop.Revised: "Rv", loop.Repaired: "R", loop.Healed: "H", loop.Escalated: "E", loop.Rescued: "Rs",
+		loop.NoCall: "N", loop.Asked: "A", loop.Dropped: "D", loop.Fallback: "F", loop.Error: "!",
 	}
 	gradeSigns = map[grade.Grade]string{grade.Right: "✓", grade.Invented: "!", grade.Wrong: "✕"}
 	gradeTones = map[grade.Grade]string{grade.Right: "good", grade.Invented: "warn", grade.Wrong: "bad"}

@@ -64,14 +64,14 @@ var (
 // The other words that pages explain.
 var (
 	Interval       = Definition{"interval", "95% interval", "Each rate has its count, k of n, and a 95% Wilson interval, widened where repeats and calls of one case move together. A rate marked ~, with a hollow dot, rests on few cases. A dash means that nothing was counted, which is not 0%."}
-	Outcomes       = Definition{"outcomes", "Outcomes", "How each trial ended. Valid: passed as sent. Repaired: mended locally, with no retry. Healed: passed on a retry. Escalated: healed by the stronger model. No call: began with plain text. Asked: failed, then asked the user. Dropped: failed, then gave the call up. Fallback: ran out of retries. Error: cut off by infrastructure, and left out of every rate."}
+	Outcomes       = Definition{"outcomes", "Outcomes", "How each trial ended. Valid: passed as sent. Revised: valid, but a doubted value was changed. Repaired: mended locally, with no retry. Healed: passed on a retry. Escalated: healed by the stronger model. Rescued: began with plain text, and a second look got a call. No call: plain text. Asked: a call failed or was withheld, and the user was asked. Dropped: failed, then gave the call up. Fallback: ran out of retries or of steps. Error: cut off by infrastructure, and left out of every rate."}
 	FailedCalls    = Definition{"failed_calls", "Failed calls", "At least this many first-attempt calls had an issue there. It is exact for prompt cases alone. With replay cases it can be too low, since a recorded failure in a case that expects a question or no call is in no rate. Validity counts only the model's own calls."}
 	Retries        = Definition{"retries", "Retries", "Retries per trial: the mean number of further model replies that the loop asked for."}
 	Tokens         = Definition{"tokens", "Tokens", "Prompt and completion tokens per trial, over all its attempts."}
 	Latency        = Definition{"latency", "Latency", "The model's working time per trial, over all its attempts, without queueing or loading where the server reports those apart."}
 	Constrained    = Definition{"constrained", "constrained", "This server constrains or coerces calls, so their validity is high by construction. It cannot be compared with that of an unconstrained server."}
 	PolicyOnly     = Definition{"policy_only", "policy only", "Replay trials that passed without a model call. They count in the rates, but speak for the policy and not for the model."}
-	Recorded       = Definition{"recorded", "recorded", "This run took the replies that the models gave on the date shown, and put them through the loop again. No model was called."}
+	Recorded       = Definition{"recorded", "recorded", "The replies of this run are those that the models gave on the date shown. No model was called since."}
 	PassK          = Definition{"pass_k", "pass^k", "The chance that k repeats of a case are all right, averaged over the cases that have at least k graded repeats."}
 	RetryYield     = Definition{"retry_yield", "Healed by this retry", "Steps that this retry healed, out of those that took it."}
 	RuntimeErrors  = Definition{"runtime_errors", "Runtime errors", "Executions of the tool with at least one failed try, out of all its executions. They leave the outcome of a trial unchanged."}

@@ -4,6 +4,9 @@ package browsertest
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -14,6 +17,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
@@ -32,7 +36,7 @@ type Browser struct {
 
 // Start launches Chromium. Without one on PATH it skips the test, or fails it
 // if TOOLMEND_REQUIRE_TOOLS is 1.
-func Start(t testing.TB) *Browser {
+func Start(t testing.TB, more ...chromedp.ExecAllocatorOption) *Browser {
 	t.Helper()
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(findChromium(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun,
@@ -46,7 +50,7 @@ func Start(t testing.TB) *Browser {
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	allocator, stopChromium := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stopChromium := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stopChromium)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
@@ -70,6 +74,12 @@ func Start(t testing.TB) *Browser {
 	}()
 	t.Cleanup(b.checkConsole)
 	return b
+}
+
+// Trusting is an option of Start that accepts a test server's certificate.
+func Trusting(certificate *x509.Certificate) chromedp.ExecAllocatorOption {
+	key := sha256.Sum256(certificate.RawSubjectPublicKeyInfo)
+	return chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(key[:]))
 }
 
 func findChromium(t testing.TB) string {
@@ -149,6 +159,16 @@ func (b *Browser) Open(address string) {
 func (b *Browser) Location() string {
 	b.t.Helper()
 	return Eval[string](b, "location.href")
+}
+
+// Cookies are those of the tab's address.
+func (b *Browser) Cookies() []*network.Cookie {
+	b.t.Helper()
+	result, err := chromedp.Call(b.ctx, network.GetCookies, network.GetCookiesParams{})
+	if err != nil {
+		b.t.Fatalf("reading the cookies: %v", err)
+	}
+	return result.Cookies
 }
 
 // Wait waits for an element to be there.
