@@ -16,6 +16,9 @@ type Capture struct {
 	Ended loop.Outcome `json:"ended,omitempty"`
 	// Accepted are the calls that got through such a step.
 	Accepted []chat.Call `json:"accepted,omitempty"`
+	// Revisions and Question are what our loop did about doubts; see loop.Step.
+	Revisions []loop.Revision `json:"revisions,omitempty"`
+	Question  string          `json:"question,omitempty"`
 }
 
 // Side says which neighbour a capture is waiting for.
@@ -59,7 +62,7 @@ func (c *Capture) Step() loop.Step {
 		attempts[i] = turn.Attempt
 	}
 	if c.Ended != "" {
-		return loop.Step{Attempts: attempts, Outcome: c.Ended, Accepted: c.Accepted}
+		return loop.Step{Attempts: attempts, Outcome: c.Ended, Accepted: c.Accepted, Revisions: c.Revisions, Question: c.Question}
 	}
 	return loop.Follow(c.First().Messages, attempts)
 }

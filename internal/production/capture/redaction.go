@@ -1,13 +1,14 @@
 package capture
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/loop"
 	"toolmend/internal/loop/repair"
-	"toolmend/internal/metrics"
 	"toolmend/internal/production/redact"
 )
 
@@ -15,18 +16,16 @@ import (
 // stand-in throughout. Only the first turn keeps its conversation. With nil
 // rules the text stays as it is.
 func (c *Capture) Redacted(rules *redact.Rules) *Capture {
-	out := &Capture{Turns: slices.Clone(c.Turns), Ended: c.Ended, Accepted: c.Accepted}
+	out := new(*c)
+	out.Turns = slices.Clone(c.Turns)
 	for i := range out.Turns[1:] {
 		out.Turns[i+1].Messages = nil
 	}
 	if rules == nil {
 		return out
 	}
-	// Stand-ins are dealt in order of appearance. A retry's history starts with
-	// its failure's, so the two agree even when they are redacted apart.
 	first := out.First()
 	texts := textSet{tools: first.Tools}
-	definitions := texts.addTools(rules)
 	first.Messages = slices.Clone(first.Messages)
 	for i := range first.Messages {
 		message := &first.Messages[i]
@@ -38,24 +37,53 @@ func (c *Capture) Redacted(rules *redact.Rules) *Capture {
 		texts.addTurn(&out.Turns[i])
 	}
 	texts.addCalls(&out.Accepted)
-	rules.Apply(texts.list...)
+	texts.add(&out.Question)
+	out.Revisions = slices.Clone(out.Revisions)
+	for i := range out.Revisions {
+		texts.add(&out.Revisions[i].Field)
+	}
+	scope := rules.NewScope(first.Tools, texts.called)
+	if texts.apply(scope) {
+		for i, revision := range out.Revisions {
+			out.Revisions[i].Message = withoutValues(revision.Field, string(revision.Action))
+		}
+	}
 
-	tools, intact := definitions.compile(first.Tools)
+	tools, intact := redactTools(first.Tools, rules, scope)
 	for i := range out.Turns {
 		turn := &out.Turns[i]
 		turn.Tools = tools
-		turn.Altered = !turn.reword() || !intact
+		turn.Altered = !turn.rewordIssues() || !intact
+		turn.rewordDoubts(first.Messages)
 	}
 	return out
 }
 
+// withoutValues stands for a message, which may quote part of a value that no rule would recognise.
+func withoutValues(field, kind string) string { return strings.TrimSpace(field + " " + kind) }
+
 // textSet gathers the places that hold text, copying what it would otherwise share.
 type textSet struct {
-	tools *contract.Set
-	list  []*string
+	tools  *contract.Set
+	list   []*string
+	called []string
+	// afterwards puts together what was gathered in parts.
+	afterwards []func()
 }
 
 func (s *textSet) add(texts ...*string) { s.list = append(s.list, texts...) }
+
+func (s *textSet) apply(scope *redact.Scope) (changed bool) {
+	before := make([]string, len(s.list))
+	for i, text := range s.list {
+		before[i] = *text
+	}
+	scope.Apply(s.list...)
+	for _, finish := range s.afterwards {
+		finish()
+	}
+	return !slices.EqualFunc(before, s.list, func(old string, text *string) bool { return old == *text })
+}
 
 func (s *textSet) addCalls(calls *[]chat.Call) {
 	*calls = slices.Clone(*calls)
@@ -65,7 +93,7 @@ func (s *textSet) addCalls(calls *[]chat.Call) {
 }
 
 func (s *textSet) addCall(call *chat.Call) {
-	if s.tools == nil || s.tools.Lookup(call.Name) == nil {
+	if s.called = append(s.called, call.Name); s.tools.Lookup(call.Name) == nil {
 		s.add(&call.Name)
 	}
 	s.add(&call.Arguments)
@@ -88,17 +116,20 @@ func (s *textSet) addTurn(turn *Turn) {
 			*issues = slices.Clone(*issues)
 			for j := range *issues {
 				issue := &(*issues)[j]
-				// A message may quote part of a value, which no rule would recognise.
-				issue.Message = strings.TrimSpace(issue.Field + " " + string(issue.Kind))
-				s.add(&issue.Field, &issue.Pointer, &issue.Message)
+				s.addPlace(&issue.Field, &issue.Pointer)
+				s.afterwards = append(s.afterwards, func() { issue.Message = withoutValues(issue.Field, string(issue.Kind)) })
 			}
+		}
+		call.Doubts = slices.Clone(call.Doubts)
+		for j := range call.Doubts {
+			s.addPlace(&call.Doubts[j].Field, &call.Doubts[j].Pointer)
 		}
 	}
 }
 
-// reword judges a redacted turn again, and gives its issues the messages of
+// rewordIssues judges a redacted turn again, and gives its issues the messages of
 // that judgement. It reports whether the issues are exactly those it had.
-func (t *Turn) reword() (same bool) {
+func (t *Turn) rewordIssues() (same bool) {
 	if t.Tools == nil || t.Decoding != "" {
 		return true
 	}
@@ -107,12 +138,12 @@ func (t *Turn) reword() (same bool) {
 	for i := range min(len(fresh), len(t.Calls)) {
 		messages := map[chat.Issue][]string{}
 		for _, issue := range fresh[i].Issues {
-			messages[essence(issue)] = append(messages[essence(issue)], issue.Message)
+			messages[issueKey(issue)] = append(messages[issueKey(issue)], issue.Message)
 		}
 		same = same && len(fresh[i].Issues) == len(t.Calls[i].Issues)
 		for j, issue := range t.Calls[i].Issues {
-			if found := messages[essence(issue)]; len(found) > 0 {
-				t.Calls[i].Issues[j].Message, messages[essence(issue)] = found[0], found[1:]
+			if found := messages[issueKey(issue)]; len(found) > 0 {
+				t.Calls[i].Issues[j].Message, messages[issueKey(issue)] = found[0], found[1:]
 			} else {
 				same = false
 			}
@@ -121,19 +152,29 @@ func (t *Turn) reword() (same bool) {
 	return same
 }
 
-func essence(issue chat.Issue) chat.Issue {
+func issueKey(issue chat.Issue) chat.Issue {
 	return chat.Issue{Tool: issue.Tool, Field: issue.Field, Kind: issue.Kind, Keyword: issue.Keyword}
 }
 
-// RedactFields redacts the names of a tally's fields, since an argument may be a map whose keys are data.
-func RedactFields(rules *redact.Rules, tally metrics.Tally) {
-	for _, tool := range tally.Tools {
-		fields := make(map[string]metrics.CallCounts, len(tool.Fields))
-		for field, counts := range tool.Fields {
-			rules.Apply(&field)
-			counts.Add(fields[field])
-			fields[field] = counts
+// rewordDoubts keeps the doubts that were found before redaction, and takes
+// their messages from a comparison of the redacted texts.
+func (t *Turn) rewordDoubts(conversation []chat.Message) {
+	for _, call := range t.Calls {
+		if len(call.Doubts) == 0 {
+			continue
 		}
-		tool.Fields = fields
+		fresh := []repair.Call{call}
+		if fresh[0].Doubts, fresh[0].Compared = nil, false; t.Tools != nil {
+			loop.FindDoubts(t.Tools, conversation, chat.Clock{Now: t.At, Zone: t.Zone}, fresh)
+		}
+		for i, doubt := range call.Doubts {
+			var message string
+			for _, found := range fresh[0].Doubts {
+				if found.Pointer == doubt.Pointer && found.Kind == doubt.Kind {
+					message = found.Message
+				}
+			}
+			call.Doubts[i].Message = cmp.Or(message, withoutValues(doubt.Field, string(doubt.Kind)))
+		}
 	}
 }

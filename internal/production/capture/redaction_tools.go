@@ -14,23 +14,16 @@ import (
 // valueKeywords are where a tool's definition may hold data, such as an enum of the user's contacts.
 var valueKeywords = []string{"description", "title", "enum", "const", "default", "example", "examples"}
 
-// toolText is the JSON of a set of tools, with the strings in it that hold something private.
-type toolText struct {
-	json  []byte
-	spans []*toolString
-}
-
-type toolString struct {
-	start, end int
-	text       string
-}
-
-func (s *textSet) addTools(rules *redact.Rules) toolText {
-	if s.tools == nil || rules.KnownClean(s.tools.Hash()) {
-		return toolText{}
+// redactTools redacts the data in tools' definitions, in the scope of their
+// case. The tools are nil if they then no longer compile.
+func redactTools(original *contract.Set, rules *redact.Rules, scope *redact.Scope) (tools *contract.Set, intact bool) {
+	isClean := rules.KnownClean(original.Hash())
+	if original == nil || isClean && !scope.Remembers() {
+		return original, true
 	}
-	data, _ := json.Marshal(s.tools) // A compiled set has been JSON before.
-	definitions := toolText{json: data}
+	data, _ := json.Marshal(original) // A compiled set has been JSON before.
+	var out []byte
+	done, foundPrivate := 0, false
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
 		kind, length := decoder.StackIndex(decoder.StackDepth())
@@ -41,34 +34,25 @@ func (s *textSet) addTools(rules *redact.Rules) toolText {
 			continue
 		}
 		quoted, _ := decoder.ReadValue()
-		text, _ := jsontext.AppendUnquote(nil, quoted)
-		isData := slices.ContainsFunc(slices.Collect(decoder.StackPointer().Tokens()), func(key string) bool { return slices.Contains(valueKeywords, key) })
-		if end := int(decoder.InputOffset()); isData && rules.Finds(string(text)) {
-			span := &toolString{start: end - len(quoted), end: end, text: string(text)}
-			definitions.spans = append(definitions.spans, span)
-			s.add(&span.text)
+		unquoted, _ := jsontext.AppendUnquote(nil, quoted)
+		text := string(unquoted)
+		isPrivate := !isClean && rules.Finds(text)
+		if !isPrivate && !scope.Mentions(text) ||
+			!slices.ContainsFunc(keysOf(string(decoder.StackPointer())), func(key string) bool { return slices.Contains(valueKeywords, key) }) {
+			continue
 		}
+		foundPrivate = foundPrivate || isPrivate
+		scope.Apply(&text)
+		end := int(decoder.InputOffset())
+		out, _ = jsontext.AppendQuote(append(out, data[done:end-len(quoted)]...), text)
+		done = end
 	}
-	if len(definitions.spans) == 0 {
-		rules.MarkClean(s.tools.Hash())
+	if !foundPrivate {
+		rules.MarkClean(original.Hash())
 	}
-	return definitions
-}
-
-// compile gives the tools with their redacted strings. It is nil if they no longer compile.
-func (t toolText) compile(original *contract.Set) (tools *contract.Set, intact bool) {
-	if len(t.spans) == 0 {
+	if done == 0 {
 		return original, true
 	}
-	var out []byte
-	done := 0
-	for _, span := range t.spans {
-		out, _ = jsontext.AppendQuote(append(out, t.json[done:span.start]...), span.text)
-		done = span.end
-	}
-	tools, err := new(contract.Cache).Parse(append(out, t.json[done:]...))
-	if err != nil {
-		return nil, false
-	}
-	return tools, true
+	tools, err := new(contract.Cache).Parse(append(out, data[done:]...))
+	return tools, err == nil
 }

@@ -27,6 +27,8 @@ type Exchange struct {
 	// Status is the response's HTTP status. Zero stands for 200.
 	Status int
 	At     time.Time
+	// Zone is the user's, or nil if it is not known.
+	Zone *time.Location
 }
 
 // Step is a step that the loop ran, with what it was asked.
@@ -36,19 +38,20 @@ type Step struct {
 	// Conversation ends before the first attempt.
 	Conversation []chat.Message
 	loop.Step
-	At time.Time
+	At   time.Time
+	Zone *time.Location
 }
 
 // Capture is the step as a capture, which is complete.
 func (s Step) Capture() *Capture {
-	c := &Capture{Ended: s.Outcome, Accepted: s.Accepted}
+	c := &Capture{Ended: s.Outcome, Accepted: s.Accepted, Revisions: s.Revisions, Question: s.Question}
 	for _, attempt := range s.Attempts {
 		// The proxy hands the loop the upstream's reply, but it is the model's own.
 		if attempt.Source == loop.FromRecording {
 			attempt.Source = loop.FromModel
 		}
 		attempt.Request = loop.Fingerprint{}
-		c.Turns = append(c.Turns, Turn{Key: NewKey(), Format: Proxy, Model: s.Model, At: s.At, Tools: s.Tools, Attempt: attempt})
+		c.Turns = append(c.Turns, Turn{Key: NewKey(), Format: Proxy, Model: s.Model, At: s.At, Zone: s.Zone, Tools: s.Tools, Attempt: attempt})
 	}
 	c.First().Messages = s.Conversation
 	return c

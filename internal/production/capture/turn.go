@@ -48,6 +48,8 @@ type Turn struct {
 	Ref   string    `json:"ref,omitempty"`
 	Model string    `json:"model,omitempty"`
 	At    time.Time `json:"at,omitzero"`
+	// Zone is the user's, or nil if it is not known.
+	Zone *time.Location `json:"-"`
 	// Tools is nil where the log has no schemas.
 	Tools    *contract.Set  `json:"-"`
 	Messages []chat.Message `json:"messages,omitempty"`

@@ -157,11 +157,10 @@ func (b *Inbox) add(w *store.CaptureWriter, c *capture.Capture, redacted bool) e
 	if len(c.First().Calls) == 0 && !c.Waits() {
 		return nil
 	}
-	tally := c.Tally()
-	if !redacted {
-		capture.RedactFields(b.options.Redact, tally)
+	if redacted {
+		return w.Add(c, c.PublicTally(nil))
 	}
-	return w.Add(c, tally)
+	return w.Add(c, c.PublicTally(b.options.Redact))
 }
 
 // Record counts and stores steps that the loop ran, in one transaction.
