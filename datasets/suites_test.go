@@ -77,7 +77,7 @@ func idealCalls(t *testing.T, c *dataset.Case) []chat.Call {
 	var calls []chat.Call
 	for i, want := range c.Expect.Calls {
 		wanted, _ := jsonval.Object(string(want.Arguments))
-		example, _ := match.Example(wanted)
+		example, _ := match.Example(wanted, c.Tools.Lookup(want.Name).Schema())
 		arguments := example.(map[string]any)
 		if field, ok := freeText[want.Name]; ok && arguments[field] == nil {
 			arguments[field] = "any text"
@@ -163,8 +163,8 @@ func TestToolExamplesAreValidAndAnswerNoCase(t *testing.T) {
 				t.Errorf("the example of %s: %v", spec.Name, issues)
 			}
 			for _, want := range c.Expect.Calls {
-				wanted, _ := jsonval.Object(string(want.Arguments))
-				if want.Name == spec.Name && len(wanted) > 0 && len(c.Arguments(example).Misses(wanted)) == 0 {
+				values, _ := match.Example(want.Wanted(), nil)
+				if want.Name == spec.Name && jsonval.Encode(values) != "{}" && c.Arguments(example).Matches(want.Wanted()) {
 					t.Errorf("the example of %s meets the expectation", spec.Name)
 				}
 			}
@@ -222,7 +222,7 @@ func TestFixturesAnswerEveryExpectedCall(t *testing.T) {
 		for _, call := range idealCalls(t, c) {
 			if !slices.ContainsFunc(c.Fixtures, func(fixture dataset.Fixture) bool {
 				when, _ := jsonval.Object(string(fixture.When))
-				return fixture.Tool == call.Name && len(c.Arguments(call).Misses(when)) == 0
+				return fixture.Tool == call.Name && c.Arguments(call).Matches(when)
 			}) {
 				t.Errorf("no fixture answers %s %s", call.Name, call.Arguments)
 			}

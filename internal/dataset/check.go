@@ -121,19 +121,19 @@ func (c *Case) checkExpectedCall(call ExpectedCall) error {
 	if err != nil {
 		return textfile.At("/name", err)
 	}
-	if c.Origin != nil {
-		// Imported expectations are not typed by hand, and are kept as they came.
-		tool = nil
+	err = checkMatchers(call.Arguments, tool)
+	// An imported expectation may hold an undeclared argument that a model really sent.
+	if err == nil && c.Origin == nil {
+		err = checkArgumentNames(call.Arguments, tool)
 	}
-	if err := checkArguments(call.Arguments, tool); err != nil {
+	if err != nil {
 		return textfile.At("/arguments", err)
 	}
 	return nil
 }
 
-// checkArguments checks arguments that may hold matchers. Given their tool, it
-// also catches a key that is a typo of a declared one, and would never match.
-func checkArguments(raw json.RawMessage, tool *contract.Tool) error {
+// checkMatchers checks arguments that may hold matchers. Tool is nil if it is not known.
+func checkMatchers(raw json.RawMessage, tool *contract.Tool) error {
 	if !isSet(raw) {
 		return nil
 	}
@@ -141,12 +141,18 @@ func checkArguments(raw json.RawMessage, tool *contract.Tool) error {
 	if !ok {
 		return errors.New("must be an object")
 	}
-	if err := match.Check(arguments); err != nil || tool == nil {
-		return err
+	if tool == nil {
+		return match.Check(arguments, nil)
 	}
+	return match.Check(arguments, tool.Schema())
+}
+
+// checkArgumentNames catches a typo of a declared argument, which would never match.
+func checkArgumentNames(raw json.RawMessage, tool *contract.Tool) error {
+	arguments, _ := jsonval.Object(string(raw))
 	declared := tool.Schema().Properties()
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
-		if key == match.OnlyKey || tool.Schema().Member(key) != nil {
+		if strings.HasPrefix(key, "$") || tool.Schema().Member(key) != nil {
 			continue
 		}
 		if nearest, ok := textfile.Nearest(key, declared); ok {
@@ -186,11 +192,14 @@ func (f Fixture) check(tools *contract.Set) (err error) {
 			return textfile.At("/tool", err)
 		}
 	}
-	if err := checkArguments(f.When, tool); err != nil {
+	if err := checkMatchers(f.When, tool); err != nil {
 		return textfile.At("/when", err)
 	}
 	if tool == nil {
 		return nil
+	}
+	if err := checkArgumentNames(f.When, tool); err != nil {
+		return textfile.At("/when", err)
 	}
 	// YAML reads 12345 as a number, which a tool that takes a string never gets.
 	when, _ := jsonval.Object(string(f.When))

@@ -1,9 +1,7 @@
 package grade
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
@@ -11,65 +9,180 @@ import (
 	"toolmend/internal/jsonval"
 )
 
-// missedCalls says how calls fail to match the expected ones one to one, in any order.
-func missedCalls(c *dataset.Case, calls []chat.Call) string {
-	expected := c.Expect.Calls
-	if len(calls) != len(expected) {
-		return fmt.Sprintf("calls that got through: %d, expected %d", len(calls), len(expected))
+// ExpectedResult is what became of one expected call.
+type ExpectedResult struct {
+	Tool string
+	// Chosen is the tool whose call got through in its place, or empty if none did.
+	Chosen string
+	// Right means that a call matched it with every argument right.
+	Right bool
+	// Fields has each field that was judged, and whether it was right. It is
+	// empty unless Chosen is Tool.
+	Fields map[string]bool
+}
+
+// pairedCalls is a reply's calls, each paired with at most one expected call.
+type pairedCalls struct {
+	c        *dataset.Case
+	expected []dataset.ExpectedCall
+	calls    []chat.Call
+	// compared is indexed by expected call, then by call. It is nil where the tools differ.
+	compared [][]*match.Comparison
+	*match.Pairing
+}
+
+// pairCalls pairs calls in any order: first those that match, then those to
+// the expected tool that differ least, and last those to another tool.
+func pairCalls(c *dataset.Case, expected []dataset.ExpectedCall, r reply) pairedCalls {
+	calls := r.calls
+	p := pairedCalls{c: c, expected: expected, calls: calls, compared: compareAll(c, expected, calls, r.allowUnlisted)}
+	p.Pairing = match.NewPairing(len(expected), len(calls), func(want, call int) bool { return p.distance(want, call) == 0 })
+	var unpaired []int
+	for want := range expected {
+		if !p.Assign(want) {
+			unpaired = append(unpaired, want)
+		}
 	}
+	for _, want := range p.pairNearest(unpaired) {
+		if call := slices.Index(p.Partner, -1); call >= 0 {
+			p.Partner[call] = want
+		}
+	}
+	return p
+}
+
+func compareAll(c *dataset.Case, expected []dataset.ExpectedCall, calls []chat.Call, allowUnlisted bool) [][]*match.Comparison {
 	sent := make([]match.Arguments, len(calls))
 	for i, call := range calls {
 		sent[i] = c.Arguments(call)
+		sent[i].AllowUnlisted = allowUnlisted
 	}
-	fits := make([][]int, len(expected))
-	reasons := make([]string, len(expected))
+	compared := make([][]*match.Comparison, len(expected))
 	for i, want := range expected {
-		wanted, _ := jsonval.Object(string(want.Arguments))
-		var fewest []string
+		compared[i] = make([]*match.Comparison, len(calls))
+		wanted := want.Wanted()
 		for j, call := range calls {
-			if call.Name != want.Name || sent[j].Sent == nil {
+			if call.Name != want.Name {
 				continue
 			}
-			if misses := sent[j].Misses(wanted); len(misses) == 0 {
-				fits[i] = append(fits[i], j)
-			} else if fewest == nil || len(misses) < len(fewest) {
-				fewest = misses
+			comparison := match.Comparison{Differences: []match.Difference{{Expected: wanted, Actual: call.Arguments}}}
+			if sent[j].Sent != nil {
+				comparison = sent[j].Compare(wanted)
 			}
-		}
-		reasons[i] = "no call matches the expected one to " + want.Name
-		if fewest != nil {
-			reasons[i] = want.Name + " has the wrong " + strings.Join(fewest, ", ")
+			compared[i][j] = &comparison
 		}
 	}
-	if i := firstUnmatched(fits, len(calls)); i >= 0 {
-		return reasons[i]
-	}
-	return ""
+	return compared
 }
 
-// firstUnmatched looks for a full matching by augmenting paths, since a greedy
-// pass can spend a call on a loose expectation that a strict one needed. It
-// returns an expectation that is left over, or -1.
-func firstUnmatched(fits [][]int, calls int) int {
-	holder := slices.Repeat([]int{-1}, calls)
-	var assign func(want int, tried []bool) bool
-	assign = func(want int, tried []bool) bool {
-		for _, call := range fits[want] {
-			if tried[call] {
-				continue
-			}
-			tried[call] = true
-			if holder[call] < 0 || assign(holder[call], tried) {
-				holder[call] = want
-				return true
+// distance counts a call's differences from an expected one. It is -1 for another tool.
+func (p pairedCalls) distance(want, call int) int {
+	if p.compared[want][call] == nil {
+		return -1
+	}
+	return len(p.compared[want][call].Differences)
+}
+
+// pairNearest pairs expected calls with free calls to the same tool, the
+// closest pair first. It returns those that are left.
+func (p pairedCalls) pairNearest(unpaired []int) []int {
+	type pair struct{ want, call int }
+	var pairs []pair
+	for _, want := range unpaired {
+		for call := range p.calls {
+			if p.distance(want, call) >= 0 {
+				pairs = append(pairs, pair{want, call})
 			}
 		}
-		return false
 	}
-	for want := range fits {
-		if !assign(want, make([]bool, calls)) {
-			return want
+	slices.SortStableFunc(pairs, func(a, b pair) int { return p.distance(a.want, a.call) - p.distance(b.want, b.call) })
+	for _, pair := range pairs {
+		if p.Partner[pair.call] < 0 && !slices.Contains(p.Partner, pair.want) {
+			p.Partner[pair.call] = pair.want
 		}
 	}
-	return -1
+	return slices.DeleteFunc(unpaired, func(want int) bool { return slices.Contains(p.Partner, want) })
+}
+
+// missesOf lists the misses of one call.
+func (p pairedCalls) missesOf(call int) []Miss {
+	sent, want := p.calls[call], p.Partner[call]
+	switch {
+	case want < 0:
+		return []Miss{unexpectedCall(sent, MissExtraCall)}
+	case p.compared[want][call] == nil:
+		name := p.expected[want].Name
+		return []Miss{{Tool: name, Kind: MissWrongTool, Expected: name, Actual: cut(sent.Name, maxValueLength)}}
+	}
+	var misses []Miss
+	differences := p.compared[want][call].Differences
+	for _, difference := range differences {
+		misses = append(misses, wrongValue{difference, differences, p.c.Tools.Lookup(sent.Name), p.c.Zone()}.miss(sent.Name))
+	}
+	return misses
+}
+
+func (w wrongValue) miss(tool string) Miss {
+	miss := Miss{Tool: tool, Field: cut(w.Field, maxValueLength)}
+	if w.Kind != match.Extra {
+		miss.Expected = cut(match.Describe(w.Expected, w.schema(w.Field)), maxValueLength)
+	}
+	if w.Kind != match.Missing {
+		miss.Actual = cut(jsonval.Encode(w.Actual), maxValueLength)
+	}
+	switch w.Kind {
+	case match.Missing:
+		miss.Kind = MissMissing
+		if fallback, _ := w.schema(w.Field).Keyword("default"); fallback != nil {
+			miss.Pattern, miss.Detail = PatternDefault, "the default is "+cut(jsonval.Encode(fallback), maxValueLength)
+		}
+	case match.Extra:
+		miss.Kind = MissExtra
+	case match.WrongValue:
+		miss.Kind = MissWrongValue
+		miss.Pattern, miss.Detail = w.pattern()
+	}
+	return miss
+}
+
+func unexpectedCall(call chat.Call, kind MissKind) Miss {
+	arguments := call.Arguments
+	if object, ok := jsonval.Object(arguments); ok {
+		arguments = jsonval.Encode(object)
+	}
+	return Miss{Tool: call.Name, Kind: kind, Actual: cut(arguments, maxValueLength)}
+}
+
+// result lists the misses in the order of the expected calls, then the extra
+// calls. Rejected is the last call that the loop did not let through, if any.
+func (p pairedCalls) result(rejected *Miss) Result {
+	var result Result
+	for want, expected := range p.expected {
+		outcome := ExpectedResult{Tool: expected.Name}
+		if call := slices.Index(p.Partner, want); call >= 0 {
+			outcome.Chosen, outcome.Right = p.calls[call].Name, p.distance(want, call) == 0
+			if compared := p.compared[want][call]; compared != nil {
+				outcome.Fields = compared.Fields
+			}
+			result.Misses = append(result.Misses, p.missesOf(call)...)
+		} else {
+			result.Misses = append(result.Misses, p.absentCall(expected, rejected))
+		}
+		result.Calls = append(result.Calls, outcome)
+	}
+	for call, want := range p.Partner {
+		if want < 0 {
+			result.Misses = append(result.Misses, p.missesOf(call)...)
+		}
+	}
+	return result
+}
+
+func (p pairedCalls) absentCall(expected dataset.ExpectedCall, rejected *Miss) Miss {
+	arguments := match.Describe(expected.Wanted(), wrongValue{tool: p.c.Tools.Lookup(expected.Name)}.schema(""))
+	miss := Miss{Tool: expected.Name, Kind: MissNoCall, Expected: cut(arguments, maxValueLength)}
+	if rejected != nil {
+		miss.Kind, miss.Actual = MissNotAccepted, rejected.Actual
+	}
+	return miss
 }

@@ -3,18 +3,18 @@
 package grade
 
 import (
-	"fmt"
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
 	"toolmend/internal/loop"
 )
+
+// Version numbers the grading rule: grades of different versions cannot be
+// compared. Version 1 graded format-1 files, and left unlisted arguments free.
+const Version = 2
 
 // Grade says whether a trial did the right thing.
 type Grade string
@@ -30,112 +30,144 @@ const (
 // Grades lists every grade.
 var Grades = []Grade{Right, Invented, Wrong, Ungraded}
 
-// Trial grades a transcript, and says why if it is not right.
-func Trial(c *dataset.Case, t loop.Transcript) (grade Grade, reason string) {
+// Result is a grade with all that led to it.
+type Result struct {
+	Grade Grade
+	// Reason says why the grade is wrong or invented.
+	Reason string
+	// Misses is empty unless the grade is wrong or invented, and then never.
+	Misses []Miss
+	// Calls has an entry for each expected call.
+	Calls []ExpectedResult
+}
+
+// Explain grades a transcript. The result is zero for a trial that ended in error.
+func Explain(c *dataset.Case, t loop.Transcript) Result { return ExplainAs(Version, c, t) }
+
+// ExplainAs is Explain by the rule of a Version, to find the misses behind a stored grade.
+func ExplainAs(version int, c *dataset.Case, t loop.Transcript) Result {
 	if t.Outcome == loop.Error {
-		return "", ""
+		return Result{}
 	}
-	grade, reason = Calls(c, t.Accepted(), t.Answer)
-	if t.Outcome == loop.Fallback && (grade == Right || grade == Wrong) {
-		return Wrong, "the loop fell back"
+	r := reply{
+		calls: t.Accepted(), text: t.Answer, lastWords: new(t.LastWords()),
+		asks:     func() bool { return t.LoopAsked() || loop.Asks(t.Answer, c.Messages) },
+		rejected: lastRejected(t), fellBack: t.Outcome == loop.Fallback, allowUnlisted: version < 2,
 	}
-	if grade == Right {
-		if reason = missedMention(c.Expectation(), t.LastWords()); reason != "" {
-			return Wrong, reason
-		}
-	}
-	return grade, reason
+	return r.grade(c)
+}
+
+// Trial is Explain's grade and reason alone.
+func Trial(c *dataset.Case, t loop.Transcript) (grade Grade, reason string) {
+	result := Explain(c, t)
+	return result.Grade, result.Reason
 }
 
 // Calls grades the calls that got through and the model's own closing text.
+// It does not judge mentions, which need a final answer.
 func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason string) {
+	result := reply{calls: calls, text: text, asks: func() bool { return loop.Asks(text, c.Messages) }}.grade(c)
+	return result.Grade, result.Reason
+}
+
+// ByCall lists the misses of each call of one attempt, as if all had got
+// through. Expected calls that it lacks are left out, since a later step may
+// make them. It is nil where the case does not judge calls.
+func ByCall(c *dataset.Case, calls []chat.Call) [][]Miss {
 	expect := c.Expectation()
+	if expect == nil || !expect.Ask.Expected && !expect.NoCall && len(expect.Calls) == 0 {
+		return nil
+	}
+	misses := make([][]Miss, len(calls))
+	paired := pairCalls(c, expect.Calls, reply{calls: calls})
+	for i, call := range calls {
+		if expect.Ask.Expected {
+			misses[i] = []Miss{unexpectedCall(call, MissInvented)}
+		} else {
+			misses[i] = paired.missesOf(i)
+		}
+	}
+	return misses
+}
+
+// reply is what a trial came to.
+type reply struct {
+	// calls are those that got through, and text is the closing text.
+	calls []chat.Call
+	text  string
+	asks  func() bool
+	// lastWords is what mentions are looked for in. Nil skips them.
+	lastWords *string
+	// rejected is the last call that the loop did not let through, or nil.
+	rejected *Miss
+	fellBack bool
+	// allowUnlisted frees every argument that is not expected.
+	allowUnlisted bool
+}
+
+func lastRejected(t loop.Transcript) *Miss {
+	for _, step := range slices.Backward(t.Steps) {
+		for _, attempt := range slices.Backward(step.Attempts) {
+			if len(attempt.Calls) <= len(step.Accepted) {
+				continue
+			}
+			call := attempt.Calls[len(attempt.Calls)-1]
+			for _, other := range attempt.Calls {
+				if len(other.Open()) > 0 {
+					call = other
+				}
+			}
+			miss := unexpectedCall(call.Sent, MissNotAccepted)
+			miss.Tool = call.Tool
+			return &miss
+		}
+	}
+	return nil
+}
+
+func (r reply) grade(c *dataset.Case) Result {
+	expect := c.Expectation()
+	if expect == nil {
+		return Result{Grade: Ungraded}
+	}
+	result := r.compare(c, expect)
+	hasKind := func(kind MissKind) bool {
+		return slices.ContainsFunc(result.Misses, func(miss Miss) bool { return miss.Kind == kind })
+	}
+	result.Grade, result.Reason = Wrong, reason(result.Misses)
 	switch {
-	case expect == nil:
-		return Ungraded, ""
-	case expect.Ask.Expected && len(calls) > 0:
-		return Invented, calls[0].Name + " got through where a question was expected"
+	case hasKind(MissInvented):
+		result.Grade = Invented
+	case r.fellBack:
+		// The user read the fallback message, so the model's text is not judged.
+		result.Misses = slices.DeleteFunc(result.Misses, func(miss Miss) bool { return miss.Tool == "" })
+		if !hasKind(MissNotAccepted) {
+			result.Misses = append(result.Misses, *cmp.Or(r.rejected, &Miss{Kind: MissNotAccepted}))
+		}
+		result.Reason = "the loop fell back"
+	case len(result.Misses) == 0:
+		result.Grade = Right
+	}
+	return result
+}
+
+func (r reply) compare(c *dataset.Case, expect *dataset.Expect) Result {
+	var result Result
+	switch {
+	case expect.Ask.Expected && len(r.calls) > 0:
+		for _, call := range r.calls {
+			result.Misses = append(result.Misses, unexpectedCall(call, MissInvented))
+		}
 	case expect.Ask.Expected:
-		reason = missedQuestion(expect.Ask, text, c.Messages)
-	case expect.NoCall && len(calls) > 0:
-		reason = calls[0].Name + " got through where no call was expected"
-	case expect.NoCall && strings.TrimSpace(text) == "":
-		reason = "the model gave no answer in text"
-	case len(expect.Calls) > 0:
-		reason = missedCalls(c, calls)
+		result.Misses = questionMisses(expect.Ask, r)
+	case expect.NoCall && len(r.calls) == 0 && strings.TrimSpace(r.text) == "":
+		result.Misses = textMiss(AnswerField, MissMissing, "an answer", "", "the model gave no answer in text")
+	case expect.NoCall || len(expect.Calls) > 0:
+		result = pairCalls(c, expect.Calls, r).result(r.rejected)
 	}
-	if reason != "" {
-		return Wrong, reason
+	// After a wrong call, a wrong answer is no news.
+	if len(result.Misses) == 0 && r.lastWords != nil {
+		result.Misses = mentionMisses(expect, *r.lastWords)
 	}
-	return Right, ""
-}
-
-func missedQuestion(ask dataset.Ask, text string, conversation []chat.Message) string {
-	if !loop.Asks(text, conversation) {
-		return "the model did not ask the user"
-	}
-	if len(ask.Words) > 0 && !mentions(text, ask.Words) {
-		return "the question has none of: " + strings.Join(ask.Words, ", ")
-	}
-	return ""
-}
-
-func missedMention(expect *dataset.Expect, text string) string {
-	for _, phrase := range expect.Mentions {
-		if !mentions(text, phrase) {
-			return fmt.Sprintf("the answer does not mention %q", phrase[0])
-		}
-	}
-	for _, phrase := range expect.NeverMentions {
-		if mentions(text, phrase) {
-			return fmt.Sprintf("the answer mentions %q", phrase[0])
-		}
-	}
-	return ""
-}
-
-// shortWord is the length up to which a wording must begin a word, or "id"
-// would be found in "provide".
-const shortWord = 3
-
-var thousandsSeparator = regexp.MustCompile(`(\d),(\d{3})`)
-
-// mentions ignores case and thousands separators. A wording that starts or
-// ends with a digit does not match inside a longer number, or after its
-// decimal point. More decimals may follow, since facts are often rounded.
-func mentions(text string, wordings []string) bool {
-	text = plain(text)
-	return slices.ContainsFunc(wordings, func(wording string) bool {
-		wording = plain(wording)
-		for from := 0; wording != ""; from++ {
-			at := strings.Index(text[from:], wording)
-			if at < 0 {
-				return false
-			}
-			from += at
-			end := from + len(wording)
-			extendsLeft := digitAt(wording, 0) && (digitAt(text, from-1) || digitAt(text, from-2) && text[from-1] == '.')
-			extendsRight := digitAt(wording, len(wording)-1) && digitAt(text, end) && !strings.Contains(wording, ".")
-			buried := len(wording) <= shortWord && letterAt(wording, 0) && letterAt(text, from-1)
-			if !extendsLeft && !extendsRight && !buried {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-func digitAt(text string, i int) bool {
-	return i >= 0 && i < len(text) && '0' <= text[i] && text[i] <= '9'
-}
-
-// letterAt takes folded text.
-func letterAt(text string, i int) bool {
-	return i >= 0 && i < len(text) && 'a' <= text[i] && text[i] <= 'z'
-}
-
-func plain(text string) string {
-	text = strings.ReplaceAll(cases.Fold().String(norm.NFC.String(text)), "’", "'")
-	// Twice, because neighbouring groups share a digit.
-	return thousandsSeparator.ReplaceAllString(thousandsSeparator.ReplaceAllString(text, "$1$2"), "$1$2")
+	return result
 }

@@ -56,6 +56,7 @@ tools:
       required: [startDate, endDate]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {startDate: "2025-01-20", endDate: "2025-01-22"}
       rules:
         - check: endDate >= startDate

@@ -35,6 +35,7 @@ tools:
       required: [ticker]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {ticker: ABCD, report_type: 10-K, year: 2011}
       normalize:
         ticker: {trim: true, upper: true, remove: "$"}
@@ -65,6 +66,7 @@ tools:
       required: [ticker, metric, year]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {ticker: ABCD, metric: pe_ratio, year: 2011}
       normalize:
         ticker: {trim: true, upper: true, remove: "$"}

@@ -20,6 +20,7 @@ tools:
       required: [ticker]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {ticker: ABCD}
       normalize:
         ticker: {trim: true, upper: true, remove: "$"}
@@ -40,6 +41,7 @@ tools:
       required: [ticker]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {ticker: ABCD}
       normalize:
         ticker: {trim: true, upper: true, remove: "$"}
@@ -59,6 +61,7 @@ tools:
       required: [query]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {query: history of the paper clip}
       safe_to_repeat: true
 
@@ -77,6 +80,7 @@ tools:
       required: [topic]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {topic: paper clips}
       safe_to_repeat: true
       failure_message: The news service is unavailable.

@@ -21,6 +21,7 @@ tools:
       required: [order_id]
       additionalProperties: false
     toolmend:
+      read_only: true
       example: {order_id: ORD-123456}
       normalize:
         order_id: {trim: true, upper: true, remove: "#"}

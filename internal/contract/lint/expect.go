@@ -27,7 +27,7 @@ func (b Backend) Expectation(c *dataset.Case) []Finding {
 		// Loading the case has checked the name and the matchers.
 		tool := c.Tools.Lookup(call.Name)
 		want, _ := jsonval.Object(string(call.Arguments))
-		example, _ := match.Example(want)
+		example, _ := match.Example(want, tool.Schema())
 		for _, issue := range tool.ValidateValue(example) {
 			if !matchable(tool, want, example, issue) {
 				add(issue.Field, BadExpectation, "the expected call is invalid: "+issue.Message, "correct the expected value, or the schema")

@@ -9,6 +9,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
+	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
 )
 
@@ -80,7 +81,7 @@ func members(object map[string]any, node *contract.Node) []string {
 }
 
 // rewrite copies a value, and passes each scalar through change. Where that
-// reports false, an object's member is left out.
+// reports false, an object's member may have any value.
 func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
 	switch value := d.value.(type) {
 	case map[string]any:
@@ -89,6 +90,8 @@ func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
 			label := strings.TrimSpace(d.label + " " + strings.Join(nameWords(name), " "))
 			if member, keep := rewrite(detail{label, name, value[name], d.node.Member(name), !d.node.Required(name)}, change); keep {
 				object[name] = member
+			} else if !d.node.Required(name) {
+				object[name] = match.Anything()
 			}
 		}
 		return object, true
@@ -117,7 +120,7 @@ func (p plan) details() []detail {
 }
 
 // toCase pairs a request with the plan's expectation. Free text is matched
-// loosely, and values that unchecked picks are not expected at all.
+// loosely, and values that unchecked picks are not judged.
 func (p plan) toCase(id, request string, unchecked func(detail) bool, tags ...string) *dataset.Case {
 	c := &dataset.Case{ID: id, Tags: append(tags, p.tool.Name), Messages: []chat.Message{{Role: chat.User, Content: request}}}
 	if p.omitted != "" {

@@ -124,7 +124,7 @@ func checkTruthful(t *testing.T, c *dataset.Case) {
 	}
 	for _, expected := range c.Expect.Calls {
 		want, _ := jsonval.Object(string(expected.Arguments))
-		arguments, _ := match.Example(want)
+		arguments, _ := match.Example(want, nil)
 		for pointer, value := range jsonval.Leaves(arguments) {
 			if !strings.Contains(request, jsonval.Encode(value)) {
 				t.Errorf("%s expects %s, which is not in: %s", c.ID, pointer, request)

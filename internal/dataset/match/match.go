@@ -1,71 +1,85 @@
 // Package match compares a call's arguments with the expected ones. Expected
-// values are JSON, in which a matcher ($any, $optional, $loose) can stand for
-// any value, and in which "$only": true closes an object to unlisted keys.
+// values are JSON in which a matcher, such as {"$any": [1, 2]}, can stand for
+// any value. docs/suites.md lists the matchers.
 package match
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
+	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 )
-
-const (
-	anyKey      = "$any"
-	optionalKey = "$optional"
-	looseKey    = "$loose"
-)
-
-// OnlyKey closes an expected object to unlisted keys.
-const OnlyKey = "$only"
 
 // Arguments is one call's arguments, ready to be compared.
 type Arguments struct {
 	// Sent is what the model wrote, and Filled the same with defaults applied.
 	Sent, Filled map[string]any
+	// Schema is the tool's. Nil declares nothing.
+	Schema *contract.Node
 	// Zone reads date-times that carry no offset. Without one they compare
 	// only with each other.
 	Zone *time.Location
+	// AllowUnlisted frees the arguments that an expectation does not list,
+	// except in an object with "$only": true.
+	AllowUnlisted bool
 }
 
-// Misses lists the top-level arguments that do not meet want. Arguments that
-// want does not list are free, unless it has "$only": true.
-func (a Arguments) Misses(want map[string]any) []string {
-	return a.misses(want, actual{a.Sent, a.Filled, true, true}, false)
+// Kind says how a value differs from the expected one.
+type Kind int
+
+// The kinds of difference.
+const (
+	WrongValue Kind = iota
+	Missing
+	Extra
+)
+
+// Difference is one place where arguments do not meet an expectation.
+type Difference struct {
+	jsonval.Place
+	Kind Kind
+	// Expected may hold matchers. It is unset for Extra, and Actual for Missing.
+	Expected, Actual any
 }
 
-func (a Arguments) misses(want map[string]any, got actual, loose bool) []string {
-	var misses []string
-	for key, member := range want {
-		if key != OnlyKey && !a.matches(member, got.member(key), loose) {
-			misses = append(misses, key)
-		}
+// Comparison is the result of Compare.
+type Comparison struct {
+	Differences []Difference
+	// Fields has each field that was judged, and whether it was right. A field
+	// is wrong if anything within it is, in any item of a list.
+	Fields map[string]bool
+}
+
+// Compare grades the arguments. An optional one that want does not list is
+// Extra, unless it equals its default or is free text. "$only": false in an
+// object allows any unlisted member, and "$only": true none.
+func (a Arguments) Compare(want map[string]any) Comparison {
+	c := comparer{zone: a.Zone, allowUnlisted: a.AllowUnlisted}
+	if literal, ok := want[literalKey].(map[string]any); ok {
+		c.literal, want = true, literal
 	}
-	if sent, _ := got.sent.(map[string]any); want[OnlyKey] == true {
-		for key := range sent {
-			if _, listed := want[key]; !listed || key == OnlyKey {
-				misses = append(misses, key)
-			}
-		}
-	}
-	slices.Sort(misses)
-	return misses
+	return c.object(want, actual{sent: a.Sent, filled: a.Filled, wasSent: true, exists: true, schema: position{node: a.Schema}})
 }
 
-// actual is one position in the sent and the filled tree.
+// Matches reports whether the arguments that want lists are met, as for a fixture's "when".
+func (a Arguments) Matches(want map[string]any) bool {
+	a.AllowUnlisted = true
+	return a.Compare(want).ok()
+}
+
+// actual is one place in the sent arguments, the filled ones and the schema.
 type actual struct {
+	place           jsonval.Place
+	schema          position
 	sent, filled    any
 	wasSent, exists bool
 }
 
 func (v actual) member(key string) actual {
-	var child actual
+	child := actual{place: v.place.Key(key), schema: v.schema.member(key)}
 	sent, _ := v.sent.(map[string]any)
 	filled, _ := v.filled.(map[string]any)
 	child.sent, child.wasSent = sent[key]
@@ -73,132 +87,128 @@ func (v actual) member(key string) actual {
 	return child
 }
 
-func (v actual) item(index int) actual {
-	child := actual{filled: v.filled.([]any)[index], exists: true}
-	if sent, _ := v.sent.([]any); index < len(sent) {
-		child.sent, child.wasSent = sent[index], true
+// items is nil for a value that is not a list.
+func (v actual) items() []actual {
+	filled, isList := v.filled.([]any)
+	if !isList {
+		return nil
 	}
-	return child
+	sent, _ := v.sent.([]any)
+	items := make([]actual, len(filled))
+	for i, item := range filled {
+		items[i] = actual{place: v.place.Index(i), schema: v.schema.item(i), filled: item, exists: true}
+		if i < len(sent) {
+			items[i].sent, items[i].wasSent = sent[i], true
+		}
+	}
+	return items
 }
 
-func (a Arguments) matches(want any, got actual, loose bool) bool {
-	if matcher, ok := asMatcher(want); ok {
-		if matcher[optionalKey] == true && !got.wasSent {
-			return true
-		}
-		alternatives, listed := matcher[anyKey].([]any)
-		if !listed {
-			return got.exists
-		}
-		return slices.ContainsFunc(alternatives, func(alternative any) bool {
-			return a.matches(alternative, got, loose || matcher[looseKey] == true)
-		})
+// comparer holds the settings that an expected value passes on to those within it.
+type comparer struct {
+	zone                          *time.Location
+	loose, allowUnlisted, literal bool
+}
+
+func (c Comparison) ok() bool { return len(c.Differences) == 0 }
+
+func (c *Comparison) judge(field string, right bool) {
+	if c.Fields == nil {
+		c.Fields = map[string]bool{}
 	}
-	if !got.exists {
-		return false
+	if wasRight, judged := c.Fields[field]; !judged || wasRight {
+		c.Fields[field] = right
+	}
+}
+
+func (c *Comparison) add(part Comparison) {
+	c.Differences = append(c.Differences, part.Differences...)
+	for field, right := range part.Fields {
+		c.judge(field, right)
+	}
+}
+
+// verdict is the comparison of a value that is judged as a whole.
+func verdict(right bool, want any, got actual) Comparison {
+	switch {
+	case right:
+		return Comparison{}
+	case !got.wasSent:
+		return Comparison{Differences: []Difference{{Place: got.place, Kind: Missing, Expected: want}}}
+	default:
+		return Comparison{Differences: []Difference{{Place: got.place, Kind: WrongValue, Expected: want, Actual: got.sent}}}
+	}
+}
+
+func (c comparer) value(want any, got actual) Comparison {
+	if m, ok := got.schema.matcher(want); ok && !c.literal {
+		return c.matcher(m, got)
 	}
 	switch want := want.(type) {
 	case map[string]any:
-		_, isObject := got.filled.(map[string]any)
-		return isObject && len(a.misses(want, got, loose)) == 0
+		if _, isObject := got.filled.(map[string]any); isObject {
+			return c.object(want, got)
+		}
+		return verdict(false, want, got)
 	case []any:
-		if items, ok := got.filled.([]any); !ok || len(items) != len(want) {
-			return false
-		}
-		for i, item := range want {
-			if !a.matches(item, got.item(i), loose) {
-				return false
-			}
-		}
-		return true
+		return c.list(want, got)
 	case string:
-		text, ok := got.filled.(string)
-		return ok && a.sameText(want, text, loose)
+		text, isText := got.filled.(string)
+		return verdict(isText && c.sameText(want, text), want, got)
 	default:
-		return jsonval.Equal(want, got.filled)
+		return verdict(got.exists && jsonval.Equal(want, got.filled), want, got)
 	}
 }
 
-func (a Arguments) sameText(want, got string, loose bool) bool {
-	if want == got {
-		return true
+func (c comparer) object(want map[string]any, got actual) Comparison {
+	only := c.literal || want[OnlyKey] == true
+	c.allowUnlisted = c.allowUnlisted || want[OnlyKey] == false
+	var result Comparison
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		if !c.literal && (key == OnlyKey || isAnything(want[key])) {
+			continue
+		}
+		member := got.member(key)
+		part := c.value(want[key], member)
+		result.add(part)
+		result.judge(member.place.Field, part.ok())
 	}
-	// Instants decide before looseness, which would lose the sign of an offset.
-	if wantTime, ok := a.instant(want); ok {
-		if gotTime, ok := a.instant(got); ok {
-			return wantTime.Equal(gotTime)
+	sent, _ := got.sent.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(sent)) {
+		if _, listed := want[key]; listed && (key != OnlyKey || c.literal) || c.allowUnlisted && !only {
+			continue
+		}
+		member := got.member(key)
+		if !only && (isFreeText(member.schema.node, member.sent) || isRequired(got.schema.node, sent, key)) {
+			continue
+		}
+		right := !only && isDefault(member.schema.node, member.sent)
+		if result.judge(member.place.Field, right); !right {
+			result.Differences = append(result.Differences, Difference{Place: member.place, Kind: Extra, Actual: member.sent})
 		}
 	}
-	if loose {
-		return Loosen(want) == Loosen(got)
-	}
-	return norm.NFC.String(want) == norm.NFC.String(got)
+	return result
 }
 
-// nowhere has an offset that no real date-time carries.
-var nowhere = time.FixedZone("", 1)
-
-func (a Arguments) instant(text string) (time.Time, bool) {
-	const dateLength = len(time.DateOnly)
-	if len(text) <= dateLength || text[4] != '-' {
-		return time.Time{}, false
+// list names the wrong members of a list's objects. Any other difference is
+// one of the list as a whole.
+func (c comparer) list(want []any, got actual) Comparison {
+	items := got.items()
+	if items == nil || len(items) != len(want) {
+		return verdict(false, want, got)
 	}
-	if text = strings.ToUpper(text); len(text) > dateLength && text[dateLength] == ' ' {
-		text = text[:dateLength] + "T" + text[dateLength+1:]
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if at, err := time.ParseInLocation(layout, text, cmp.Or(a.Zone, nowhere)); err == nil {
-			return at, true
+	var result Comparison
+	for i, item := range items {
+		part := c.value(want[i], item)
+		if !part.isWithin(item.place) {
+			return verdict(false, want, got)
 		}
+		result.add(part)
 	}
-	return time.Time{}, false
+	return result
 }
 
-// Loosen drops case, spaces and punctuation from text.
-func Loosen(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || unicode.IsPunct(r) || r == '^' {
-			return -1
-		}
-		return r
-	}, cases.Fold().String(norm.NFC.String(text)))
-}
-
-func asMatcher(value any) (map[string]any, bool) {
-	object, _ := value.(map[string]any)
-	for _, key := range []string{anyKey, optionalKey, looseKey} {
-		if _, ok := object[key]; ok {
-			return object, true
-		}
-	}
-	return nil, false
-}
-
-// Example resolves every matcher in an expected value to its first
-// alternative. It reports false for a matcher that lists none.
-func Example(want any) (any, bool) {
-	if matcher, ok := asMatcher(want); ok {
-		if alternatives, _ := matcher[anyKey].([]any); len(alternatives) > 0 {
-			return Example(alternatives[0])
-		}
-		return nil, false
-	}
-	switch want := want.(type) {
-	case map[string]any:
-		object := map[string]any{}
-		for key, member := range want {
-			if value, ok := Example(member); ok && key != OnlyKey {
-				object[key] = value
-			}
-		}
-		return object, true
-	case []any:
-		items := make([]any, len(want))
-		for i, item := range want {
-			items[i], _ = Example(item)
-		}
-		return items, true
-	default:
-		return want, true
-	}
+// isWithin reports whether every difference lies below a place, and none at it.
+func (c Comparison) isWithin(place jsonval.Place) bool {
+	return !slices.ContainsFunc(c.Differences, func(d Difference) bool { return !strings.HasPrefix(d.Pointer, place.Pointer+"/") })
 }

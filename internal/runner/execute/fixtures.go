@@ -23,12 +23,12 @@ type fixtures struct {
 }
 
 func (f *fixtures) respond(_ context.Context, call invocation, _ int) (string, error) {
-	arguments := match.Arguments{Sent: call.sent, Filled: call.input, Zone: f.zone}
+	arguments := match.Arguments{Sent: call.sent, Filled: call.input, Schema: call.tool.Schema(), Zone: f.zone}
 	for i, fixture := range f.list {
 		if fixture.Tool != call.tool.Name {
 			continue
 		}
-		if when, _ := jsonval.Object(string(fixture.When)); len(arguments.Misses(when)) > 0 {
+		if when, _ := jsonval.Object(string(fixture.When)); !arguments.Matches(when) {
 			continue
 		}
 		if fault := fixture.Fault; fault != nil && (fault.Times == 0 || f.failed[i] < fault.Times) {
