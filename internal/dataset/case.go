@@ -3,7 +3,6 @@ package dataset
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
 	"toolmend/internal/chat"
@@ -71,71 +70,6 @@ func (c *Case) Expectation() *Expect {
 		return nil
 	}
 	return c.Expect
-}
-
-// Expect sets at most one of Calls, Ask and NoCall.
-type Expect struct {
-	Calls  []ExpectedCall `json:"calls,omitempty"`
-	Ask    Ask            `json:"ask,omitzero"`
-	NoCall bool           `json:"no_call,omitempty"`
-	// Mentions must each appear in the final answer, and none of NeverMentions.
-	Mentions      []Phrase `json:"mentions,omitempty"`
-	NeverMentions []Phrase `json:"never_mentions,omitempty"`
-	// Unconfirmed marks a suggestion taken from a log, which does not grade.
-	Unconfirmed bool `json:"unconfirmed,omitempty"`
-}
-
-// ExpectedCall is a call that must get through. Its arguments may hold matchers.
-type ExpectedCall struct {
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-}
-
-// Ask expects a question. Its JSON is true, or the list of words.
-type Ask struct {
-	Expected bool
-	// Words, if any, are those of which the question must hold one.
-	Words []string
-}
-
-// IsZero reports whether no question is expected.
-func (a Ask) IsZero() bool { return !a.Expected }
-
-// MarshalJSON implements json.Marshaler.
-func (a Ask) MarshalJSON() ([]byte, error) {
-	if len(a.Words) > 0 {
-		return json.Marshal(a.Words)
-	}
-	return json.Marshal(a.Expected)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (a *Ask) UnmarshalJSON(data []byte) error {
-	*a = Ask{}
-	if json.Unmarshal(data, &a.Expected) == nil {
-		return nil
-	}
-	if json.Unmarshal(data, &a.Words) != nil || len(a.Words) == 0 {
-		return errors.New(`"ask" must be true or a list of one or more words`)
-	}
-	a.Expected = true
-	return nil
-}
-
-// Phrase is a fact in one or more wordings. Its JSON is a string or a list.
-type Phrase []string
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (p *Phrase) UnmarshalJSON(data []byte) error {
-	var one string
-	if json.Unmarshal(data, &one) == nil {
-		*p = Phrase{one}
-		return nil
-	}
-	if json.Unmarshal(data, (*[]string)(p)) != nil || len(*p) == 0 {
-		return errors.New("a mention must be a string, or a list of its wordings")
-	}
-	return nil
 }
 
 // Fixture answers the calls to one tool whose arguments match.

@@ -50,7 +50,7 @@ func (c *Case) Check() error {
 		}
 	}
 	if c.Expect != nil {
-		if err := c.checkExpect(); err != nil {
+		if err := c.checkExpect(*c.Expect, Expect{}); err != nil {
 			return textfile.At("/expect", err)
 		}
 	}
@@ -78,16 +78,45 @@ func findTool(tools *contract.Set, name string) (*contract.Tool, error) {
 	return nil, fmt.Errorf("there is no tool %.80q%s", name, textfile.Suggest(name, tools.Names()))
 }
 
-func (c *Case) checkExpect() error {
-	expect := c.Expect
-	hasCalls, hasPhrases := len(expect.Calls) > 0, len(expect.Mentions)+len(expect.NeverMentions) > 0
-	wantsText := expect.Ask.Expected || expect.NoCall
+// checkExpect checks an expectation, or one alternative of the any_of in outer.
+func (c *Case) checkExpect(expect, outer Expect) error {
+	for i, name := range expect.NeverCalls {
+		if _, err := findTool(c.Tools, name); err != nil {
+			return textfile.At(fmt.Sprintf("/never_calls/%d", i), err)
+		}
+	}
+	if len(outer.AnyOf) > 0 {
+		if expect.AnyOf != nil || expect.Unconfirmed {
+			return errors.New(`an alternative cannot have "any_of" or "unconfirmed": put them in "expect" itself`)
+		}
+		outer.AnyOf = []Expect{expect}
+		expect = outer.Alternatives()[0]
+	}
 	switch {
-	case hasCalls && wantsText, expect.Ask.Expected && expect.NoCall:
-		return errors.New(`"calls", "ask" and "no_call" contradict each other: keep one`)
+	case expect.AnyOf == nil:
+		return c.checkAlternative(expect)
+	case len(expect.AnyOf) == 0:
+		return fault("/any_of", "list one or more expectations")
+	case expect.Calls != nil || expect.Ask.Expected || expect.NoCall:
+		return errors.New(`beside "any_of", "calls", "ask" and "no_call" belong in one of its alternatives`)
+	}
+	for i, alternative := range expect.AnyOf {
+		if err := c.checkExpect(alternative, expect); err != nil {
+			return textfile.At(fmt.Sprintf("/any_of/%d", i), err)
+		}
+	}
+	return nil
+}
+
+func (c *Case) checkAlternative(expect Expect) error {
+	hasCalls, hasPhrases := len(expect.Calls) > 0, len(expect.Mentions)+len(expect.NeverMentions) > 0
+	wantsText := expect.NeedsText()
+	switch {
+	case expect.NeedsCall() && wantsText, expect.Ask.Expected && expect.NoCall:
+		return errors.New(`"calls", "ask" and "no_call" contradict each other: keep one, or list them under "any_of"`)
 	case expect.Calls != nil && !hasCalls && !wantsText:
 		return errors.New(`"calls" is empty: to expect no call, write {"no_call": true}`)
-	case !hasCalls && !wantsText && !hasPhrases:
+	case !hasCalls && !wantsText && !hasPhrases && len(expect.NeverCalls) == 0:
 		return errors.New(`nothing is expected: give "calls", "ask" or "no_call", or leave "expect" out`)
 	case hasPhrases && !wantsText && !c.RunThrough:
 		return errors.New(`"mentions" and "never_mentions" judge the final answer: add "run_through": true to the case, or expect "ask" or "no_call"`)
@@ -106,6 +135,9 @@ func (c *Case) checkExpect() error {
 		}
 	}
 	for i, call := range expect.Calls {
+		if slices.Contains(expect.NeverCalls, call.Name) {
+			return fmt.Errorf(`%.60q is in both "calls" and "never_calls"`, call.Name)
+		}
 		if err := c.checkExpectedCall(call); err != nil {
 			return textfile.At(fmt.Sprintf("/calls/%d", i), err)
 		}
@@ -120,6 +152,10 @@ func (c *Case) checkExpectedCall(call ExpectedCall) error {
 	tool, err := findTool(c.Tools, call.Name)
 	if err != nil {
 		return textfile.At("/name", err)
+	}
+	// A suggestion from a log grades nothing, and holds whatever keys a model sent.
+	if c.Origin != nil && c.Expect.Unconfirmed {
+		return nil
 	}
 	err = checkMatchers(call.Arguments, tool)
 	// An imported expectation may hold an undeclared argument that a model really sent.

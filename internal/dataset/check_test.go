@@ -45,6 +45,13 @@ func TestBadCasesAreRefusedWithLineAndCause(t *testing.T) {
 		{with(`"time_zone": "Local"`), `time_zone: unknown time zone`},
 		{with(`"finish_reason": "length"`), `"finish_reason", "swallowed" and "refusal" describe a recorded reply`},
 		{with(`"approve": ["book_cort"]`), `approve[0]: there is no tool "book_cort": did you mean "book_court"?`},
+		{arguments(`{"$onyl": true}`), `expect.calls[0].arguments: unknown matcher key "$onyl": did you mean "$only"?`},
+		{expect(`"any_of": []`), `expect.any_of: list one or more`},
+		{expect(`"any_of": [{"ask": true}, {"calls": [{"name": "book"}]}]`), `expect.any_of[1].calls[0].name: there is no tool "book"`},
+		{expect(`"any_of": [{"ask": true}, {}]`), `expect.any_of[1]: nothing is expected`},
+		{expect(`"any_of": [{"ask": true}], "no_call": true`), `expect: beside "any_of"`},
+		{expect(`"never_calls": ["book_cort"]`), `expect.never_calls[0]: there is no tool "book_cort"`},
+		{expect(`"never_calls": ["book_court"], "any_of": [{"calls": [{"name": "book_court"}]}]`), `expect.any_of[0]: "book_court" is in both`},
 		{with(`"must_pass": true`), `"must_pass" needs an "expect"`},
 		{with(`"must_pass": true, "expect": {"ask": true, "unconfirmed": true}`), `"must_pass" needs an "expect"`},
 

@@ -48,8 +48,10 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 		c.Fixtures[i].When, c.Fixtures[i].Result = compact(fixture.When), compact(fixture.Result)
 	}
 	if c.Expect != nil {
-		for i, call := range c.Expect.Calls {
-			c.Expect.Calls[i].Arguments = compact(call.Arguments)
+		for _, expect := range c.Expect.Alternatives() {
+			for i, call := range expect.Calls {
+				expect.Calls[i].Arguments = compact(call.Arguments)
+			}
 		}
 	}
 	return &c, nil

@@ -11,6 +11,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
@@ -92,11 +93,17 @@ func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case,
 
 // Complete checks a case and gives it what it takes from the suite: tools, the
 // system prompt, the time zone and, for a run-through, fixtures. A case with
-// its own tools and an origin is a record of what happened, and takes nothing.
-func (s *Suite) Complete(c *Case) error {
-	standsAlone := c.Tools != nil && c.Origin != nil
+// its own tools and an origin was imported. It keeps its conversation, and takes
+// only the suite's version of each tool that both have.
+func (s *Suite) Complete(c *Case) (err error) {
+	imported := c.Tools != nil && c.Origin != nil
 	c.Suite, c.Now, c.Tools = s.Name, s.Now, cmp.Or(c.Tools, s.Tools)
-	if err := c.Check(); err != nil || standsAlone {
+	if imported {
+		if c.Tools, err = s.currentTools(c.Tools); err != nil {
+			return err
+		}
+	}
+	if err := c.Check(); err != nil || imported {
 		return err
 	}
 	c.TimeZone = cmp.Or(c.TimeZone, s.TimeZone)
@@ -116,6 +123,23 @@ func (s *Suite) Complete(c *Case) error {
 		}
 	}
 	return nil
+}
+
+// currentTools replaces each logged tool with the suite's of the same name.
+func (s *Suite) currentTools(logged *contract.Set) (*contract.Set, error) {
+	specs, replaced := slices.Clone(logged.Specs()), false
+	for i, spec := range specs {
+		if tool := s.Tools.Lookup(spec.Name); tool != nil {
+			specs[i], replaced = tool.Spec, true
+			if logged.Lookup(tool.Settings.Alternate) == nil {
+				specs[i].Settings.Alternate = ""
+			}
+		}
+	}
+	if !replaced {
+		return logged, nil
+	}
+	return s.ownTools.Parse([]byte(jsonval.Encode(specs)))
 }
 
 type place struct{ file, line uint32 }

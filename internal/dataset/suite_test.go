@@ -255,3 +255,17 @@ func BenchmarkCases(b *testing.B) {
 		}
 	}
 }
+
+func TestAnImportedCaseUsesTheSuitesToolOfTheSameName(t *testing.T) {
+	c := courtCase(t, hello+`, "origin": {"kind": "openai"}, "tools": [{"name": "ping", "description": "logged"}, {"name": "book_court", "description": "logged"}]`)
+	if book := c.Tools.Lookup("book_court"); book.Description != "" || book.Schema().Property("minutes") == nil {
+		t.Errorf("the logged tool was kept: %+v", book.Spec)
+	}
+	if c.Tools.Lookup("ping").Description != "logged" || len(c.Messages) != 1 {
+		t.Errorf("the rest of the case changed: %s", c.Body())
+	}
+}
+
+func TestASuggestionFromALogMayHoldAnyKey(t *testing.T) {
+	courtCase(t, hello+`, "origin": {"kind": "openai"}, "expect": {"unconfirmed": true, "calls": [{"name": "book_court", "arguments": {"$id": 1}}]}`)
+}

@@ -23,9 +23,9 @@ type ExpectedResult struct {
 
 // pairedCalls is a reply's calls, each paired with at most one expected call.
 type pairedCalls struct {
-	c        *dataset.Case
-	expected []dataset.ExpectedCall
-	calls    []chat.Call
+	c      *dataset.Case
+	expect dataset.Expect
+	calls  []chat.Call
 	// compared is indexed by expected call, then by call. It is nil where the tools differ.
 	compared [][]*match.Comparison
 	*match.Pairing
@@ -33,17 +33,22 @@ type pairedCalls struct {
 
 // pairCalls pairs calls in any order: first those that match, then those to
 // the expected tool that differ least, and last those to another tool.
-func pairCalls(c *dataset.Case, expected []dataset.ExpectedCall, r reply) pairedCalls {
-	calls := r.calls
-	p := pairedCalls{c: c, expected: expected, calls: calls, compared: compareAll(c, expected, calls, r.allowUnlisted)}
-	p.Pairing = match.NewPairing(len(expected), len(calls), func(want, call int) bool { return p.distance(want, call) == 0 })
-	var unpaired []int
-	for want := range expected {
-		if !p.Assign(want) {
-			unpaired = append(unpaired, want)
+// Required calls go before optional ones, and only they are paired with another tool.
+func pairCalls(c *dataset.Case, expect dataset.Expect, r reply) pairedCalls {
+	p := pairedCalls{c: c, expect: expect, calls: r.calls, compared: compareAll(c, expect.Calls, r.calls, r.allowUnlisted)}
+	p.Pairing = match.NewPairing(len(expect.Calls), len(r.calls), func(want, call int) bool { return p.distance(want, call) == 0 })
+	assign := func(optional bool) (unpaired []int) {
+		for want, call := range expect.Calls {
+			if call.Optional == optional && !p.Assign(want) {
+				unpaired = append(unpaired, want)
+			}
 		}
+		return unpaired
 	}
-	for _, want := range p.pairNearest(unpaired) {
+	required, optional := assign(false), assign(true)
+	required = p.pairNearest(required)
+	p.pairNearest(optional)
+	for _, want := range required {
 		if call := slices.Index(p.Partner, -1); call >= 0 {
 			p.Partner[call] = want
 		}
@@ -108,10 +113,14 @@ func (p pairedCalls) pairNearest(unpaired []int) []int {
 func (p pairedCalls) missesOf(call int) []Miss {
 	sent, want := p.calls[call], p.Partner[call]
 	switch {
-	case want < 0:
+	case want < 0 && p.expect.Ask.Expected:
+		return []Miss{unexpectedCall(sent, MissInvented)}
+	case want < 0 && (judgesCalls(p.expect) || slices.Contains(p.expect.NeverCalls, sent.Name)):
 		return []Miss{unexpectedCall(sent, MissExtraCall)}
+	case want < 0:
+		return nil
 	case p.compared[want][call] == nil:
-		name := p.expected[want].Name
+		name := p.expect.Calls[want].Name
 		return []Miss{{Tool: name, Kind: MissWrongTool, Expected: name, Actual: cut(sent.Name, maxValueLength)}}
 	}
 	var misses []Miss
@@ -157,7 +166,7 @@ func unexpectedCall(call chat.Call, kind MissKind) Miss {
 // calls. Rejected is the last call that the loop did not let through, if any.
 func (p pairedCalls) result(rejected *Miss) Result {
 	var result Result
-	for want, expected := range p.expected {
+	for want, expected := range p.expect.Calls {
 		outcome := ExpectedResult{Tool: expected.Name}
 		if call := slices.Index(p.Partner, want); call >= 0 {
 			outcome.Chosen, outcome.Right = p.calls[call].Name, p.distance(want, call) == 0
@@ -165,6 +174,8 @@ func (p pairedCalls) result(rejected *Miss) Result {
 				outcome.Fields = compared.Fields
 			}
 			result.Misses = append(result.Misses, p.missesOf(call)...)
+		} else if expected.Optional {
+			continue
 		} else {
 			result.Misses = append(result.Misses, p.absentCall(expected, rejected))
 		}
@@ -183,6 +194,8 @@ func (p pairedCalls) absentCall(expected dataset.ExpectedCall, rejected *Miss) M
 	miss := Miss{Tool: expected.Name, Kind: MissNoCall, Expected: cut(arguments, maxValueLength)}
 	if rejected != nil {
 		miss.Kind, miss.Actual = MissNotAccepted, rejected.Actual
+	} else if !p.c.RunThrough && slices.ContainsFunc(p.Partner, func(want int) bool { return want >= 0 && p.expect.Calls[want].Optional }) {
+		miss.Detail = `the trial ended with an optional call: "run_through" lets the model go on`
 	}
 	return miss
 }

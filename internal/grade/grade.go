@@ -12,9 +12,11 @@ import (
 	"toolmend/internal/loop"
 )
 
-// Version numbers the grading rule: grades of different versions cannot be
-// compared. Version 1 graded format-1 files, and left unlisted arguments free.
-const Version = 2
+// Rule numbers the grading rule, and each run records it. Raise it with any
+// release that can grade a transcript differently by the same expectation: the
+// gate then grades older runs again. Format 1 had rule 0, which left every
+// unlisted argument free.
+const Rule = 1
 
 // Grade says whether a trial did the right thing.
 type Grade string
@@ -37,22 +39,23 @@ type Result struct {
 	Reason string
 	// Misses is empty unless the grade is wrong or invented, and then never.
 	Misses []Miss
-	// Calls has an entry for each expected call.
+	// Calls has an entry for each expected call, and for each optional one that
+	// was made. Under any_of they are those of the nearest alternative.
 	Calls []ExpectedResult
 }
 
 // Explain grades a transcript. The result is zero for a trial that ended in error.
-func Explain(c *dataset.Case, t loop.Transcript) Result { return ExplainAs(Version, c, t) }
+func Explain(c *dataset.Case, t loop.Transcript) Result { return ExplainAs(Rule, c, t) }
 
-// ExplainAs is Explain by the rule of a Version, to find the misses behind a stored grade.
-func ExplainAs(version int, c *dataset.Case, t loop.Transcript) Result {
+// ExplainAs is Explain by a given Rule, to find the misses behind a stored grade.
+func ExplainAs(rule int, c *dataset.Case, t loop.Transcript) Result {
 	if t.Outcome == loop.Error {
 		return Result{}
 	}
 	r := reply{
 		calls: t.Accepted(), text: t.Answer, lastWords: new(t.LastWords()),
 		asks:     func() bool { return t.LoopAsked() || loop.Asks(t.Answer, c.Messages) },
-		rejected: lastRejected(t), fellBack: t.Outcome == loop.Fallback, allowUnlisted: version < 2,
+		rejected: lastRejected(t), fellBack: t.Outcome == loop.Fallback, allowUnlisted: rule == 0,
 	}
 	return r.grade(c)
 }
@@ -74,20 +77,46 @@ func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason
 // through. Expected calls that it lacks are left out, since a later step may
 // make them. It is nil where the case does not judge calls.
 func ByCall(c *dataset.Case, calls []chat.Call) [][]Miss {
-	expect := c.Expectation()
-	if expect == nil || !expect.Ask.Expected && !expect.NoCall && len(expect.Calls) == 0 {
+	if c.Expectation() == nil {
 		return nil
 	}
-	misses := make([][]Miss, len(calls))
-	paired := pairCalls(c, expect.Calls, reply{calls: calls})
-	for i, call := range calls {
-		if expect.Ask.Expected {
-			misses[i] = []Miss{unexpectedCall(call, MissInvented)}
-		} else {
+	var best [][]Miss
+	for _, expect := range c.Expect.Alternatives() {
+		if !judgesCalls(expect) && len(expect.NeverCalls) == 0 {
+			return nil
+		}
+		misses := make([][]Miss, len(calls))
+		paired := pairCalls(c, expect, reply{calls: calls})
+		for i := range calls {
 			misses[i] = paired.missesOf(i)
 		}
+		if best == nil || severity(slices.Concat(misses...)) < severity(slices.Concat(best...)) {
+			best = misses
+		}
 	}
-	return misses
+	return best
+}
+
+// judgesCalls reports whether a call that an expectation does not list is a miss.
+func judgesCalls(expect dataset.Expect) bool {
+	return expect.Ask.Expected || expect.NoCall || len(expect.Calls) > 0
+}
+
+// severity orders the alternatives of any_of by how far a trial is from them. A
+// wrong argument is nearer than a wrong call or text, and an invented call is farthest.
+func severity(misses []Miss) int {
+	total := 0
+	for _, miss := range misses {
+		switch {
+		case miss.Kind == MissInvented:
+			total += 1_000_000
+		case miss.Tool == "" || miss.Field == "":
+			total += 1000
+		default:
+			total++
+		}
+	}
+	return total
 }
 
 // reply is what a trial came to.
@@ -130,7 +159,11 @@ func (r reply) grade(c *dataset.Case) Result {
 	if expect == nil {
 		return Result{Grade: Ungraded}
 	}
-	result := r.compare(c, expect)
+	var results []Result
+	for _, alternative := range expect.Alternatives() {
+		results = append(results, r.compare(c, alternative))
+	}
+	result := slices.MinFunc(results, func(a, b Result) int { return severity(a.Misses) - severity(b.Misses) })
 	hasKind := func(kind MissKind) bool {
 		return slices.ContainsFunc(result.Misses, func(miss Miss) bool { return miss.Kind == kind })
 	}
@@ -147,27 +180,24 @@ func (r reply) grade(c *dataset.Case) Result {
 		result.Reason = "the loop fell back"
 	case len(result.Misses) == 0:
 		result.Grade = Right
+	case len(results) > 1:
+		result.Reason = "no alternative is met; nearest: " + result.Reason
 	}
 	return result
 }
 
-func (r reply) compare(c *dataset.Case, expect *dataset.Expect) Result {
-	var result Result
+func (r reply) compare(c *dataset.Case, expect dataset.Expect) Result {
+	result := pairCalls(c, expect, r).result(r.rejected)
+	// After a wrong call, a wrong answer is no news.
 	switch {
-	case expect.Ask.Expected && len(r.calls) > 0:
-		for _, call := range r.calls {
-			result.Misses = append(result.Misses, unexpectedCall(call, MissInvented))
-		}
+	case len(result.Misses) > 0:
 	case expect.Ask.Expected:
 		result.Misses = questionMisses(expect.Ask, r)
-	case expect.NoCall && len(r.calls) == 0 && strings.TrimSpace(r.text) == "":
+	case expect.NoCall && strings.TrimSpace(r.text) == "":
 		result.Misses = textMiss(AnswerField, MissMissing, "an answer", "", "the model gave no answer in text")
-	case expect.NoCall || len(expect.Calls) > 0:
-		result = pairCalls(c, expect.Calls, r).result(r.rejected)
 	}
-	// After a wrong call, a wrong answer is no news.
 	if len(result.Misses) == 0 && r.lastWords != nil {
-		result.Misses = mentionMisses(expect, *r.lastWords)
+		result.Misses = mentionMisses(&expect, *r.lastWords)
 	}
 	return result
 }

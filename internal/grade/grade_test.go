@@ -49,7 +49,7 @@ func TestCalls(t *testing.T) {
 		text         string
 		want         grade.Grade
 	}{
-		{"unlisted arguments are free", expecting(`{"minutes": 30}`), []string{`{"minutes": 30.0, "who": "Ada"}`}, "", grade.Right},
+		{"unlisted text is free", expecting(`{"minutes": 30}`), []string{`{"minutes": 30.0, "who": "Ada"}`}, "", grade.Right},
 		{"wrong value", expecting(`{"minutes": 30}`), []string{`{"minutes": 45}`}, "", grade.Wrong},
 		{"a quoted number is not the number", expecting(`{"minutes": 30}`), []string{`{"minutes": "30"}`}, "", grade.Wrong},
 		{"defaults apply", expecting(`{"priority": "normal"}`), []string{`{"minutes": 30}`}, "", grade.Right},

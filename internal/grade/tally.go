@@ -24,7 +24,7 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 	expect := c.Expectation()
 	count := counter{
 		Tally:       metrics.Tally{Trials: 1, Outcomes: map[string]int{string(t.Outcome): 1}},
-		correctable: expect == nil || !expect.Ask.Expected && !expect.NoCall,
+		correctable: expect == nil || !expect.NeedsText(),
 	}
 	if t.Outcome == loop.Error {
 		return count.Tally
@@ -36,10 +36,10 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 	}
 	if expect != nil {
 		count.Right.Observe(grade == Right)
-		if expect.Ask.Expected {
+		if expect.NeedsQuestion() {
 			count.Invented.Observe(grade == Invented)
 		}
-		if len(expect.Calls) > 0 {
+		if expect.NeedsCall() {
 			count.Missed.Observe(t.Outcome == loop.NoCall)
 		}
 	}

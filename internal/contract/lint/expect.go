@@ -20,7 +20,7 @@ func (b Backend) Expectation(c *dataset.Case) []Finding {
 		return nil
 	}
 	var findings []Finding
-	for _, call := range c.Expect.Calls {
+	for _, call := range c.Expect.AllCalls() {
 		add := func(field string, code Code, message, fix string) {
 			findings = append(findings, Finding{Tool: call.Name, Field: field, Code: code, Message: message, Fix: fix, Case: c.ID})
 		}

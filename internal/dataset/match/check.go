@@ -19,7 +19,7 @@ var knownKeys = append(slices.Clone(matcherKeys), OnlyKey)
 // Check names the first malformed matcher or unknown $ key in expected
 // arguments. Schema is the tool's, or nil if that is not known.
 func Check(want map[string]any, schema *contract.Node) error {
-	if _, isObject := want[literalKey].(map[string]any); isObject && len(want) == 1 {
+	if _, isObject := want[LiteralKey].(map[string]any); isObject && len(want) == 1 {
 		return nil
 	}
 	root := position{node: schema}
@@ -62,29 +62,34 @@ func (p position) checkKey(key string, value any) error {
 	switch {
 	case key == OnlyKey:
 		return checkFlag(key, value)
-	case !strings.HasPrefix(key, "$"), p.node.Property(key) != nil, p.takes(key) && !isMisspelled(key):
+	case !strings.HasPrefix(key, "$"), p.node.Property(key) != nil, p.takes(key) && misspelledKey(key) == "":
 		return nil
 	default:
 		return unknownKey(key)
 	}
 }
 
-// isMisspelled reports whether a key has just the letters of a reserved one, as
-// $Only and $onyl do. Edit distance would also refuse a query's $and and $options.
-func isMisspelled(key string) bool {
+// misspelledKey finds the reserved key with just the same letters, as for $Only
+// and $onyl. Edit distance would also refuse a query's $and and $options.
+func misspelledKey(key string) string {
 	letters := func(text string) string { return string(slices.Sorted(slices.Values([]rune(strings.ToLower(text))))) }
-	return letters(key) == letters(OnlyKey) || slices.ContainsFunc(reservedKeys, func(known string) bool { return letters(key) == letters(known) })
+	for _, known := range append([]string{OnlyKey}, reservedKeys...) {
+		if letters(key) == letters(known) {
+			return known
+		}
+	}
+	return ""
 }
 
 // synonyms maps what other tools call a matcher to its key here.
 var synonyms = map[string]string{
 	"$in": anyKey, "$or": anyKey, "$oneof": anyKey, "$anyof": anyKey, "$includes": containsKey, "$icontains": containsKey,
-	"$pattern": regexKey, "$match": regexKey, "$matches": regexKey, "$range": betweenKey, "$eq": literalKey,
+	"$pattern": regexKey, "$match": regexKey, "$matches": regexKey, "$range": betweenKey, "$eq": LiteralKey,
 	"$gt": betweenKey, "$gte": betweenKey, "$lt": betweenKey, "$lte": betweenKey, "$min": betweenKey, "$max": betweenKey,
 }
 
 func unknownKey(key string) error {
-	suggestion := textfile.Suggest(cmp.Or(synonyms[strings.ToLower(key)], key), knownKeys)
+	suggestion := textfile.Suggest(cmp.Or(misspelledKey(key), synonyms[strings.ToLower(key)], key), knownKeys)
 	return fmt.Errorf(`unknown matcher key %.60q%s (to expect that very key, wrap its object in {"$literal": ...})`, key, suggestion)
 }
 
@@ -101,7 +106,7 @@ func (p position) checkMatcher(place jsonval.Place, m matcher) error {
 			return errorAt(place, err)
 		}
 	}
-	if m[looseKey] == true && !slices.ContainsFunc([]string{anyKey, containsKey, unorderedKey, literalKey}, m.has) {
+	if m[looseKey] == true && !slices.ContainsFunc([]string{anyKey, containsKey, unorderedKey, LiteralKey}, m.has) {
 		return errorAt(place, errors.New(`$loose needs values to compare with, as in {"$any": ["text"], "$loose": true}`))
 	}
 	alternatives, _ := m[anyKey].([]any)
@@ -116,7 +121,7 @@ func (p position) checkMatcher(place jsonval.Place, m matcher) error {
 func (p position) checkOperand(m matcher, key string) error {
 	list, isList := m[key].([]any)
 	switch key {
-	case literalKey:
+	case LiteralKey:
 		return nil
 	case optionalKey, looseKey:
 		return checkFlag(key, m[key])

@@ -50,7 +50,7 @@ func (p position) matcherExample(m matcher) (any, bool) {
 	if m.has(unorderedKey) {
 		return p.example(m[unorderedKey])
 	}
-	return m[literalKey], m.has(literalKey)
+	return m[LiteralKey], m.has(LiteralKey)
 }
 
 // Describe puts an expected value in words: `"a" or "b"` for {"$any": ["a", "b"]}.
@@ -91,8 +91,8 @@ func (p position) describeMatcher(m matcher) string {
 		}
 		conditions = append(conditions, strings.Join(words, " or "))
 	}
-	if m.has(literalKey) {
-		conditions = append(conditions, jsonval.Encode(m[literalKey]))
+	if m.has(LiteralKey) {
+		conditions = append(conditions, jsonval.Encode(m[LiteralKey]))
 	}
 	if m.has(containsKey) {
 		conditions = append(conditions, "something with "+p.describe(m[containsKey]))

@@ -58,7 +58,7 @@ type Comparison struct {
 // object allows any unlisted member, and "$only": true none.
 func (a Arguments) Compare(want map[string]any) Comparison {
 	c := comparer{zone: a.Zone, allowUnlisted: a.AllowUnlisted}
-	if literal, ok := want[literalKey].(map[string]any); ok {
+	if literal, ok := want[LiteralKey].(map[string]any); ok {
 		c.literal, want = true, literal
 	}
 	return c.object(want, actual{sent: a.Sent, filled: a.Filled, wasSent: true, exists: true, schema: position{node: a.Schema}})

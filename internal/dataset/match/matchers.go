@@ -10,19 +10,21 @@ const (
 	anyKey       = "$any"
 	optionalKey  = "$optional"
 	looseKey     = "$loose"
-	literalKey   = "$literal"
 	containsKey  = "$contains"
 	regexKey     = "$regex"
 	betweenKey   = "$between"
 	unorderedKey = "$unordered"
 )
 
+// LiteralKey holds a value in which no key is a matcher.
+const LiteralKey = "$literal"
+
 // OnlyKey says whether an expected object allows members that it does not list.
 const OnlyKey = "$only"
 
 var (
 	// reservedKeys always make an object a matcher.
-	reservedKeys = []string{anyKey, optionalKey, looseKey, literalKey}
+	reservedKeys = []string{anyKey, optionalKey, looseKey, LiteralKey}
 	// operatorKeys do so unless the tool takes them as data: query languages have them too.
 	operatorKeys = []string{containsKey, regexKey, betweenKey, unorderedKey}
 	matcherKeys  = slices.Concat(reservedKeys, operatorKeys)
@@ -66,7 +68,7 @@ func (c comparer) matcher(m matcher, got actual) Comparison {
 	} else if !got.exists {
 		return verdict(false, map[string]any(m), got)
 	}
-	if literal, ok := m[literalKey]; ok {
+	if literal, ok := m[LiteralKey]; ok {
 		exact := c
 		exact.literal = true
 		result.add(exact.nearest([]any{literal}, m, got))
@@ -161,7 +163,7 @@ func Literal(value any) any {
 		object := make(map[string]any, len(value))
 		for key, member := range value {
 			if strings.HasPrefix(key, "$") {
-				return map[string]any{literalKey: value}
+				return map[string]any{LiteralKey: value}
 			}
 			object[key] = Literal(member)
 		}

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 )
 
@@ -70,7 +70,8 @@ func (c *Capture) suggestion() *dataset.Expect {
 		if issues, _ := c.First().Tools.Validate(call); len(issues) > 0 {
 			return nil
 		}
-		expect.Calls = append(expect.Calls, dataset.ExpectedCall{Name: call.Name, Arguments: json.RawMessage(call.Arguments)})
+		arguments, _ := jsonval.Object(call.Arguments)
+		expect.Calls = append(expect.Calls, dataset.ExpectSent(call.Name, arguments))
 	}
 	return expect
 }

@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 )
 
 // DraftCalls gives the user a start on a replay case's expectation: the
-// correction that was seen, or else what repair makes of the reply, without
-// the arguments that still fail.
+// correction that was seen, or else what repair makes of the reply. An
+// argument that still fails is left free.
 func DraftCalls(replay *dataset.Case) []dataset.ExpectedCall {
 	if replay.Expect != nil && len(replay.Expect.Calls) > 0 {
 		return replay.Expect.Calls
@@ -35,7 +34,12 @@ func DraftCalls(replay *dataset.Case) []dataset.ExpectedCall {
 				pointer := jsonval.Place{}.Key(key).Pointer + "/"
 				return slices.ContainsFunc(issues, func(issue chat.Issue) bool { return strings.HasPrefix(issue.Pointer+"/", pointer) })
 			})
-			drafts = append(drafts, dataset.ExpectedCall{Name: tool.Name, Arguments: json.RawMessage(jsonval.Encode(kept))})
+			// An optional argument that is not listed would be a miss.
+			free := slices.DeleteFunc(slices.Collect(maps.Keys(arguments)), func(key string) bool {
+				_, isKept := kept[key]
+				return isKept || tool.Schema().Property(key) == nil || tool.Schema().Required(key)
+			})
+			drafts = append(drafts, dataset.ExpectSent(tool.Name, kept, free...))
 		}
 	}
 	return drafts
