@@ -205,7 +205,7 @@ func TestBodyRoundTripsAndHashIgnoresRemarks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if stored.File = c.File; !reflect.DeepEqual(stored, c) {
+	if stored.File, stored.Now = c.File, c.Now; !reflect.DeepEqual(stored, c) {
 		t.Errorf("got  %+v\nwant %+v", stored, c)
 	}
 	stored.Note, stored.Meta, stored.Origin, stored.Tools = "other", nil, &Origin{Kind: "proxy"}, nil
