@@ -56,7 +56,7 @@ func (o *ollama) request(request chat.Request, profile *profile) ollamaRequest {
 			Stream: new(false), Truncate: new(false), Shift: new(false),
 			Logprobs: len(request.Tools) > 0 && !o.noLogprobs.Load(),
 		},
-		Messages: wire.OllamaMessages(profile.Habits.Replayable(request.Messages)),
+		Messages: wire.OllamaMessages(profile.Template.Adapt(request.Messages)),
 		Tools:    wire.Tools(request.Tools, true),
 	}
 	if think := request.Options.Think; think != nil && (!*think || !profile.cannotThink) {

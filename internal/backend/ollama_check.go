@@ -36,7 +36,7 @@ type profile struct {
 
 // Quirks are what a client of one Ollama model must work around.
 type Quirks struct {
-	Habits wire.Habits
+	Template wire.TemplateTraits
 	// HangsAfterParserError means that the model must be unloaded after one.
 	HangsAfterParserError bool
 }
@@ -46,7 +46,7 @@ func QuirksOf(version string, shown *api.ShowResponse) Quirks {
 	var major, minor int
 	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // An unreadable version counts as old.
 	return Quirks{
-		Habits:                wire.OllamaHabits(rendererOf(shown), shown.Template),
+		Template:              wire.OllamaTemplateTraits(rendererOf(shown), shown.Template),
 		HangsAfterParserError: runsLocally(shown) && major == 0 && minor < 40,
 	}
 }

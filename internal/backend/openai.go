@@ -31,7 +31,7 @@ type openAI struct {
 // traits is what shapes the requests to one server.
 type traits struct {
 	info   chat.ModelInfo
-	habits wire.Habits
+	habits wire.TemplateTraits
 	// window is the context size, where the server states it.
 	window int
 }
@@ -68,7 +68,7 @@ func (o *openAI) request(request chat.Request, traits *traits) openAIRequest {
 	habits.LosesLaterSystem = habits.LosesLaterSystem || o.noLaterSystem.Load()
 	payload := openAIRequest{
 		Model:       o.model,
-		Messages:    habits.Replayable(request.Messages),
+		Messages:    habits.Adapt(request.Messages),
 		Tools:       wire.Tools(request.Tools, isOllama),
 		Temperature: request.Options.Temperature,
 		Seed:        request.Options.Seed,

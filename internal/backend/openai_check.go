@@ -57,7 +57,7 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 		// A server that lists the model and cannot describe it only imitates Ollama.
 		if info, err := o.root.Check(parent); err == nil {
 			info.Name = found.info.Name
-			return &traits{info: info, habits: o.root.profile.Load().Habits}, nil
+			return &traits{info: info, habits: o.root.profile.Load().Template}, nil
 		} else if i < 0 || !errors.Is(err, ErrNoModel) {
 			return nil, err
 		}

@@ -135,7 +135,7 @@ func (s *Set) Lookup(name string) *Tool {
 
 // decoratedName captures a name inside the namespace, call index and control
 // tokens that chat templates put around it.
-var decoratedName = regexp.MustCompile(`(?is)^\s*(?:(?:to=)?(?:functions?|tools?|default_api)[.:/])?(.*?)(?::\d+|\(\))?\s*(?:<\|.*)?$`)
+var decoratedName = regexp.MustCompile(`(?is)^\s*(?:(?:to=)?(?:functions?|tools?|default_api)[.:/])?(.*?)(?::\d+|\(\))?\s*(?:<\|.*|(?:</?(?:arg_key|arg_value|tool_call)>\s*)+)?$`)
 
 // Resolve finds the one tool that a name means without guessing: only case,
 // separators and a template's decorations may differ. Otherwise it is nil.

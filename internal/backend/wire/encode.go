@@ -44,7 +44,7 @@ type OllamaCall struct {
 	} `json:"function"`
 }
 
-// OllamaMessages encodes messages whose calls all hold JSON, as Replayable leaves them.
+// OllamaMessages encodes messages whose calls all hold JSON, as Adapt leaves them.
 func OllamaMessages(messages []chat.Message) []OllamaMessage {
 	out := make([]OllamaMessage, len(messages))
 	for i, message := range messages {

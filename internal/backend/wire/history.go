@@ -15,40 +15,40 @@ import (
 	"toolmend/internal/jsonval"
 )
 
-// Habits is how a server turns a conversation into a prompt. The zero value
+// TemplateTraits describes how a server turns a conversation into a prompt. The zero value
 // suits a server of which nothing is known.
-type Habits struct {
+type TemplateTraits struct {
 	// ShowsOrphanResults means that a tool result needs no call before it.
 	ShowsOrphanResults bool
 	// LosesLaterSystem means that a system message after the first turn is dropped or refused.
 	LosesLaterSystem bool
 
-	// spelling is set where the template's way to write calls is known.
-	spelling *spelling
+	// syntax is set where the template's way to write calls is known.
+	syntax *callSyntax
 	// losesCallsBesideText marks templates that show a turn's text or its calls, never both.
 	losesCallsBesideText bool
 }
 
-// spelling is the text around calls: open NAME middle ARGUMENTS between ... end.
-type spelling struct{ open, middle, between, end string }
+// callSyntax is the text around calls: open NAME middle ARGUMENTS between ... end.
+type callSyntax struct{ open, middle, between, end string }
 
-var hermes = spelling{
+var hermes = callSyntax{
 	open:    "<tool_call>\n{\"name\": \"",
 	middle:  `", "arguments": `,
 	between: "}\n</tool_call>\n<tool_call>\n{\"name\": \"",
 	end:     "}\n</tool_call>",
 }
 
-// OllamaHabits learns a model's habits from its built-in renderer's name, or
+// OllamaTemplateTraits learns a model's traits from its built-in renderer's name, or
 // by rendering sample conversations with its Go template.
-func OllamaHabits(renderer, goTemplate string) Habits {
+func OllamaTemplateTraits(renderer, goTemplate string) TemplateTraits {
 	if renderer != "" {
-		return Habits{LosesLaterSystem: !slices.Contains([]string{"qwen3.5", "gemma4", "glm-4.7", "deepseek3.1"}, renderer)}
+		return TemplateTraits{LosesLaterSystem: !slices.Contains([]string{"qwen3.5", "gemma4", "glm-4.7", "deepseek3.1"}, renderer)}
 	}
-	habits := Habits{ShowsOrphanResults: true}
+	traits := TemplateTraits{ShowsOrphanResults: true}
 	parsed, err := template.Parse(goTemplate)
 	if err != nil {
-		return habits
+		return traits
 	}
 	render := func(turn api.Message) string {
 		var prompt strings.Builder
@@ -60,9 +60,9 @@ func OllamaHabits(renderer, goTemplate string) Habits {
 	}
 	before, after, ok := strings.Cut(render(api.Message{Role: "assistant", Content: "@text"}), "@text")
 	if !ok {
-		return habits
+		return traits
 	}
-	habits.LosesLaterSystem = !strings.Contains(render(api.Message{Role: "system", Content: "@text"}), "@text")
+	traits.LosesLaterSystem = !strings.Contains(render(api.Message{Role: "system", Content: "@text"}), "@text")
 
 	arguments := api.NewToolCallFunctionArguments()
 	arguments.Set("k", "v")
@@ -72,19 +72,19 @@ func OllamaHabits(renderer, goTemplate string) Habits {
 	calls, closes := strings.CutSuffix(calls, after)
 	parts := strings.Split(strings.ReplaceAll(calls, `{"k":"v"}`, "@name"), "@name")
 	if opens && closes && len(parts) == 5 {
-		habits.spelling = &spelling{parts[0], parts[1], parts[2], parts[4]}
+		traits.syntax = &callSyntax{parts[0], parts[1], parts[2], parts[4]}
 		turn.Content = "@text"
 		both := render(turn)
-		habits.losesCallsBesideText = !strings.Contains(both, "@name") || !strings.Contains(both, "@text")
+		traits.losesCallsBesideText = !strings.Contains(both, "@name") || !strings.Contains(both, "@text")
 	}
-	return habits
+	return traits
 }
 
-// Replayable rewrites a conversation so that the server accepts it and the
+// Adapt rewrites a conversation so that the server accepts it and the
 // model sees all of it. Calls that the server would refuse or alter become the
 // text that the model wrote. Every other call has an id, and every result the
 // id and name of its call.
-func (h Habits) Replayable(messages []chat.Message) []chat.Message {
+func (t TemplateTraits) Adapt(messages []chat.Message) []chat.Message {
 	out := make([]chat.Message, 0, len(messages))
 	var unanswered []chat.Call
 	inText := false
@@ -98,22 +98,22 @@ func (h Habits) Replayable(messages []chat.Message) []chat.Message {
 		}
 		switch message.Role {
 		case chat.System:
-			if len(out) > 0 && h.LosesLaterSystem {
+			if len(out) > 0 && t.LosesLaterSystem {
 				message.Role = chat.User
 			}
 		case chat.Assistant:
-			message.Calls = identified(message.Calls, i)
+			message.Calls = withIDs(message.Calls, i)
 			unanswered = slices.Clone(message.Calls)
-			if inText = h.needsText(message); inText {
-				message.Content, message.Calls = paragraphs(message.Content, h.write(message.Calls)), nil
+			if inText = t.needsText(message); inText {
+				message.Content, message.Calls = paragraphs(message.Content, t.write(message.Calls)), nil
 			}
 		case chat.ToolRole:
 			if len(unanswered) > 0 {
-				j := answered(unanswered, message)
+				j := indexOfCall(unanswered, message)
 				message.CallID, message.ToolName = unanswered[j].ID, cmp.Or(message.ToolName, unanswered[j].Name)
 				unanswered = slices.Delete(unanswered, j, j+1)
 			}
-			if inText && !h.ShowsOrphanResults {
+			if inText && !t.ShowsOrphanResults {
 				message = chat.Message{Role: chat.User, Content: "<tool_response>\n" + message.Content + "\n</tool_response>"}
 			}
 		}
@@ -134,7 +134,7 @@ func paragraphs(first, second string) string {
 	return first + "\n\n" + second
 }
 
-func identified(calls []chat.Call, turn int) []chat.Call {
+func withIDs(calls []chat.Call, turn int) []chat.Call {
 	calls = slices.Clone(calls)
 	for i := range calls {
 		if calls[i].ID == "" {
@@ -147,22 +147,22 @@ func identified(calls []chat.Call, turn int) []chat.Call {
 	return calls
 }
 
-// answered finds a result's call by id, else by name, else by order.
-func answered(calls []chat.Call, result chat.Message) int {
+// indexOfCall finds a result's call by id, else by name, else by order.
+func indexOfCall(calls []chat.Call, result chat.Message) int {
 	if i := slices.IndexFunc(calls, func(call chat.Call) bool { return call.ID == result.CallID }); i >= 0 {
 		return i
 	}
 	return max(0, slices.IndexFunc(calls, func(call chat.Call) bool { return call.Name == result.ToolName }))
 }
 
-func (h Habits) needsText(turn chat.Message) bool {
+func (t TemplateTraits) needsText(turn chat.Message) bool {
 	return slices.ContainsFunc(turn.Calls, func(call chat.Call) bool {
 		arguments := jsontext.Value(call.Arguments)
 		if call.Name == "" || arguments.Kind() != '{' || !arguments.IsValid() {
 			return true
 		}
 		overflows, rounds := floatDamage(call.Arguments)
-		return overflows || h.spelling != nil && (rounds || h.losesCallsBesideText && turn.Content != "")
+		return overflows || t.syntax != nil && (rounds || t.losesCallsBesideText && turn.Content != "")
 	})
 }
 
@@ -187,8 +187,8 @@ func floatDamage(arguments string) (overflows, rounds bool) {
 }
 
 // write spells calls as the model would. One without a name is already text.
-func (h Habits) write(calls []chat.Call) string {
-	spelling := cmp.Or(h.spelling, &hermes)
+func (t TemplateTraits) write(calls []chat.Call) string {
+	syntax := cmp.Or(t.syntax, &hermes)
 	var text strings.Builder
 	for i, call := range calls {
 		if call.Name == "" {
@@ -196,13 +196,13 @@ func (h Habits) write(calls []chat.Call) string {
 			continue
 		}
 		if i == 0 || calls[i-1].Name == "" {
-			text.WriteString(spelling.open)
+			text.WriteString(syntax.open)
 		}
-		text.WriteString(call.Name + spelling.middle + call.Arguments)
+		text.WriteString(call.Name + syntax.middle + call.Arguments)
 		if i+1 < len(calls) && calls[i+1].Name != "" {
-			text.WriteString(spelling.between)
+			text.WriteString(syntax.between)
 		} else {
-			text.WriteString(spelling.end)
+			text.WriteString(syntax.end)
 		}
 	}
 	return text.String()

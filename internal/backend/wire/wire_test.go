@@ -98,10 +98,10 @@ func TestRecoverText(t *testing.T) {
 	}
 }
 
-func TestReplayable(t *testing.T) {
+func TestAdapt(t *testing.T) {
 	const eitherOr = `{{ range .Messages }}{{ if ne .Role "system" }}[{{ if .Content }}{{ .Content }}{{ else if .ToolCalls }}` +
 		`<c>{{ range .ToolCalls }}{{ .Function.Name }}={{ .Function.Arguments }};{{ end }}</c>{{ end }}]{{ end }}{{ end }}`
-	known := OllamaHabits("", eitherOr)
+	known := OllamaTemplateTraits("", eitherOr)
 	turn := func(content string, arguments ...string) chat.Message {
 		message := chat.Message{Role: chat.Assistant, Content: content}
 		for _, text := range arguments {
@@ -111,7 +111,7 @@ func TestReplayable(t *testing.T) {
 	}
 	result, system := chat.Message{Role: chat.ToolRole, Content: "no"}, chat.Message{Role: chat.System, Content: "fix"}
 	for _, test := range []struct {
-		habits   Habits
+		traits   TemplateTraits
 		messages []chat.Message
 		want     string
 	}{
@@ -121,15 +121,15 @@ func TestReplayable(t *testing.T) {
 		{known, []chat.Message{turn("Hi"), turn("", `{}`)}, "assistant:Hi\n\n<c>f={};</c>"},
 		{known, []chat.Message{{Role: chat.Assistant, Calls: []chat.Call{{Arguments: "<c>oops"}}}}, "assistant:<c>oops"},
 		{known, []chat.Message{system, turn("Hi"), system}, "system:fix assistant:Hi user:fix"},
-		{OllamaHabits("qwen3-coder", ""), []chat.Message{turn("Hi"), system}, "assistant:Hi user:fix"},
-		{OllamaHabits("gemma4", ""), []chat.Message{turn("Hi"), system}, "assistant:Hi system:fix"},
-		{Habits{}, []chat.Message{turn("Hi"), turn("", `{}`)}, "assistant:Hi:f{}"},
-		{Habits{}, []chat.Message{turn("", `[1]`), result, {Role: chat.User, Content: "fix"}},
+		{OllamaTemplateTraits("qwen3-coder", ""), []chat.Message{turn("Hi"), system}, "assistant:Hi user:fix"},
+		{OllamaTemplateTraits("gemma4", ""), []chat.Message{turn("Hi"), system}, "assistant:Hi system:fix"},
+		{TemplateTraits{}, []chat.Message{turn("Hi"), turn("", `{}`)}, "assistant:Hi:f{}"},
+		{TemplateTraits{}, []chat.Message{turn("", `[1]`), result, {Role: chat.User, Content: "fix"}},
 			"assistant:<tool_call>\n{\"name\": \"f\", \"arguments\": [1]}\n</tool_call> user:<tool_response>\nno\n</tool_response>\n\nfix"},
 	} {
 		before := jsonval.Encode(test.messages)
 		var turns []string
-		for _, message := range test.habits.Replayable(test.messages) {
+		for _, message := range test.traits.Adapt(test.messages) {
 			text := string(message.Role)
 			if message.ToolName != "" {
 				text += "(" + message.ToolName + ")"

@@ -39,7 +39,7 @@ func (c *coercer) arguments(value any) any {
 	if _, isObject := value.(map[string]any); c.tool.Settings.Strict || isObject && len(c.tool.ValidateValue(value)) == 0 {
 		return value
 	}
-	root := shapeOf(c.tool)
+	root := schemaOf(c.tool)
 	c.normalize = nil
 	value = c.value(c.unwrapArguments(value, root), root, "", 0)
 	if len(c.tool.Settings.Normalize) == 0 {
@@ -60,7 +60,7 @@ func (c *coercer) arguments(value any) any {
 var wrapperKeys = append([]string{"properties", "kwargs", "request", "payload", "data"}, argumentKeys...)
 
 // unwrapArguments removes quotes and wrappers from around the whole arguments object.
-func (c *coercer) unwrapArguments(value any, root shape) any {
+func (c *coercer) unwrapArguments(value any, root valueSchema) any {
 	for {
 		if text, ok := value.(string); ok {
 			inner, ok := readWhole(text)
@@ -81,7 +81,7 @@ func (c *coercer) unwrapArguments(value any, root shape) any {
 }
 
 // wrapped returns the object inside a wrapper that has nothing else to say.
-func (c *coercer) wrapped(value any, root shape) (inner any, ok bool) {
+func (c *coercer) wrapped(value any, root valueSchema) (inner any, ok bool) {
 	object, _ := value.(map[string]any)
 	for key, member := range object {
 		label := key == "type" && (member == "object" || member == "function") ||
@@ -105,7 +105,7 @@ func (c *coercer) wrapped(value any, root shape) (inner any, ok bool) {
 	return inner, inner != nil
 }
 
-func (c *coercer) value(value any, want shape, field string, depth int) any {
+func (c *coercer) value(value any, want valueSchema, field string, depth int) any {
 	if want.Node == nil || depth >= jsonval.MaxDepth {
 		return value
 	}
@@ -128,7 +128,7 @@ func (c *coercer) value(value any, want shape, field string, depth int) any {
 }
 
 // wrappedValue returns the value inside {"value": …} and its like, where no object is wanted.
-func wrappedValue(value any, want shape, field string) (any, bool) {
+func wrappedValue(value any, want valueSchema, field string) (any, bool) {
 	object, ok := value.(map[string]any)
 	if !ok || field == "" || want.Allows("object") {
 		return nil, false
@@ -146,7 +146,7 @@ func wrappedValue(value any, want shape, field string) (any, bool) {
 	return items, key != "" && members == 1 && want.Allows("array")
 }
 
-func (c *coercer) object(object map[string]any, want shape, parent string, depth int) map[string]any {
+func (c *coercer) object(object map[string]any, want valueSchema, parent string, depth int) map[string]any {
 	keys := slices.Sorted(maps.Keys(object))
 	spellings, claims := make([]string, len(keys)), map[string]int{}
 	for i, key := range keys {
@@ -175,7 +175,7 @@ func (c *coercer) object(object map[string]any, want shape, parent string, depth
 	return mended
 }
 
-func (c *coercer) text(text string, want shape, field string) any {
+func (c *coercer) text(text string, want valueSchema, field string) any {
 	if normalizer, due := c.normalize[field]; due {
 		if clean := normalizer.Apply(text); clean != text {
 			text = clean
@@ -195,7 +195,7 @@ func (c *coercer) text(text string, want shape, field string) any {
 
 // unquoted reads text as a value of a type that the schema wants in place of
 // a string, and names that type. The name is empty if there is no such value.
-func (s shape) unquoted(text string) (value any, kind string) {
+func (s valueSchema) unquoted(text string) (value any, kind string) {
 	if s.takesText(text) {
 		return nil, ""
 	}
@@ -205,7 +205,7 @@ func (s shape) unquoted(text string) (value any, kind string) {
 	// In "5 # or 6", what looks like a comment is part of the answer.
 	r := reader{text: text}
 	value, err := r.value(0)
-	if err != nil || strings.TrimSpace(r.rest()) != "" || slices.Contains(r.liberties, "comment") {
+	if err != nil || strings.TrimSpace(r.rest()) != "" || slices.Contains(r.fixes, "comment") {
 		return nil, ""
 	}
 	switch value := value.(type) {
@@ -230,7 +230,7 @@ func (s shape) unquoted(text string) (value any, kind string) {
 }
 
 // typed gives a type to the text of an element, in a dialect that writes none.
-func (s shape) typed(text string) any {
+func (s valueSchema) typed(text string) any {
 	if s.Types() == nil {
 		if value, err := jsonval.Decode(text); err == nil {
 			return value

@@ -14,12 +14,20 @@ import (
 var (
 	// afterName is what joins a name to its arguments between call tags:
 	// Mistral, Kimi, DeepSeek, Gemma, GLM and Python, in that order.
-	afterName  = regexp.MustCompile(`^(?:\[ARGS\]|\[CALL_ID\]|:\d+<|<｜tool▁sep｜>|:[\w.-]+\{|\s*(?:\{|<arg_key>)|\()`)
-	joiner     = regexp.MustCompile("^(?:\\[CALL_ID\\]\\w+)?(?:\\[ARGS\\]|:\\d+<\\|tool_call_argument_begin\\|>|<｜tool▁sep｜>)?\\s*(?:```json\\s*)?")
+	afterName  = regexp.MustCompile(`^(?:\[ARGS\]|\[CALL_ID\]|:\d+<|<｜tool▁sep｜>|:[\w.-]+[{(]|\s*(?:\{|<arg_key>|Action Input:)|\()`)
+	joiner     = regexp.MustCompile("^(?:\\[CALL_ID\\]\\w+)?(?:\\[ARGS\\]|(?::\\d+)?\\s*<\\|tool_call_argument_begin\\|>|:\\d+|<｜tool▁sep｜>|\\s*Action Input:)?\\s*(?:```json\\s*)?")
 	namePrefix = regexp.MustCompile(`^(?:call:|function<｜tool▁sep｜>)`)
 
-	functionTag  = regexp.MustCompile(`^<(function|invoke)(?:=|\s+name=)["']?([\pL\d_][^\s"'<>{]*)["']?\s*>?`)
-	parameterTag = regexp.MustCompile(`^<parameter(?:=|\s+name=)["']?([^"'<>]+?)["']?(?:\s+\w+="\w*")*\s*>`)
+	// separator is a token between a name and its arguments. It marks a call as
+	// well as an opening tag does, which a server may have removed.
+	separator = regexp.MustCompile(`^(?:\[ARGS\]|\[CALL_ID\]|(?::\d+)?\s*<\|tool_call_argument_begin\|>|<｜tool▁sep｜>|\s*<arg_key>)`)
+	// gluedObject is what is left of those forms where every token was removed.
+	gluedObject = regexp.MustCompile(`^(?::\d+\s*)?\{`)
+	// actionLabel opens a call in Command R's and ReAct's forms.
+	actionLabel = regexp.MustCompile("^Action:\\s*(?:(?:```(?:json)?\\s*)?\\[?\\s*\\{\\s*\"(?:tool_name|tool_call_id|action|name)\"|[\\w.-]+\\s*\\nAction Input:\\s*\\{)")
+
+	functionTag  = regexp.MustCompile(`^<(` + namespace + `)(function|invoke)(?:=|\s+name=)["']?([\pL\d_][^\s"'<>{]*)["']?\s*>?`)
+	parameterTag = regexp.MustCompile(`^<` + namespace + `parameter(?:=|\s+name=)["']?([^"'<>]+?)["']?(?:\s+\w+="\w*")*\s*>`)
 	argKeyTag    = regexp.MustCompile(`^<arg_key>\s*([^<>]+?)\s*</arg_key>\s*<arg_value>`)
 	harmonyTag   = regexp.MustCompile(`^(?:<\|start\|>assistant|<\|channel\|>\w+)\s*to=([^\s<]+)(?:\s|\w|<\|(?:channel|constrain)\|>)*<\|message\|>`)
 
@@ -29,9 +37,14 @@ var (
 // word reads a word of prose, or a call that starts with the tool's name.
 func (s *scanner) word() {
 	start := s.pos
+	if strings.HasPrefix(s.rest(), "Action:") && !s.tagged && actionLabel.MatchString(window(s.rest())) {
+		s.pos += len("Action:")
+		s.enterTag(start)
+		return
+	}
 	// A server may have removed the tokens around a call that is the whole reply.
-	leading := s.prose.Len() == 0 && !s.fenced
-	gemma := (s.expecting || leading) && s.takeMatch(namePrefix) != nil && s.text[start] == 'c'
+	leading := len(s.prose) == 0 && !s.fenced
+	gemma := (s.expectingCall || leading) && s.takeMatch(namePrefix) != nil && s.text[start] == 'c'
 	name := wordAt(s.rest())
 	s.pos += len(name)
 	known := func() bool { return s.tools.Resolve(name) != nil }
@@ -40,19 +53,24 @@ func (s *scanner) word() {
 		s.pos++ // Gemma 3 prints its calls.
 	case strings.HasPrefix(s.rest(), "(") && s.startsPythonCall(start, name):
 		s.pythonCall(start, name)
-	case s.expecting && (known() || afterName.MatchString(head(s.rest()))),
-		leading && (strings.HasPrefix(s.rest(), "{") || strings.HasPrefix(s.rest(), "[ARGS]")) && known():
-		s.takeMatch(joiner)
-		if strings.HasPrefix(s.rest(), "{") {
-			s.jsonArguments(start, name, gemma)
-		} else {
-			s.elementArguments(start, name, argKeyTag, "</arg_value>", "</tool_call>")
-		}
-	case s.expecting && strings.HasPrefix(trimStart(s.rest()), "</tool_call>"):
-		s.add(start, lifted{Call: chat.Call{Name: name, Arguments: "{}"}})
+	case separator.MatchString(window(s.rest())) && (known() || leading || s.afterCall):
+		s.asTagged(func() { s.argumentsAfterName(start, name, gemma) })
+	case s.expectingCall && (s.tagged && known() || afterName.MatchString(window(s.rest()))),
+		leading && gluedObject.MatchString(window(s.rest())) && known():
+		s.argumentsAfterName(start, name, gemma)
+	case s.expectingCall && strings.HasPrefix(trimStart(s.rest()), "</tool_call>"):
+		s.add(start, textCall{Call: chat.Call{Name: name, Arguments: "{}"}})
 	case name == "functools" && strings.HasPrefix(s.rest(), "["): // Phi-4's marker
 	default:
 		s.noteProse(s.text[start:s.pos])
+	}
+}
+
+func (s *scanner) argumentsAfterName(start int, name string, ownNotation bool) {
+	if s.takeMatch(joiner); strings.HasPrefix(s.rest(), "{") {
+		s.jsonArguments(start, name, ownNotation)
+	} else {
+		s.elementArguments(start, name, argKeyTag, "</arg_value>", "</tool_call>")
 	}
 }
 
@@ -61,14 +79,14 @@ func (s *scanner) startsPythonCall(start int, name string) bool {
 	known := s.tools.Resolve(strings.TrimPrefix(name, "default_api.")) != nil
 	before := strings.TrimRight(s.text[max(0, start-64):start], " \t")
 	listed := strings.HasSuffix(before, "[")
-	line, _, _ := strings.Cut(head(s.rest()), "\n")
-	keywords := startsKey(trimStart(head(s.rest())[1:]))
+	line, _, _ := strings.Cut(window(s.rest()), "\n")
+	keywords := startsKey(trimStart(window(s.rest())[1:]))
 	switch {
-	case s.expecting || s.inRow:
+	case s.expectingCall || s.afterCall:
 		return true
 	case !keywords && !strings.HasPrefix(line, "()") && !listed && !strings.HasSuffix(strings.TrimRight(line, " \r`"), ")"):
 		return false // A signature, with which a sentence goes on.
-	case s.prose.Len() > 0:
+	case len(s.prose) > 0:
 		return known && (keywords || listed || strings.HasSuffix(before, "\n") || strings.HasSuffix(before, "print("))
 	default:
 		return known || keywords && (listed || !s.fenced)
@@ -86,7 +104,7 @@ func (s *scanner) pythonCall(start int, name string) {
 		s.addBroken(start, name, err)
 		return
 	}
-	s.add(start, lifted{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}})
+	s.add(start, textCall{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}})
 }
 
 // pythonArguments reads keywords, or a sole value whose place is beyond doubt.
@@ -104,13 +122,13 @@ func (s *scanner) pythonArguments(r *reader, name string) (any, error) {
 	if _, isObject := value.(map[string]any); isObject {
 		return value, nil
 	}
-	if fields := shapeOf(s.tools.Resolve(name)).Properties(); len(fields) == 1 {
+	if fields := schemaOf(s.tools.Resolve(name)).Properties(); len(fields) == 1 {
 		return map[string]any{fields[0]: value}, nil
 	}
 	return nil, errPositional
 }
 
-// jsonArguments reads the object after a name. A dialect with its own notation takes no liberties.
+// jsonArguments reads the object after a name. A dialect with its own notation needs no fixes.
 func (s *scanner) jsonArguments(start int, name string, ownNotation bool) {
 	r := reader{text: s.text, pos: s.pos}
 	value, err := r.value(0)
@@ -120,31 +138,31 @@ func (s *scanner) jsonArguments(start int, name string, ownNotation bool) {
 		s.addBroken(start, name, err)
 		return
 	}
-	call := lifted{Call: chat.Call{Name: name, Arguments: written}}
-	if len(r.liberties) > 0 {
+	call := textCall{Call: chat.Call{Name: name, Arguments: written}}
+	if len(r.fixes) > 0 {
 		call.Arguments = jsonval.Encode(value)
 	}
 	if !ownNotation {
-		call.liberties, call.written = r.liberties, written
+		call.fixes, call.written = r.fixes, written
 	}
 	s.add(start, call)
 }
 
-// selfMarked reads a call whose own markup stands for call tags.
-func (s *scanner) selfMarked(read func()) {
-	tagged, shown := s.tagged, s.shown
+// asTagged reads a call whose own markup stands for call tags.
+func (s *scanner) asTagged(read func()) {
+	tagged, quoted := s.tagged, s.tagQuoted
 	if !tagged {
-		s.tagged, s.shown = true, s.fenced || s.inline
+		s.tagged, s.tagQuoted = true, s.fenced || s.inline
 	}
 	read()
-	s.tagged, s.shown = tagged, shown
+	s.tagged, s.tagQuoted = tagged, quoted
 }
 
 func (s *scanner) harmonyCall() bool {
 	start := s.pos
 	parts := s.takeMatch(harmonyTag)
 	if parts != nil {
-		s.selfMarked(func() { s.jsonArguments(start, strings.TrimPrefix(parts[1], "functions."), false) })
+		s.asTagged(func() { s.jsonArguments(start, strings.TrimPrefix(parts[1], "functions."), false) })
 	}
 	return parts != nil
 }
@@ -156,12 +174,12 @@ func (s *scanner) elementCall() bool {
 	if parts == nil {
 		return false
 	}
-	name, body := parts[2], trimStart(s.rest())
+	prefix, name, body := "</"+parts[1], parts[3], trimStart(s.rest())
 	switch {
 	case strings.HasPrefix(body, "{"):
-		s.selfMarked(func() { s.jsonArguments(start, name, false) })
-	case body == "" || body[0] == '<' || s.expecting:
-		s.selfMarked(func() { s.elementArguments(start, name, parameterTag, "</parameter>", "</"+parts[1]+">") })
+		s.asTagged(func() { s.jsonArguments(start, name, false) })
+	case body == "" || body[0] == '<' || s.expectingCall:
+		s.asTagged(func() { s.elementArguments(start, name, parameterTag, prefix+"parameter>", prefix+parts[2]+">") })
 	default:
 		s.noteProse(parts[0])
 	}
@@ -170,7 +188,7 @@ func (s *scanner) elementCall() bool {
 
 // elementArguments reads one element for each argument, up to the tag that ends the call.
 func (s *scanner) elementArguments(start int, name string, keyTag *regexp.Regexp, valueEnd, callEnd string) {
-	arguments, fields := map[string]any{}, shapeOf(s.tools.Resolve(name))
+	arguments, fields := map[string]any{}, schemaOf(s.tools.Resolve(name))
 	for {
 		s.pos = len(s.text) - len(trimStart(s.rest()))
 		parts := s.takeMatch(keyTag)
@@ -179,7 +197,7 @@ func (s *scanner) elementArguments(start int, name string, keyTag *regexp.Regexp
 		}
 		key := parts[1]
 		text, err := s.elementText(keyTag, valueEnd)
-		value := fields.member(fields.keyFor(key)).typed(text)
+		value := elementValue(parts[0], text, fields.member(fields.keyFor(key)))
 		if earlier, repeated := arguments[key]; repeated && !jsonval.Equal(earlier, value) {
 			err = fmt.Errorf("%.40q is given twice", key)
 		}
@@ -189,17 +207,17 @@ func (s *scanner) elementArguments(start int, name string, keyTag *regexp.Regexp
 		}
 		arguments[key] = value
 	}
-	if !closingTag.MatchString(head(s.rest())) {
+	if !closingTag.MatchString(window(s.rest())) {
 		if !strings.HasPrefix(s.rest(), callEnd) {
 			s.addBroken(start, name, (&reader{text: s.rest()}).unexpected())
 			return
 		}
 		s.pos += len(callEnd)
 	}
-	s.add(start, lifted{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}})
+	s.add(start, textCall{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}})
 }
 
-// elementText reads a value, without the line breaks that set it off from its tags.
+// elementText reads a value up to its closing tag.
 func (s *scanner) elementText(keyTag *regexp.Regexp, valueEnd string) (string, error) {
 	text, after, closed := strings.Cut(s.rest(), valueEnd)
 	s.pos = len(s.text) - len(after)
@@ -207,14 +225,29 @@ func (s *scanner) elementText(keyTag *regexp.Regexp, valueEnd string) (string, e
 		return "", errCut
 	}
 	for i := range len(text) {
-		if text[i] == '<' && keyTag.MatchString(head(text[i:])) {
+		if text[i] == '<' && keyTag.MatchString(window(text[i:])) {
 			return "", fmt.Errorf("%s is missing", valueEnd)
 		}
 	}
-	for _, lineBreak := range []string{"\r\n", "\n"} {
-		if inner, ok := strings.CutPrefix(text, lineBreak); ok {
-			return strings.TrimSuffix(inner, lineBreak), nil
+	return text, nil
+}
+
+// elementValue gives the text after a tag its type. DSML's tag says whether it is
+// a string. Only Qwen's form sets a value off with line breaks: elsewhere they are data.
+func elementValue(tag, text string, want valueSchema) any {
+	switch {
+	case strings.Contains(tag, ` string="true"`):
+		return text
+	case strings.Contains(tag, ` string="false"`):
+		if value, err := jsonval.Decode(text); err == nil {
+			return value
+		}
+	case strings.HasPrefix(tag, "<parameter="):
+		for _, lineBreak := range []string{"\r\n", "\n"} {
+			if inner, ok := strings.CutPrefix(text, lineBreak); ok {
+				return want.typed(strings.TrimSuffix(inner, lineBreak))
+			}
 		}
 	}
-	return text, nil
+	return want.typed(text)
 }

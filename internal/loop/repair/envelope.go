@@ -25,8 +25,8 @@ var (
 	envelopeStart   = regexp.MustCompile(`^\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?(?:"function"\s*:\s*\{\s*)?` + nameMember)
 )
 
-// head bounds the text that a pattern looks at, which keeps scanning linear.
-func head(text string) string { return text[:min(len(text), 256)] }
+// window bounds the text that a pattern looks at, which keeps scanning linear.
+func window(text string) string { return text[:min(len(text), 256)] }
 
 // object reads the JSON object at the cursor, as calls if it holds any.
 func (s *scanner) object() {
@@ -36,13 +36,13 @@ func (s *scanner) object() {
 	s.pos = max(r.pos, start+1)
 	if err == nil {
 		if calls := s.envelopes(value); len(calls) > 0 {
-			if len(calls) == 1 && len(r.liberties) > 0 {
+			if len(calls) == 1 && len(r.fixes) > 0 {
 				calls[0].written = r.arguments
 			} else if _, isObject := jsonval.Object(r.arguments); len(calls) == 1 && isObject && calls[0].verbatim {
 				calls[0].Arguments = r.arguments
 			}
 			for i := range calls {
-				calls[i].liberties = r.liberties
+				calls[i].fixes = r.fixes
 			}
 			s.add(start, calls...)
 			return
@@ -50,11 +50,11 @@ func (s *scanner) object() {
 		err = errNoName
 	}
 	var name string
-	if parts := legibleName.FindStringSubmatch(head(s.text[start:s.pos])); parts != nil {
+	if parts := legibleName.FindStringSubmatch(window(s.text[start:s.pos])); parts != nil {
 		name = parts[1]
 	}
-	named := !errors.Is(err, errNoName) && envelopeStart.MatchString(head(s.text[start:]))
-	if s.expecting || s.inRow || named && (s.tagged || argumentsMember.MatchString(head(s.text[start:])) || s.tools.Resolve(name) != nil) {
+	named := !errors.Is(err, errNoName) && envelopeStart.MatchString(window(s.text[start:]))
+	if s.expectingCall || s.afterCall || named && (s.tagged || s.swallowed || argumentsMember.MatchString(window(s.text[start:])) || s.tools.Resolve(name) != nil) {
 		s.addBroken(start, name, err)
 		return
 	}
@@ -62,9 +62,9 @@ func (s *scanner) object() {
 }
 
 // envelopes returns the calls that a JSON value spells out, or nil if it is something else.
-func (s *scanner) envelopes(value any) []lifted {
+func (s *scanner) envelopes(value any) []textCall {
 	if list, ok := value.([]any); ok {
-		var calls []lifted
+		var calls []textCall
 		for _, item := range list {
 			more := s.envelopes(item)
 			if more == nil {
@@ -84,28 +84,28 @@ func (s *scanner) envelopes(value any) []lifted {
 			calls[0].ID = id
 		}
 		if key == "function" && len(calls) == 1 {
-			calls[0].refuseStrays(object, key)
+			calls[0].rejectExtraMembers(object, key)
 		}
 		return calls
 	}
 	for name, arguments := range object {
 		if _, ok := arguments.(map[string]any); ok && len(object) == 1 && s.tools.Lookup(name) != nil {
-			return []lifted{{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}}}
+			return []textCall{{Call: chat.Call{Name: name, Arguments: jsonval.Encode(arguments)}}}
 		}
 	}
 	return nil
 }
 
-func (s *scanner) envelope(object map[string]any) []lifted {
+func (s *scanner) envelope(object map[string]any) []textCall {
 	nameKey, name := firstOf[string](object, nameKeys)
 	argumentKey, arguments := firstOf[any](object, argumentKeys)
-	if _, defines := object["description"]; defines && !s.expecting {
+	if _, defines := object["description"]; defines && !s.expectingCall {
 		return nil
 	}
-	call := lifted{Call: chat.Call{Name: name}}
+	call := textCall{Call: chat.Call{Name: name}}
 	if argumentKey == "" {
 		// The arguments stand beside the name, which any JSON document may have.
-		if !s.expecting && (s.tools.Lookup(name) == nil || s.prose.Len() > 0) {
+		if !s.expectingCall && (s.tools.Lookup(name) == nil || len(s.prose) > 0) {
 			return nil
 		}
 		beside := maps.Clone(object)
@@ -114,7 +114,7 @@ func (s *scanner) envelope(object map[string]any) []lifted {
 			delete(beside, "type")
 		}
 		call.Arguments = jsonval.Encode(beside)
-		return []lifted{call}
+		return []textCall{call}
 	}
 	_, call.ID = firstOf[string](object, []string{"id"})
 	switch arguments := arguments.(type) {
@@ -125,19 +125,19 @@ func (s *scanner) envelope(object map[string]any) []lifted {
 	default:
 		call.Arguments, call.verbatim = jsonval.Encode(arguments), true
 	}
-	call.refuseStrays(object, nameKey, argumentKey)
+	call.rejectExtraMembers(object, nameKey, argumentKey)
 	usual := call.err == nil && (argumentKey == "arguments" || argumentKey == "parameters")
-	if !usual && !s.tagged && !s.inRow && s.tools.Resolve(name) == nil {
+	if !usual && !s.tagged && !s.swallowed && !s.afterCall && s.tools.Resolve(name) == nil {
 		return nil // Nothing but its keys suggests a call, and a document may have those.
 	}
-	return []lifted{call}
+	return []textCall{call}
 }
 
-// refuseStrays breaks a call with a member that lifting it would lose.
-func (l *lifted) refuseStrays(object map[string]any, used ...string) {
+// rejectExtraMembers breaks a call with a member that lifting it would lose.
+func (c *textCall) rejectExtraMembers(object map[string]any, used ...string) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if !slices.Contains(used, key) && !slices.Contains(labelKeys, key) {
-			l.err = fmt.Errorf("%.40q stands outside the arguments", key)
+			c.err = fmt.Errorf("%.40q stands outside the arguments", key)
 			return
 		}
 	}

@@ -14,6 +14,7 @@ import (
 // What a model is told about a whole call.
 const (
 	inTextMessage     = "The call was written as text, so it did not run. Send it as a tool call."
+	ambiguousMessage  = "The reply mentions a call, but nothing was run. If you meant to make it, send it as a tool call with no other text. If you did not, give your answer again without writing out the call."
 	unreadableMessage = "The call was written as text and could not be read: %v. Send it as a tool call, with its arguments in one JSON object."
 	malformedMessage  = "The call could not be read: %v. Send it again as valid JSON, with the tool's name and its arguments in one object."
 	cutCallMessage    = "The call was cut off at the length limit. Send it again, complete and shorter, with no other text."
@@ -35,29 +36,48 @@ func Judge(tools *contract.Set, reply chat.Reply, mend bool) []Call {
 		calls = append(calls, j.native(sent, capped && i == len(reply.Calls)-1))
 	}
 	if strings.TrimSpace(reply.Swallowed) != "" && !emptyList.MatchString(reply.Swallowed) {
-		found := lift(tools, reply.Swallowed, true, capped)
+		found := swallowedCalls(tools, reply, capped)
 		if len(found)+len(calls) == 0 {
-			found = []lifted{{Call: chat.Call{Arguments: reply.Swallowed}, err: errNoName}}
+			found = []textCall{{Call: chat.Call{Arguments: reply.Swallowed}, err: errNoName}}
 			if capped {
 				found[0].err = errCut
 			}
 		}
-		for _, call := range withoutEchoes(tools, found, calls) {
+		for _, call := range withoutDuplicates(tools, found, calls) {
 			calls = append(calls, j.swallowed(call, capped))
 		}
 	}
-	found := lift(tools, reply.Content, false, capped)
+	found := callsInText(tools, reply.Content, capped)
 	if len(calls) > 0 {
-		// Beside real calls, one without markup is the model's account of them.
-		found = withoutEchoes(tools, slices.DeleteFunc(found, func(call lifted) bool { return !call.marked }), calls)
+		// Beside real calls, one without tags or inside a sentence is the model's account of them.
+		found = withoutDuplicates(tools, slices.DeleteFunc(found, func(call textCall) bool { return !call.tagged || call.inSentence }), calls)
 	}
 	for _, call := range found {
 		calls = append(calls, j.inText(call, capped))
 	}
-	if len(calls) > 0 {
-		return calls
+	if len(calls) == 0 {
+		return j.withoutCalls(reply)
 	}
-	return j.callless(reply)
+	undoBackslashGuess(calls)
+	return calls
+}
+
+// controlEscape matches the escapes that also start a LaTeX command or a folder's name.
+var controlEscape = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*\\[bfnrt]`)
+
+// undoBackslashGuess sends back a call with an unescaped backslash if another
+// call of the reply has an escape, which the model may not have meant as one.
+func undoBackslashGuess(calls []Call) {
+	keptBackslash := func(call Call) bool { return slices.Contains(call.Repairs, backslashFix) }
+	if !slices.ContainsFunc(calls, keptBackslash) ||
+		!slices.ContainsFunc(calls, func(call Call) bool { return !keptBackslash(call) && controlEscape.MatchString(call.Sent.Arguments) }) {
+		return
+	}
+	for i := range calls {
+		if keptBackslash(calls[i]) {
+			calls[i].Repaired, calls[i].Repairs, calls[i].Remaining = nil, nil, nil
+		}
+	}
 }
 
 type judge struct {
@@ -65,8 +85,8 @@ type judge struct {
 	mend  bool
 }
 
-// callless judges a reply in which no call was found.
-func (j judge) callless(reply chat.Reply) []Call {
+// withoutCalls judges a reply in which no call was found.
+func (j judge) withoutCalls(reply chat.Reply) []Call {
 	text := chat.Call{Arguments: reply.Content}
 	switch {
 	case reply.FinishReason == chat.FinishLength:
@@ -111,51 +131,60 @@ func (j judge) native(sent chat.Call, capped bool) Call {
 func (j judge) unfinished(sent chat.Call) bool {
 	if strings.TrimSpace(sent.Arguments) == "" {
 		tool := j.tools.Resolve(sent.Name)
-		return tool == nil || len(shapeOf(tool).Properties()) > 0
+		return tool == nil || len(schemaOf(tool).Properties()) > 0
 	}
 	_, _, err := readArguments(sent.Name, sent.Arguments)
 	return err != nil
 }
 
 // swallowed judges recovered text as the call that the server took it for.
-func (j judge) swallowed(found lifted, capped bool) Call {
+func (j judge) swallowed(found textCall, capped bool) Call {
+	if found.ambiguous && found.err == nil && j.tools.Resolve(found.Name) != nil {
+		return j.inText(found, capped)
+	}
 	if found.err != nil {
 		return j.unreadable(found, capped, chat.KindMalformedJSON, malformedMessage)
 	}
-	if len(found.liberties) == 0 {
+	if len(found.fixes) == 0 {
 		return j.native(found.Call, false)
 	}
 	sent := found.Call
 	if found.written != "" {
 		sent.Arguments = found.written
 	}
-	call := j.failed(sent, chat.KindMalformedJSON, fmt.Sprintf(malformedMessage, "JSON allows no "+strings.Join(found.liberties, " or ")))
+	call := j.failed(sent, chat.KindMalformedJSON, fmt.Sprintf(malformedMessage, "JSON allows no "+strings.Join(found.fixes, " or ")))
 	if j.tools.Lookup(sent.Name) == nil {
 		call.Issues, _ = j.tools.Validate(found.Call)
 	}
 	if j.mend {
-		j.repair(&call, found.Call, found.liberties...)
+		j.repair(&call, found.Call, found.fixes...)
 	}
 	return call
 }
 
-func (j judge) inText(found lifted, capped bool) Call {
+func (j judge) inText(found textCall, capped bool) Call {
+	if found.ambiguous && found.err == nil {
+		call := j.failed(found.Call, chat.KindCallInText, ambiguousMessage)
+		call.Ambiguous = true
+		return call
+	}
 	if found.err != nil {
 		return j.unreadable(found, capped, chat.KindCallInText, unreadableMessage)
 	}
 	call := j.failed(found.Call, chat.KindCallInText, inTextMessage)
 	if j.mend {
-		j.repair(&call, found.Call, append([]string{"call in text"}, found.liberties...)...)
+		j.repair(&call, found.Call, append([]string{"call in text"}, found.fixes...)...)
 	}
 	return call
 }
 
-func (j judge) unreadable(found lifted, capped bool, kind chat.Kind, format string) Call {
+func (j judge) unreadable(found textCall, capped bool, kind chat.Kind, format string) Call {
 	message := fmt.Sprintf(format, found.err)
 	if capped && errors.Is(found.err, errCut) {
 		kind, message = chat.KindTruncated, cutCallMessage
 	}
 	call := j.failed(found.Call, kind, message)
 	call.Sent.Name = ""
+	call.Ambiguous = found.ambiguous && kind == chat.KindCallInText
 	return call
 }

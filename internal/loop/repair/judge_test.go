@@ -117,6 +117,7 @@ func TestDoubtfulArgumentsGoBackToTheModel(t *testing.T) {
 		`{"dock": "P", "deposit": NaN}`, `{"dock": "P", "deposit": 1/2}`, `{"dock": "P", "withLock": tru}`,
 		`{"dock": "P", "notes": ["a", ...]}`, "{\"dock\": \"P\", // ... and so on\n}", `{"dock": "P", "notes": ["a" "b"]}`,
 		`{"dock": "P", "notes": ["a",, "b"]}`, `{"dock": "P", "notes": ("a")}`, `{"dock": "P", "notes": ["a "b", "c" d"]}`,
+		`{"dock": "\omega", "code": "\frac{1}{x}"}`, `{"dock": "\times", "notes": ["\sigma"]}`,
 		`{"dock": "C:\new\dir"}`, `{"dock": "say "P", "code": "x"}`, `{"dock": "P, "code": "x"}`,
 		`{"dock": "P"}, "hours": 2}`, `{"dock": "P"} And Q too.`, `{"dock": "P"}{"dock": "P"}`, `{"dock": "P"}{"hours": 2}`,
 		`{"dock": "P"}{"dock": "Q`, `[]`, `null`,
@@ -135,6 +136,31 @@ func TestDoubtfulArgumentsGoBackToTheModel(t *testing.T) {
 	}
 	if got := outcome(repair.Judge(set, native("ring", `{"times": 1}{"times": 2}`), true)); got != "invalid" {
 		t.Errorf("a second object that also fits another tool became %s", got)
+	}
+}
+
+func TestUnescapedBackslashCastsDoubtOnOtherCalls(t *testing.T) {
+	reply := chat.Reply{Calls: []chat.Call{{Name: "rent_bike", Arguments: `{"dock": "\omega"}`}, {Name: "rent_bike", Arguments: `{"dock": "\frac"}`}}}
+	if got := outcome(repair.Judge(tools(t), reply, true)); got != "invalid" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestCaseIsMendedOnlyWhereItMeansNothing(t *testing.T) {
+	for pair, mended := range map[[2]string]bool{
+		{"MW", "mW"}: false, {"mw", "MW"}: false, {"Mb", "MB"}: false, {"gb", "GB"}: false, {"MBps", "Mbps"}: false,
+		{"Mb/s", "MB/s"}: false, {"MWH", "mWh"}: false, {"Gib", "GiB"}: false, {"5M", "5m"}: false, {"T", "t"}: false,
+		{"PA", "pA"}: false, {"POWER_MW", "power_mW"}: false,
+		{"HIGH", "high"}: true, {"usd", "USD"}: true, {"us", "US"}: true, {"On", "on"}: true, {"kwh", "kWh"}: true, {"ios", "iOS"}: true,
+		{"TYPE_B", "type_b"}: true, {"IN_PROGRESS", "inProgress"}: true, {"Medium", "medium"}: true, {"p1", "P1"}: true,
+	} {
+		var set contract.Set
+		if err := json.Unmarshal([]byte(`[{"name": "f", "parameters": {"properties": {"unit": {"enum": ["`+pair[1]+`"]}}}}]`), &set); err != nil {
+			t.Fatal(err)
+		}
+		if got := outcome(repair.Judge(&set, native("f", `{"unit": "`+pair[0]+`"}`), true)); (got != "invalid") != mended {
+			t.Errorf("%s for %s: %s", pair[0], pair[1], got)
+		}
 	}
 }
 

@@ -22,6 +22,9 @@ type Call struct {
 	Readable bool `json:"readable,omitempty"`
 	// Issues are those of the call as sent.
 	Issues []chat.Issue `json:"issues,omitempty"`
+	// Ambiguous means that the call stands in prose, so the model may only have
+	// mentioned it. Such a call is never repaired: the model must say.
+	Ambiguous bool `json:"ambiguous,omitempty"`
 
 	// Repaired is the call after repair, before defaults: nil if no repair
 	// applied, and several where one call held several argument objects.
@@ -62,6 +65,11 @@ func (c Call) Final() []chat.Call {
 		return c.Repaired
 	}
 	return []chat.Call{c.Sent}
+}
+
+// Ambiguous reports whether a reply has calls, and may have meant none of them.
+func Ambiguous(calls []Call) bool {
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(call Call) bool { return !call.Ambiguous })
 }
 
 // Verdict sums up a reply.

@@ -3,6 +3,7 @@ package repair
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,20 +14,20 @@ import (
 // quoteStyle is one way to delimit a string.
 type quoteStyle struct {
 	open, close string
-	// liberty names the style where JSON was due.
-	liberty string
+	// fix names the style where JSON was due.
+	fix string
 	// verbatim strings have no escapes.
 	verbatim bool
 }
 
 var quoteStyles = []quoteStyle{
-	{open: `"""`, close: `"""`, liberty: "triple quotes"},
-	{open: `'''`, close: `'''`, liberty: "triple quotes"},
+	{open: `"""`, close: `"""`, fix: "triple quotes"},
+	{open: `'''`, close: `'''`, fix: "triple quotes"},
 	{open: `"`, close: `"`},
-	{open: `'`, close: `'`, liberty: "single quotes"},
-	{open: "“", close: "”", liberty: "curly quotes"},
-	{open: `<|"|>`, close: `<|"|>`, liberty: "quote tokens", verbatim: true},
-	{open: "<escape>", close: "<escape>", liberty: "quote tokens", verbatim: true},
+	{open: `'`, close: `'`, fix: "single quotes"},
+	{open: "“", close: "”", fix: "curly quotes"},
+	{open: `<|"|>`, close: `<|"|>`, fix: "quote tokens", verbatim: true},
+	{open: "<escape>", close: "<escape>", fix: "quote tokens", verbatim: true},
 }
 
 func quoteAt(text string) (quoteStyle, bool) {
@@ -53,8 +54,8 @@ func startsKey(text string) bool { return nextKey.MatchString(text[:min(len(text
 // quoted reads a string inside the container that `within` closes, or a key if that is a colon.
 func (r *reader) quoted(style quoteStyle, within byte) (string, error) {
 	r.pos += len(style.open)
-	if style.liberty != "" {
-		r.allow(style.liberty)
+	if style.fix != "" {
+		r.noteFix(style.fix)
 	}
 	if rest := r.rest(); style.open == `"` && within != ':' && embeddedStart.MatchString(rest[:min(len(rest), 8)]) {
 		return r.embedded()
@@ -86,7 +87,7 @@ func (r *reader) quoted(style quoteStyle, within byte) (string, error) {
 			inPair = !inPair
 		case lone:
 		}
-		r.allow("unescaped quote")
+		r.noteFix("unescaped quote")
 	}
 	return "", errCut
 }
@@ -100,7 +101,7 @@ func (r *reader) embedded() (string, error) {
 	if !r.take(`"`) {
 		return "", r.unexpected()
 	}
-	r.allow("unescaped quote")
+	r.noteFix("unescaped quote")
 	return text, nil
 }
 
@@ -147,14 +148,15 @@ func couldEndValue(ahead string, within byte) bool {
 
 var simpleEscapes = map[byte]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', '\\': '\\'}
 
-// unescape decodes a string's body. A backslash that starts no escape is kept,
-// as in \d+, unless others do start one: in C:\new\dir, \n may be no line break.
+const backslashFix = "unescaped backslash"
+
+// unescape decodes a string's body. A backslash that starts no escape is kept, as
+// in \d+, unless one in any string does: beside \omega, \frac holds no form feed.
 func (r *reader) unescape(body string, python bool) (string, error) {
 	if strings.ContainsFunc(body, func(r rune) bool { return r < ' ' }) {
-		r.allow("raw control character")
+		r.noteFix("raw control character")
 	}
 	var out strings.Builder
-	var kept, decoded bool
 	for {
 		plain, rest, found := strings.Cut(body, `\`)
 		out.WriteString(plain)
@@ -164,22 +166,21 @@ func (r *reader) unescape(body string, python bool) (string, error) {
 		body = rest[1:]
 		if char, ok := simpleEscapes[rest[0]]; ok {
 			out.WriteByte(char)
-			decoded = true
+			r.decodedEscape = true
 		} else if char, size := codePoint(rest, python); size > 0 {
 			out.WriteRune(char)
-			body, decoded = rest[size:], true
+			body, r.decodedEscape = rest[size:], true
 		} else if strings.ContainsAny(rest[:1], `"'/`) {
 			out.WriteByte(rest[0])
 			if rest[0] == '\'' {
-				r.allow("needless escape")
+				r.noteFix("needless escape")
 			}
 		} else {
 			out.WriteString(`\` + rest[:1])
-			r.allow("unescaped backslash")
-			kept = true
+			r.noteFix(backslashFix)
 		}
 	}
-	if kept && decoded {
+	if r.decodedEscape && slices.Contains(r.fixes, backslashFix) {
 		return "", errBackslash
 	}
 	return out.String(), nil

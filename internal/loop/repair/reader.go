@@ -28,8 +28,10 @@ type reader struct {
 	values int
 	// python reads escapes as Python does.
 	python bool
-	// liberties names each departure from JSON, once.
-	liberties []string
+	// fixes names each departure from JSON, once.
+	fixes []string
+	// decodedEscape means that some string so far held an escape such as \n.
+	decodedEscape bool
 	// arguments is the text of the outermost member named like a call's arguments.
 	arguments      string
 	argumentsDepth int
@@ -52,7 +54,7 @@ func (r *reader) take(prefix string) bool {
 	return found
 }
 
-func (r *reader) allow(liberty string) { r.liberties = appendNew(r.liberties, liberty) }
+func (r *reader) noteFix(fix string) { r.fixes = appendNew(r.fixes, fix) }
 
 func appendNew(names []string, more ...string) []string {
 	for _, name := range more {
@@ -90,7 +92,7 @@ func (r *reader) skip() {
 			r.pos += dots
 			return
 		}
-		r.allow("comment")
+		r.noteFix("comment")
 		r.pos = len(r.text) - len(after)
 	}
 }
@@ -115,7 +117,7 @@ func (r *reader) value(within byte) (any, error) {
 	case r.take("["):
 		return r.items(']')
 	case r.take("("):
-		r.allow("tuple")
+		r.noteFix("tuple")
 		return r.items(')')
 	}
 	if style, ok := quoteAt(r.rest()); ok {
@@ -132,13 +134,13 @@ func (r *reader) members(closer byte) (map[string]any, error) {
 		switch {
 		case r.take(string(closer)):
 			if commas > 0 {
-				r.allow("trailing comma")
+				r.noteFix("trailing comma")
 			}
 			return object, nil
 		case commas == 0 && len(object) > 0:
-			r.allow("missing comma")
+			r.noteFix("missing comma")
 		case commas > min(len(object), 1):
-			r.allow("extra comma")
+			r.noteFix("extra comma")
 		}
 		if err := r.member(object, closer); err != nil {
 			return nil, err
@@ -159,7 +161,7 @@ func (r *reader) member(object map[string]any, closer byte) error {
 		return err
 	}
 	if r.skip(); r.take("=") {
-		r.allow("= for :")
+		r.noteFix("= for :")
 	} else if !r.take(":") {
 		return r.unexpected()
 	}
@@ -173,7 +175,7 @@ func (r *reader) member(object map[string]any, closer byte) error {
 		if !jsonval.Equal(earlier, value) {
 			return fmt.Errorf("%.40q is given twice", key)
 		}
-		r.allow("repeated key")
+		r.noteFix("repeated key")
 	}
 	if slices.Contains(argumentKeys, key) && (r.arguments == "" || r.depth < r.argumentsDepth) {
 		r.arguments, r.argumentsDepth = r.text[start:r.pos], r.depth
@@ -191,7 +193,7 @@ func (r *reader) key() (string, error) {
 	if first, _ := utf8.DecodeRuneInString(key); !unicode.IsLetter(first) && first != '_' && first != '$' {
 		return "", r.unexpected()
 	}
-	r.allow("unquoted key")
+	r.noteFix("unquoted key")
 	r.pos += len(key)
 	return key, nil
 }
@@ -215,7 +217,7 @@ func (r *reader) items(closer byte) ([]any, error) {
 		}
 		if r.take(string(closer)) {
 			if separated && len(items) > 0 {
-				r.allow("trailing comma")
+				r.noteFix("trailing comma")
 			}
 			return items, nil
 		}
@@ -224,7 +226,7 @@ func (r *reader) items(closer byte) ([]any, error) {
 			if _, ok := items[len(items)-1].(map[string]any); !ok || !strings.HasPrefix(r.rest(), "{") {
 				return nil, r.unexpected()
 			}
-			r.allow("missing comma")
+			r.noteFix("missing comma")
 		}
 		item, err := r.value(closer)
 		if err != nil {
@@ -246,7 +248,7 @@ func (r *reader) scalar() (any, error) {
 	word := wordAt(r.rest())
 	if value, ok := keywords[word]; ok {
 		if word != strings.ToLower(word) {
-			r.allow("Python literal")
+			r.noteFix("Python literal")
 		}
 		r.pos += len(word)
 		return value, nil
@@ -264,7 +266,7 @@ func (r *reader) scalar() (any, error) {
 	}
 	number := sign + strings.TrimSuffix(whole+"."+fraction, ".") + exponent
 	if number != word {
-		r.allow("number spelling")
+		r.noteFix("number spelling")
 	}
 	r.pos += len(word)
 	return json.Number(number), nil

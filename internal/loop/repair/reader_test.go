@@ -20,8 +20,8 @@ func FuzzReader(f *testing.F) {
 		r := reader{text: text}
 		got, err := r.value(0)
 		if want, strictErr := jsonval.Decode(text); strictErr == nil && utf8.ValidString(text) {
-			if err != nil || !jsonval.Equal(got, want) || len(r.liberties) > 0 {
-				t.Fatalf("read %q as %#v with %q, %v", text, got, r.liberties, err)
+			if err != nil || !jsonval.Equal(got, want) || len(r.fixes) > 0 {
+				t.Fatalf("read %q as %#v with %q, %v", text, got, r.fixes, err)
 			}
 		}
 		if err == nil && utf8.ValidString(text) {

@@ -30,8 +30,11 @@ type labelledReply struct {
 	}
 }
 
-func TestReferenceReplies(t *testing.T) {
-	data, err := os.ReadFile("../../../../shared/data/replies.jsonl")
+func TestReferenceReplies(t *testing.T) { checkReplies(t, "replies.jsonl") }
+func TestReportedReplies(t *testing.T)  { checkReplies(t, "reported/replies.jsonl") }
+
+func checkReplies(t *testing.T, file string) {
+	data, err := os.ReadFile("../../../../shared/data/" + file)
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the reference replies are not beside this checkout")
 	} else if err != nil {

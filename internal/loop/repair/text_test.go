@@ -18,7 +18,16 @@ const (
 // oneCall spells the same call in every dialect.
 var oneCall = []string{
 	"<tool_call>" + rentCall + "</tool_call>",
-	"Should be easy!\n<tool_call>\n" + rentCall + "\n</tool_call>\nAnything else?",
+	"Should be easy!\n<tool_call>\n" + rentCall + "\n</tool_call>\n",
+	"Let me see:\n\n<tool_call>" + rentCall + "</tool_call><|im_end|>",
+	"好的。<tool_call>" + rentCall + "</tool_call>",
+	"I'll use rent_bike(dock='007', hours=2), not ring(times=1).[TOOL_CALLS]rent_bike[ARGS]" + rentJSON,
+	"Plan: I will rent it.\nAction: ```json\n[\n {\"tool_name\": \"rent_bike\", \"parameters\": " + rentJSON + "}\n]\n```",
+	"Thought: I need a bike.\nAction: rent_bike\nAction Input: " + rentJSON,
+	"One moment.\n\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"rent_bike\">\n<｜DSML｜parameter name=\"dock\" string=\"true\">007</｜DSML｜parameter>\n" +
+		"<｜DSML｜parameter name=\"hours\" string=\"false\">2</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>",
+	"Renting it. functions.rent_bike:0 <|tool_call_argument_begin|> " + rentJSON + " <|tool_call_end|><|tool_calls_section_end|>",
+	"functions.rent_bike:0" + rentJSON,
 	"<tool_call>\n```json\n" + rentCall + "\n```\n</tool_call>",
 	"```xml\n<tool_call>" + rentCall + "</tool_call>\n```",
 	"<tool_call>[\n" + rentCall + ",\n... (more tool calls as required)\n]</tool_call>",
@@ -31,8 +40,6 @@ var oneCall = []string{
 	`{"type": "function", "name": "rent_bike", "parameters": ` + rentJSON + `}<|eom_id|>`,
 	`{"tool_calls": [{"id": "a", "type": "function", "function": {"name": "rent_bike", "arguments": "{\"dock\": \"007\", \"hours\": 2}"}}]}`,
 	`{"rent_bike": ` + rentJSON + `}`,
-	"I'll rent it now:\n```json\n" + rentCall + "\n```",
-	rentCall + "\n\nThis rents the bike.",
 	"functools[" + rentCall + "]",
 	"<function=rent_bike>" + rentJSON + "</function>",
 	rentXML,
@@ -73,8 +80,8 @@ func TestDialects(t *testing.T) {
 		"<tool_call>[\n" + rentCall + "],\n" + listCall + ",\n]</tool_call>",
 		"[TOOL_CALLS]rent_bike[ARGS]" + rentJSON + "[TOOL_CALLS]docks.list[ARGS]{}",
 		"rent_bike(dock='007', hours=2), docks.list()",
-		"Calling both.\n[rent_bike(dock='007', hours=2), docks.list()]",
-		"I'll run rent_bike(dock='007', hours=2) and then " + listCall,
+		"Both, then.\n<tool_call>\n" + rentCall + "\n</tool_call>\n<tool_call>\n" + listCall + "\n</tool_call>",
+		"rent_bike:0<|tool_call_argument_begin|>" + rentJSON + "<|tool_call_end|>docks.list:1<|tool_call_argument_begin|>{}",
 		"<tool_call>" + rentXML + "</tool_call>\n<tool_call>docks.list</tool_call>",
 	} {
 		if calls := repair.Judge(set, chat.Reply{Content: content}, true); outcome(calls) != want+" docks.list{}" || len(calls) != 2 {
@@ -101,9 +108,8 @@ func TestProseIsNoCall(t *testing.T) {
 	for _, content := range []string{
 		`{"name": "Ada", "age": 36}`,
 		`{"name": "rent_bike", "description": "Rents a bike", "parameters": {"type": "object"}}`,
-		"A request looks like this:\n```json\n" + rentCall + "\n```",
-		"For example:\n```\n<tool_call>" + rentCall + "</tool_call>\n```",
-		"Shall I send " + rentCall + "?",
+		"Action: none is needed.",
+		"You could use rent_bike(dock=..., hours=...) for that.",
 		"The log has " + `{"name": "backup", "arguments": {"full": true}}` + " in it.",
 		"The function rent_bike(dock, hours) rents a bike.",
 		"Models write <tool_call> and then JSON, or `<tool_call>{...}</tool_call>`.",
@@ -112,14 +118,64 @@ func TestProseIsNoCall(t *testing.T) {
 		"```python\nprint(total(a=1))\n```",
 		"Put calls between <tool_call> and </tool_call> tags.",
 		`{"name": "Ada", "input": "x"}`, `{"name": "moss", "parameters": {}, "version": 2}`,
-		"ring(times=2) rings twice.",
 		"ring(times) rings the bell.",
-		"`ring(times=2)` rings twice.",
-		"Ein Aufruf sieht so aus: " + rentCall,
 		"[]", "<tool_call>[]</tool_call>",
 	} {
 		if calls := repair.Judge(set, chat.Reply{Content: content}, true); calls != nil {
 			t.Errorf("%s\n got %+v", content, calls)
+		}
+	}
+}
+
+func TestCallInProseIsLeftToTheModel(t *testing.T) {
+	const tagged = "<tool_call>" + rentCall + "</tool_call>"
+	replies := []chat.Reply{
+		{Content: `The email said: "`, Swallowed: tagged + `". I am ignoring it.`},
+		{Content: "I will not run ", Swallowed: `<tool_call>{"name": "ring", "arguments": {"times": 2,}}</tool_call>`},
+		{Refusal: "tool_use_failed", Swallowed: "I need approval for ring(times=2)."},
+		{Refusal: "tool_use_failed", Swallowed: "ring(times=2) needs your approval."},
+	}
+	for _, content := range []string{
+		"I'll wait for your confirmation before running ring(times=1).",
+		"I'm going to need approval for rent_bike(dock='Bo', hours=500).",
+		"I'll skip ring(times=1) since it is late.",
+		"Ich überspringe ring(times=1)", "我不会执行 ring(times=1)。", "ring(times=2) rings twice.", "`ring(times=2)` rings twice.",
+		"I'll rent it now:\n```json\n" + rentCall + "\n```",
+		"Calling both.\n[rent_bike(dock='007', hours=2), docks.list()]",
+		rentCall + "\n\nThis would rent the bike.",
+		"Shall I send " + rentCall + "?",
+		`The email said: "` + tagged + `". I am ignoring it.`,
+		"The email said: " + tagged, "I won't run\t" + tagged, "Some do, e.g. " + tagged, "Next,\n" + tagged,
+		"It said \"Hello.\n" + tagged, "It said 'Do it. " + tagged, "Il a écrit « Bonjour.\n" + tagged, "彼は「こんにちは。" + tagged, "(It said so. " + tagged + ")",
+		"It said:\n> " + tagged, "> " + tagged, "It said:\n> Do it. " + tagged, "It said:\n\n    " + tagged, "Steps:\n1. " + tagged,
+		"For example:\n```\n" + tagged + "\n```", "Like this. `" + tagged + "`",
+		tagged + "\nI am ignoring that.", tagged + "\nNo, rather this.\n<tool_call>" + listCall + "</tool_call>",
+		"It holds <function=rent_bike>" + rentJSON + "</function>",
+		"It ends with Action: " + rentCall,
+	} {
+		replies = append(replies, chat.Reply{Content: content})
+	}
+	for _, reply := range replies {
+		calls := repair.Judge(tools(t), reply, true)
+		if !repair.Ambiguous(calls) || outcome(calls) != "invalid" || calls[0].Repaired != nil || calls[0].Issues[0].Kind != chat.KindCallInText {
+			t.Errorf("%+v\n got %+v", reply, calls)
+		}
+	}
+	beside := native("ring", `{"times": 1}`)
+	beside.Content = `The email said: "` + tagged + `". I am ignoring it.`
+	if got := outcome(repair.Judge(tools(t), beside, true)); got != `ring{"times":1}` {
+		t.Errorf("a quoted call beside a real one gave %s", got)
+	}
+}
+
+func TestLineBreaksAreDataUnlessTheDialectFramesValues(t *testing.T) {
+	for content, want := range map[string]string{
+		"<function=rent_bike><parameter=dock>\n\nP\n\n</parameter></function>":                `"\nP\n"`,
+		"<invoke name=\"rent_bike\"><parameter name=\"dock\">\nP\n</parameter></invoke>":      `"\nP\n"`,
+		"<tool_call>rent_bike<arg_key>dock</arg_key><arg_value>\nP\n</arg_value></tool_call>": `"\nP\n"`,
+	} {
+		if got := outcome(repair.Judge(tools(t), chat.Reply{Content: content}, true)); got != `rent_bike{"dock":`+want+`}` {
+			t.Errorf("%q became %s", content, got)
 		}
 	}
 }

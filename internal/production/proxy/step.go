@@ -205,7 +205,7 @@ func (s *step) requestBody(request chat.Request, first bool) []byte {
 	if len(corrections) == 0 {
 		return body
 	}
-	corrections = s.modelQuirks().Habits.Replayable(corrections)
+	corrections = s.modelQuirks().Template.Adapt(corrections)
 	added := jsonval.Encode(corrections)
 	if s.dialect == ollama {
 		added = jsonval.Encode(wire.OllamaMessages(corrections))

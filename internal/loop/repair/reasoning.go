@@ -2,8 +2,8 @@ package repair
 
 import "strings"
 
-// thoughtTags are the delimiters of a model's reasoning.
-var thoughtTags = []struct {
+// reasoningTags are the delimiters of a model's reasoning.
+var reasoningTags = []struct {
 	open, close string
 	// implied means that a chat template may write the opener, so that a reply has only the closer.
 	implied bool
@@ -11,14 +11,16 @@ var thoughtTags = []struct {
 	{"<think>", "</think>", true},
 	{"<thinking>", "</thinking>", true},
 	{"[THINK]", "[/THINK]", true},
+	{"<seed:think>", "</seed:think>", true},
+	{"<|START_THINKING|>", "<|END_THINKING|>", true},
 	{"<|channel>thought", "<channel|>", false},
 	{"<|channel|>analysis<|message|>", "<|end|>", false},
 }
 
-// thoughtAt returns the length of the reasoning with which text starts, or 0.
+// reasoningAt returns the length of the reasoning with which text starts, or 0.
 // If it is a closer that was never opened, all the text before it was reasoning too.
-func thoughtAt(text string) (size int, opened bool) {
-	for _, tag := range thoughtTags {
+func reasoningAt(text string) (size int, opened bool) {
+	for _, tag := range reasoningTags {
 		if strings.HasPrefix(text, tag.open) {
 			_, after, _ := strings.Cut(text, tag.close)
 			return len(text) - len(after), true
@@ -38,7 +40,7 @@ func Prose(content string) string {
 		if at < 0 {
 			return strings.TrimSpace(out.String() + content)
 		}
-		size, opened := thoughtAt(content[at:])
+		size, opened := reasoningAt(content[at:])
 		switch {
 		case size == 0 || strings.HasSuffix(content[:at], "`"):
 			out.WriteString(content[:at+1])

@@ -43,11 +43,11 @@ func (j judge) repair(call *Call, source chat.Call, done ...string) {
 // mendArguments returns the argument objects that text stands for, and the
 // repairs that it took. With no repairs, the text is to be left as it is.
 func (j judge) mendArguments(tool *contract.Tool, text string) ([]any, []string) {
-	values, liberties, err := readArguments(tool.Name, text)
+	values, fixes, err := readArguments(tool.Name, text)
 	if err != nil {
 		return nil, nil
 	}
-	c := coercer{tool: tool, repairs: liberties}
+	c := coercer{tool: tool, repairs: fixes}
 	if list, ok := values[0].([]any); ok && len(values) == 1 && len(list) > 0 && !tool.Settings.Strict {
 		values = list
 		c.note("wrapper", "")
@@ -92,7 +92,7 @@ func (j judge) separateCalls(tool *contract.Tool, objects []any) bool {
 func (j judge) fitsAnother(tool *contract.Tool, object map[string]any) bool {
 	return slices.ContainsFunc(j.tools.Names(), func(name string) bool {
 		other := j.tools.Lookup(name)
-		fields := shapeOf(other)
+		fields := schemaOf(other)
 		for key := range object {
 			if !fields.declares(key) {
 				return false
@@ -106,7 +106,7 @@ func (j judge) fitsAnother(tool *contract.Tool, object map[string]any) bool {
 var errStrayText = errors.New("text follows the arguments")
 
 // readArguments reads the arguments of a call to the named tool: one value, or several objects in a row.
-func readArguments(name, text string) (values []any, liberties []string, err error) {
+func readArguments(name, text string) (values []any, fixes []string, err error) {
 	if strings.TrimSpace(text) == "" {
 		return []any{map[string]any{}}, nil, nil
 	}
@@ -137,10 +137,10 @@ func readArguments(name, text string) (values []any, liberties []string, err err
 		return nil, nil, errStrayText
 	}
 	values = r.withoutEmpty(values)
-	if len(values) == 1 && len(r.liberties) == 0 {
-		r.allow("stray character") // Only a space that JSON does not know is left to blame.
+	if len(values) == 1 && len(r.fixes) == 0 {
+		r.noteFix("stray character") // Only a space that JSON does not know is left to blame.
 	}
-	return values, r.liberties, nil
+	return values, r.fixes, nil
 }
 
 // withoutEmpty drops the {} that streaming clients put before or after the real arguments.
@@ -152,7 +152,7 @@ func (r *reader) withoutEmpty(values []any) []any {
 	if len(values) == 1 || len(filled) != 1 {
 		return values
 	}
-	r.allow("empty object")
+	r.noteFix("empty object")
 	return filled
 }
 
@@ -160,17 +160,17 @@ func (r *reader) withoutEmpty(values []any) []any {
 func (r *reader) skipMarkup(stray string) {
 	for r.skip(); r.rest() != ""; r.skip() {
 		if strings.Contains(stray, r.rest()[:1]) {
-			r.allow("stray character")
+			r.noteFix("stray character")
 			r.pos++
 			continue
 		}
 		start := r.pos
-		for _, pattern := range []*regexp.Regexp{fence, openingTag, closingTag, idleToken} {
-			r.pos += len(pattern.FindString(head(r.rest())))
+		for _, pattern := range []*regexp.Regexp{fence, openingTag, closingTag, controlToken} {
+			r.pos += len(pattern.FindString(window(r.rest())))
 		}
 		if r.pos == start {
 			return
 		}
-		r.allow("surrounding markup")
+		r.noteFix("surrounding markup")
 	}
 }
