@@ -13,12 +13,11 @@ const (
 type Cache struct {
 	mu    sync.Mutex
 	sets  map[string]*Set
-	order []string
 	bytes int
 }
 
 // Parse compiles anything that ParseTools reads. The same bytes give the same
-// Set until newer ones have pushed it out.
+// Set until the cache is full, and is emptied.
 func (c *Cache) Parse(data []byte) (*Set, error) {
 	c.mu.Lock()
 	set := c.sets[string(data)]
@@ -39,14 +38,9 @@ func (c *Cache) keep(key string, set *Set) *Set {
 	if earlier := c.sets[key]; earlier != nil {
 		return earlier
 	}
-	for len(c.order) > 0 && (len(c.order) >= maxCachedSets || c.bytes+len(key) > maxCachedBytes) {
-		delete(c.sets, c.order[0])
-		c.bytes -= len(c.order[0])
-		c.order[0], c.order = "", c.order[1:]
+	if c.bytes += len(key); c.sets == nil || len(c.sets) >= maxCachedSets || c.bytes > maxCachedBytes {
+		c.sets, c.bytes = map[string]*Set{}, len(key)
 	}
-	if c.sets == nil {
-		c.sets = map[string]*Set{}
-	}
-	c.sets[key], c.order, c.bytes = set, append(c.order, key), c.bytes+len(key)
+	c.sets[key] = set
 	return set
 }

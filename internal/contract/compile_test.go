@@ -66,6 +66,8 @@ func TestRefusals(t *testing.T) {
 		{tool(withX(`{"pattern":"("}`), ""), "not a regular expression"},
 		{tool(withX(`{"type":"string","type":"integer"}`), ""), "duplicate"},
 		{tool(withX(`{"$ref":"#/$defs/gone"}`), ""), `"#/$defs/gone" is not in this schema`},
+		{tool(withX(`{"$ref":"#gone"}`), ""), `"#gone" is not in this schema`},
+		{tool(`{"$ref":"#/$defs/a","$defs":{"a":{"type":"dict"}}}`, ""), `parameters.$defs.a.type: unknown type "dict"`},
 		{tool(`{"anyOf":[{"$ref":"#"}]}`, ""), "leads back to itself"},
 		{tool(chain(40, `{"properties":{"a":NEXT,"b":NEXT}}`), ""), "too large"},
 		{tool(chain(40, `{"allOf":[NEXT,NEXT]}`), ""), "too large"},

@@ -22,7 +22,7 @@ func (t *Tool) DecodingSchema(only ...string) json.RawMessage {
 	flat := flatten(t.root, maxSchemaDepth)
 	flat.set("type", "object")
 	if len(only) > 0 {
-		hoist(flat)
+		liftBranchProperties(flat)
 		properties := flat.object("properties").only(only...)
 		for _, name := range only {
 			if !properties.has(name) {
@@ -33,7 +33,7 @@ func (t *Tool) DecodingSchema(only ...string) json.RawMessage {
 	}
 	if flat.has("anyOf") || flat.has("oneOf") {
 		// Callers embed the result, and rely on its being one object.
-		hoist(flat)
+		liftBranchProperties(flat)
 	}
 	return encodeOrdered(forGrammar(flat))
 }
@@ -99,7 +99,7 @@ func typeForGrammar(flat *object, jsonType string) *object {
 }
 
 func membersForGrammar(flat, schema *object) {
-	hoist(flat)
+	liftBranchProperties(flat)
 	extra := flat.object("additionalProperties")
 	if !flat.has("properties") && !flat.has("required") && extra == nil {
 		return

@@ -21,9 +21,9 @@ func (t *Tool) Input(args map[string]any) map[string]any {
 func complete(schemas []*Node, value any, strip bool) any {
 	switch value := value.(type) {
 	case map[string]any:
-		return completeObject(governing(schemas, value), value, strip)
+		return completeObject(applicable(schemas, value), value, strip)
 	case []any:
-		schemas = governing(schemas, value)
+		schemas = applicable(schemas, value)
 		items := make([]any, len(value))
 		for i, item := range value {
 			items[i] = complete(mapped(schemas, func(n *Node) *Node { return n.ownItem(i) }), item, strip)
@@ -39,7 +39,7 @@ func completeObject(schemas []*Node, members map[string]any, strip bool) map[str
 	completed := make(map[string]any, len(members))
 	for key, member := range members {
 		inner := mapped(schemas, func(n *Node) *Node {
-			return cmp.Or(n.named("properties", key), n.patterned(key), n.child("additionalProperties"), n.child("unevaluatedProperties"))
+			return cmp.Or(n.named("properties", key), n.patternMember(key), n.child("additionalProperties"), n.child("unevaluatedProperties"))
 		})
 		if !strip || !declares || slices.ContainsFunc(inner, func(n *Node) bool { return n != nil && !n.never }) ||
 			slices.ContainsFunc(schemas, func(n *Node) bool { return slices.Contains(n.check.Required, key) }) {
@@ -64,22 +64,22 @@ func (n *Node) defaultValue() (any, bool) {
 	if !ok || value == nil && !n.Allows("null") {
 		return nil, false
 	}
-	if n.engine.recursive {
+	if n.validator.recursive {
 		// Defaults within defaults might never end.
 		return value, true
 	}
 	return complete([]*Node{n}, value, false), true
 }
 
-// governing lists the schemas whose own keywords apply to a value: through
+// applicable lists the schemas whose own keywords apply to a value: through
 // references, the branches that it takes and the conditions that it meets.
-func governing(schemas []*Node, value any) []*Node {
+func applicable(schemas []*Node, value any) []*Node {
 	var found []*Node
 	for _, n := range schemas {
 		if n == nil {
 			continue
 		}
-		inner := slices.Concat(n.parts(), taken(n.children("anyOf"), value), taken(n.children("oneOf"), value))
+		inner := slices.Concat(n.parts(), matchingBranches(n.children("anyOf"), value), matchingBranches(n.children("oneOf"), value))
 		if condition := n.child("if"); condition != nil && condition.Accepts(value) {
 			inner = append(inner, condition, n.child("then"))
 		} else if condition != nil {
@@ -90,12 +90,12 @@ func governing(schemas []*Node, value any) []*Node {
 				inner = append(inner, as[*Node](dependent))
 			}
 		}
-		found = append(append(found, n), governing(inner, value)...)
+		found = append(append(found, n), applicable(inner, value)...)
 	}
 	return distinct(found)
 }
 
-func taken(branches []*Node, value any) []*Node {
+func matchingBranches(branches []*Node, value any) []*Node {
 	branches = slices.DeleteFunc(slices.Clone(branches), func(n *Node) bool { return !n.Allows(typeOf(value)) })
 	if len(branches) > 1 {
 		branches = slices.DeleteFunc(branches, func(n *Node) bool { return !n.Accepts(value) })

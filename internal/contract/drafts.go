@@ -5,23 +5,29 @@ import (
 	"strings"
 )
 
-// structural keywords only name or hold schemas, and mean nothing once references are resolved.
-var structural = []string{"$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "$defs", "definitions", "nullable"}
+// identifiers name a schema for references.
+var identifiers = []string{"$id", "$anchor", "$dynamicAnchor"}
 
-// modernise copies one schema's keywords, in the terms of draft 2020-12.
-func modernise(source *object, bareRefs bool) *object {
-	schema := source.filter(func(keyword string) bool {
-		if bareRefs && source.has("$ref") && keyword != "$ref" && !slices.Contains(annotations, keyword) {
-			return false
-		}
+// modernise copies one schema's keywords and its identifiers, in the terms of
+// draft 2020-12. The library reads an older form only under the $schema of its
+// draft, but tool schemas seldom have a $schema, and mix drafts with OpenAPI.
+func modernise(source *object, bareRefs bool) (schema, identity *object) {
+	if bareRefs && source.has("$ref") {
+		source = source.only(append([]string{"$ref"}, annotations...)...)
+	}
+	identity = source.filter(func(keyword string) bool { return slices.Contains(identifiers, keyword) && source.text(keyword) != "" })
+	if anchor, ok := strings.CutPrefix(identity.text("$id"), "#"); ok {
+		identity.remove("$id")
+		identity.set("$anchor", anchor)
+	}
+	schema = source.filter(func(keyword string) bool {
 		// Typed clients write null for a keyword that is not set.
 		set := source.get(keyword) != nil || keyword == "const" || keyword == "default"
-		return set && !slices.Contains(structural, keyword)
+		return set && !slices.Contains(identifiers, keyword) &&
+			!slices.Contains([]string{"$schema", "$comment", "$defs", "definitions", "nullable"}, keyword)
 	})
-	for _, keyword := range []string{"$dynamicRef", "$recursiveRef"} {
-		if !schema.has("$ref") {
-			rename(schema, keyword, "$ref")
-		}
+	if !schema.has("$ref") {
+		rename(schema, "$recursiveRef", "$ref")
 	}
 	if tuple, ok := schema.get("items").([]any); ok {
 		rename(schema, "items", "prefixItems")
@@ -35,7 +41,7 @@ func modernise(source *object, bareRefs bool) *object {
 	moderniseBound(schema, "maximum", "exclusiveMaximum")
 	moderniseRequired(schema)
 	moderniseDependencies(schema)
-	return schema
+	return schema, identity
 }
 
 func rename(schema *object, from, to string) {
@@ -48,7 +54,7 @@ func rename(schema *object, from, to string) {
 // moderniseType reads what Ollama's clients write: "" for any type, and "integer, string".
 func moderniseType(schema *object) {
 	switch types := schema.get("type"); {
-	case types == "":
+	case types == "", typeOf(types) == "array" && len(as[[]any](types)) == 0:
 		schema.remove("type")
 	case strings.Contains(as[string](types), ","):
 		schema.set("type", anys(mapped(strings.Split(as[string](types), ","), strings.TrimSpace)))

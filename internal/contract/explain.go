@@ -25,27 +25,28 @@ var assertions = map[string]chat.Kind{
 }
 
 // explain turns the library's result for a value into faults. A failed result
-// always gives at least one.
-func (n *Node) explain(result *jsonschema.EvaluationResult, value any, at path) []fault {
+// always gives at least one. The library's own lists will not do: they lose
+// paths, and name the failed branches of a union that passed.
+func explain(result *jsonschema.EvaluationResult, value any, at path) []fault {
 	if result.Valid {
 		return nil
 	}
 	var faults []fault
-	own := 1
+	n, own := nodeOf(result), 1
 	switch {
 	case n.never:
 		faults = []fault{n.refusal(value, at)}
 	case result.Errors["type"] != nil:
 		faults = []fault{n.wrongType(value, at)}
 	default:
-		faults = slices.Concat(n.failedAssertions(result, value, at), n.missing(value, at), n.surplus(result, value, at))
+		faults = slices.Concat(n.failedAssertions(result, value, at), n.missing(value, at), n.extraMembers(result, value, at))
 		own = len(faults)
 		faults = append(faults, n.explainSubschemas(result, value, at)...)
 	}
 	if len(faults) == 0 {
 		faults = []fault{{at: at, kind: chat.KindOther, got: got(value), want: n.expected()}}
 	}
-	n.override(faults, own, at)
+	n.applyErrorMessage(faults, own, at)
 	return faults
 }
 
@@ -118,8 +119,8 @@ func (n *Node) missing(value any, at path) []fault {
 	return faults
 }
 
-// surplus finds the members and items that the node has no place for.
-func (n *Node) surplus(result *jsonschema.EvaluationResult, value any, at path) []fault {
+// extraMembers finds the members and items that the node has no place for.
+func (n *Node) extraMembers(result *jsonschema.EvaluationResult, value any, at path) []fault {
 	var faults []fault
 	for _, detail := range result.Details {
 		keyword, step := splitDetail(detail)
@@ -129,7 +130,7 @@ func (n *Node) surplus(result *jsonschema.EvaluationResult, value any, at path) 
 		case keyword == "propertyNames":
 			want := "expected a name that is " + describe(n.child(keyword).outline())
 			faults = append(faults, fault{at: at.with(step), kind: chat.KindUnknownField, keyword: keyword, got: "unknown field", want: want})
-		case n.refusesMember(keyword, step) && !n.failedElsewhere(result, keyword, step):
+		case refusesMember(keyword, detail) && !n.failedElsewhere(result, keyword, step):
 			faults = append(faults, n.unknownField(as[map[string]any](value), step, keyword, at))
 		}
 	}
@@ -145,22 +146,17 @@ func (n *Node) surplus(result *jsonschema.EvaluationResult, value any, at path) 
 	return faults
 }
 
-func (n *Node) refusesMember(keyword, name string) bool {
-	switch keyword {
-	case "properties":
-		return n.named(keyword, name).source == false
-	case "additionalProperties", "unevaluatedProperties":
-		return n.child(keyword).never
-	default:
-		return false
-	}
+// refusesMember says whether a detail's schema forbids the member itself, and not just its value.
+func refusesMember(keyword string, detail *jsonschema.EvaluationResult) bool {
+	return keyword == "properties" && nodeOf(detail).source == false ||
+		(keyword == "additionalProperties" || keyword == "unevaluatedProperties") && nodeOf(detail).never
 }
 
 // failedElsewhere spots a declared member that counts as unevaluated only
 // because the subschema that declares it has failed.
 func (n *Node) failedElsewhere(result *jsonschema.EvaluationResult, keyword, name string) bool {
 	return keyword == "unevaluatedProperties" && n.Property(name) != nil &&
-		cmp.Or(result.Errors["allOf"], result.Errors["anyOf"], result.Errors["oneOf"]) != nil
+		cmp.Or(result.Errors["$ref"], result.Errors["$dynamicRef"], result.Errors["allOf"], result.Errors["anyOf"], result.Errors["oneOf"]) != nil
 }
 
 func (n *Node) unknownField(members map[string]any, name, keyword string, at path) fault {
@@ -198,60 +194,28 @@ func (n *Node) explainSubschemas(result *jsonschema.EvaluationResult, value any,
 		if detail.Valid {
 			continue
 		}
-		keyword, step := splitDetail(detail)
-		index, _ := strconv.Atoi(step)
-		switch keyword {
-		case "allOf":
-			faults = append(faults, n.parts()[index].explain(detail, value, at)...)
-		case "then":
-			faults = append(faults, n.child("then").explain(detail, value, at)...)
-		case "dependentSchemas":
-			faults = append(faults, n.named(keyword, step).explain(detail, value, at)...)
+		switch keyword, step := splitDetail(detail); keyword {
+		// The details of references and of "else" have no keyword.
+		case "", "allOf", "then", "dependentSchemas":
+			faults = append(faults, explain(detail, value, at)...)
 		case "prefixItems", "items", "unevaluatedItems":
-			if item := cmp.Or(n.ownItem(index), n.child(keyword)); !item.never || keyword == "prefixItems" {
-				faults = append(faults, item.explain(detail, as[[]any](value)[index], at.with(index))...)
+			if index, _ := strconv.Atoi(step); !nodeOf(detail).never || keyword == "prefixItems" {
+				faults = append(faults, explain(detail, as[[]any](value)[index], at.with(index))...)
 			}
 		case "properties", "patternProperties", "additionalProperties", "unevaluatedProperties":
-			faults = append(faults, n.explainMember(detail, as[map[string]any](value), at)...)
+			if member, sent := as[map[string]any](value)[step]; sent && !refusesMember(keyword, detail) {
+				inner := explain(detail, member, at.with(step))
+				if member == nil && !inner[0].authored && !n.Required(step) {
+					inner[0].want += ", or leave the field out"
+				}
+				faults = append(faults, inner...)
+			}
 		}
-	}
-	if result.Errors["else"] != nil {
-		// The library gives this detail no path. It follows that of "if".
-		i := slices.IndexFunc(result.Details, func(d *jsonschema.EvaluationResult) bool { return d.EvaluationPath == "/if" })
-		faults = append(faults, n.child("else").explain(result.Details[i+1], value, at)...)
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		if result.Errors[keyword] != nil {
 			faults = append(faults, n.explainUnion(keyword, result, value, at)...)
 		}
-	}
-	return faults
-}
-
-func (n *Node) explainMember(detail *jsonschema.EvaluationResult, members map[string]any, at path) []fault {
-	keyword, name := splitDetail(detail)
-	member, sent := members[name]
-	// The library also checks an absent required member, as null.
-	if !sent || n.refusesMember(keyword, name) {
-		return nil
-	}
-	var faults []fault
-	switch keyword {
-	case "properties":
-		faults = n.named(keyword, name).explain(detail, member, at.with(name))
-	case "patternProperties":
-		// The detail does not say which pattern it is of.
-		if schema := n.patterned(name); schema != nil {
-			faults = schema.faults(member)
-		}
-		for i := range faults {
-			faults[i].at = slices.Concat(at.with(name), faults[i].at)
-		}
-	default:
-		faults = n.child(keyword).explain(detail, member, at.with(name))
-	}
-	if member == nil && len(faults) > 0 && !faults[0].authored && !n.Required(name) {
-		faults[0].want += ", or leave the field out"
 	}
 	return faults
 }

@@ -83,9 +83,9 @@ var kindOrder = []chat.Kind{
 	chat.KindPattern, chat.KindRange, chat.KindLength, chat.KindOther,
 }
 
-// arrange sorts faults into the schema's order, and drops those that another
+// sortFaults sorts faults into the schema's order, and drops those that another
 // makes redundant.
-func (n *Node) arrange(faults []fault) []fault {
+func (n *Node) sortFaults(faults []fault) []fault {
 	precedence := func(f fault) int {
 		if f.final {
 			return -1
@@ -134,9 +134,9 @@ func (n *Node) comparePaths(a, b path) int {
 	return len(a) - len(b)
 }
 
-// override applies the node's errorMessage, in the manner of ajv-errors. The
+// applyErrorMessage applies the node's errorMessage, in the manner of ajv-errors. The
 // first own faults are the node's own, and the rest its subschemas'.
-func (n *Node) override(faults []fault, own int, at path) {
+func (n *Node) applyErrorMessage(faults []fault, own int, at path) {
 	declared := n.keywords.get("errorMessage")
 	if declared == nil {
 		return

@@ -29,15 +29,15 @@ type Constraint struct {
 
 // Keywords lists the keywords that validation reads.
 func Keywords() []string {
-	return distinct(slices.Concat([]string{"type", "enum", "required", "$ref"},
+	return distinct(slices.Concat([]string{"type", "enum", "required", "$ref", "$dynamicRef"},
 		constraintKeywords, schemaKeywords, namedKeywords, countKeywords, annotations))
 }
 
 // Fields lists a tool's fields in the schema's order, each parent first. A
 // recursive schema is followed once.
 func (t *Tool) Fields(view View) []FieldView {
-	s := &fieldSurvey{index: map[string]int{}, open: map[*Node]bool{}, known: Keywords(), budget: maxExpansion}
-	s.visit(t.root, view.sight(), "", t.Description)
+	s := &fieldWalk{index: map[string]int{}, open: map[*Node]bool{}, known: Keywords(), budget: maxExpansion}
+	s.visit(t.root, view.visibility(), "", t.Description)
 	for _, r := range t.rules {
 		if !view.Revealed && !t.states(r) {
 			field := s.field(r.Field)
@@ -53,7 +53,7 @@ func (t *Tool) Fields(view View) []FieldView {
 	return s.fields
 }
 
-type fieldSurvey struct {
+type fieldWalk struct {
 	fields []FieldView
 	index  map[string]int
 	open   map[*Node]bool
@@ -62,7 +62,7 @@ type fieldSurvey struct {
 }
 
 // field is valid until the next call.
-func (s *fieldSurvey) field(name string) *FieldView {
+func (s *fieldWalk) field(name string) *FieldView {
 	if _, listed := s.index[name]; !listed {
 		s.index[name] = len(s.fields)
 		s.fields = append(s.fields, FieldView{Field: name})
@@ -70,7 +70,7 @@ func (s *fieldSurvey) field(name string) *FieldView {
 	return &s.fields[s.index[name]]
 }
 
-func (s *fieldSurvey) visit(n *Node, seen sight, name, description string) {
+func (s *fieldWalk) visit(n *Node, seen visibility, name, description string) {
 	if s.budget--; n == nil || s.open[n] || s.budget < 0 {
 		return
 	}
@@ -88,7 +88,7 @@ func (s *fieldSurvey) visit(n *Node, seen sight, name, description string) {
 		}
 	}
 	// Below a keyword that was dropped whole, the one finding says it all.
-	if seen != sightNone {
+	if seen != visibleNone {
 		field.Hidden = append(field.Hidden, n.hiddenConstraints(seen, description)...)
 	}
 	for keyword, inner := range n.inPlaceByKeyword() {
@@ -105,12 +105,12 @@ func (s *fieldSurvey) visit(n *Node, seen sight, name, description string) {
 	}
 }
 
-func (n *Node) hiddenConstraints(seen sight, description string) []Constraint {
+func (n *Node) hiddenConstraints(seen visibility, description string) []Constraint {
 	var hidden []Constraint
 	for _, keyword := range n.keywords.names() {
 		kept := seen.keeps(keyword) || keyword == "prefixItems" && seen.keeps(n.tupleKeyword())
 		switch {
-		case keyword == "$ref" && seen.into(n, keyword) == sightNone,
+		case (keyword == "$ref" || keyword == "$dynamicRef") && seen.into(n, keyword) == visibleNone,
 			!kept && slices.Contains([]string{"allOf", "anyOf", "oneOf"}, keyword):
 			hidden = append(hidden, Constraint{Keyword: keyword, Words: describe(n.outline()), Whole: true})
 		case kept || keyword != "default" && !slices.Contains(constraintKeywords, keyword):

@@ -45,7 +45,7 @@ func (f *flattener) schema(n *Node, depth int) *object {
 
 	flat := &object{}
 	for keyword, value := range n.keywords.all() {
-		if keyword != "$ref" && keyword != "allOf" {
+		if keyword != "$ref" && keyword != "$dynamicRef" && keyword != "allOf" {
 			flat.set(keyword, f.keyword(keyword, value, depth))
 		}
 	}
@@ -112,7 +112,7 @@ func merge(into, from *object) {
 			setTypes(into, slices.DeleteFunc(distinct(slices.Concat(a, b)), func(name string) bool { return !covers(a, name) || !covers(b, name) }))
 		case keyword == "enum":
 			theirs := mapped(as[[]any](value), plain)
-			into.set(keyword, slices.DeleteFunc(slices.Clone(as[[]any](mine)), func(v any) bool { return !holds(theirs, plain(v)) }))
+			into.set(keyword, slices.DeleteFunc(slices.Clone(as[[]any](mine)), func(v any) bool { return !containsValue(theirs, plain(v)) }))
 		case keyword != "multipleOf" && (slices.Contains(numberKeywords, keyword) || slices.Contains(countKeywords, keyword)):
 			if isLower := strings.Contains(strings.ToLower(keyword), "min"); isLower == (rational(value).Cmp(rational(mine)) > 0) {
 				into.set(keyword, value)
@@ -160,9 +160,9 @@ func foldUnion(flat *object, keyword string) {
 	merge(flat, only)
 }
 
-// hoist declares the members of a schema's alternatives and conditions on the
+// liftBranchProperties declares the members of a schema's alternatives and conditions on the
 // schema itself, for readers that look no further than "properties".
-func hoist(flat *object) {
+func liftBranchProperties(flat *object) {
 	options, order := map[string][]any{}, []string(nil)
 	for _, branch := range slices.Concat(flat.list("anyOf"), flat.list("oneOf"), []any{flat.get("then"), flat.get("else")}) {
 		for name, schema := range as[*object](branch).object("properties").all() {

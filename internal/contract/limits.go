@@ -44,7 +44,7 @@ func checkExpansion(root *Node, nodes []*Node) error {
 	if whole.size(root, 0) > maxExpansion {
 		return errTooLarge
 	}
-	root.engine.recursive = whole.cycle != nil
+	root.validator.recursive = whole.cycle != nil
 	return nil
 }
 
@@ -92,7 +92,8 @@ func dataSize(value any) int {
 	return size
 }
 
-func absurd(number json.Number) bool {
+// oversized says whether a number is past maxDigits.
+func oversized(number json.Number) bool {
 	if len(number) > maxDigits {
 		return true
 	}
@@ -104,11 +105,11 @@ func absurd(number json.Number) bool {
 	return err != nil || exponent > maxDigits || exponent < -maxDigits
 }
 
-// survey counts the values of a tree, and says whether any number is absurd.
-func survey(value any) (count int, hasAbsurd bool) {
+// countValues counts the values of a tree, and says whether any number is oversized.
+func countValues(value any) (count int, hasOversized bool) {
 	add := func(child any) {
-		n, found := survey(child)
-		count, hasAbsurd = count+n, hasAbsurd || found
+		n, found := countValues(child)
+		count, hasOversized = count+n, hasOversized || found
 	}
 	switch value := value.(type) {
 	case map[string]any:
@@ -119,29 +120,31 @@ func survey(value any) (count int, hasAbsurd bool) {
 		for _, item := range value {
 			add(item)
 		}
+	case *object:
+		return countValues(value.values)
 	case json.Number:
-		hasAbsurd = absurd(value)
+		hasOversized = oversized(value)
 	}
-	return count + 1, hasAbsurd
+	return count + 1, hasOversized
 }
 
-// withoutAbsurd copies a tree with 0 for each absurd number, and reports those.
-func withoutAbsurd(value any, at path, faults *[]fault) any {
+// withoutOversized copies a tree with 0 for each oversized number, and reports those.
+func withoutOversized(value any, at path, faults *[]fault) any {
 	switch value := value.(type) {
 	case map[string]any:
 		members := make(map[string]any, len(value))
 		for key, member := range value {
-			members[key] = withoutAbsurd(member, at.with(key), faults)
+			members[key] = withoutOversized(member, at.with(key), faults)
 		}
 		return members
 	case []any:
 		items := slices.Clone(value)
 		for i, item := range value {
-			items[i] = withoutAbsurd(item, at.with(i), faults)
+			items[i] = withoutOversized(item, at.with(i), faults)
 		}
 		return items
 	case json.Number:
-		if absurd(value) {
+		if oversized(value) {
 			want := fmt.Sprintf("expected a number of at most %d digits", maxDigits)
 			*faults = append(*faults, fault{at: at, kind: chat.KindRange, got: got(value), want: want, final: true})
 			return json.Number("0")
@@ -150,32 +153,35 @@ func withoutAbsurd(value any, at path, faults *[]fault) any {
 	return value
 }
 
-// spend takes from steps what validating a value will cost, and stops below
-// zero. The validator tries every branch of a union, so a recursive one costs
-// exponential time in the depth of the value.
-func (n *Node) spend(value any, steps *int) {
+// deductSteps takes from steps what validating a value will cost, and stops below
+// zero. The library has no such limit, and tries every branch of a union, so a
+// recursive one costs exponential time in the depth of the value.
+func (n *Node) deductSteps(value any, steps *int) {
 	if n == nil || *steps < 0 {
 		return
 	}
 	*steps--
-	for _, same := range n.samePlace {
-		same.spend(value, steps)
+	for _, same := range n.sameValue {
+		same.deductSteps(value, steps)
+	}
+	for _, target := range n.dynamicTargets {
+		target.deductSteps(value, steps)
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		patterned := nodesOf(n.keywords.get("patternProperties"))
 		for key, member := range value {
-			n.ownMember(key).spend(member, steps)
+			n.ownMember(key).deductSteps(member, steps)
 			for _, node := range patterned {
-				node.spend(member, steps)
+				node.deductSteps(member, steps)
 			}
-			n.child("unevaluatedProperties").spend(member, steps)
+			n.child("unevaluatedProperties").deductSteps(member, steps)
 		}
 	case []any:
 		for i, item := range value {
-			n.ownItem(i).spend(item, steps)
-			n.child("contains").spend(item, steps)
-			n.child("unevaluatedItems").spend(item, steps)
+			n.ownItem(i).deductSteps(item, steps)
+			n.child("contains").deductSteps(item, steps)
+			n.child("unevaluatedItems").deductSteps(item, steps)
 		}
 	}
 }

@@ -20,13 +20,20 @@ type Node struct {
 	location string
 	// keywords are in draft 2020-12's terms, with *Node for each subschema.
 	keywords *object
+	// identity holds $id, the anchors and $defs.
+	identity *object
+	// resource is the schema that a JSON Pointer in $ref starts from.
+	resource *Node
 	ref      *Node
-	never    bool
+	refError error
+	// dynamicTargets are the schemas that $dynamicRef may mean instead of ref.
+	dynamicTargets []*Node
+	never          bool
 
-	engine    *engine
-	check     jsonschema.Schema
-	pattern   *pattern
-	samePlace []*Node
+	validator *validator
+	check     *jsonschema.Schema
+	// sameValue caches inPlace.
+	sameValue []*Node
 
 	outlineOnce, orderOnce sync.Once
 	outlined               *object
@@ -103,7 +110,7 @@ func gather[T any](n *Node, jsonType string, own func(*Node) T, both, either fun
 		var unknown T
 		return unknown
 	}
-	if len(n.samePlace) == 0 {
+	if len(n.sameValue) == 0 {
 		return own(n)
 	}
 	answers := []T{own(n)}
@@ -139,8 +146,11 @@ func combine(keyword string) func([]*Node) *Node {
 		case 1:
 			return nodes[0]
 		}
-		joined := &Node{keywords: objectOf(keyword, nodes), engine: nodes[0].engine}
-		joined.bindSubschemas()
+		joined := &Node{keywords: objectOf(keyword, nodes), sameValue: nodes, validator: nodes[0].validator}
+		checks := mapped(nodes, func(n *Node) *jsonschema.Schema { return n.check })
+		if joined.check = (&jsonschema.Schema{AllOf: checks}); keyword == "anyOf" {
+			joined.check = &jsonschema.Schema{AnyOf: checks}
+		}
 		return joined
 	}
 }
@@ -187,7 +197,7 @@ func typeOf(value any) string {
 	case []any:
 		return "array"
 	case json.Number:
-		if !absurd(value) && rational(value).IsInt() {
+		if !oversized(value) && rational(value).IsInt() {
 			return "integer"
 		}
 		return "number"
@@ -213,7 +223,7 @@ func (n *Node) Enum() []any {
 			if len(values) == 0 {
 				values = list
 			} else if len(list) > 0 {
-				values = slices.DeleteFunc(values, func(value any) bool { return !holds(list, value) })
+				values = slices.DeleteFunc(values, func(value any) bool { return !containsValue(list, value) })
 			}
 		}
 		return values
@@ -225,7 +235,7 @@ func (n *Node) Enum() []any {
 	return values
 }
 
-func holds(values []any, value any) bool {
+func containsValue(values []any, value any) bool {
 	return slices.ContainsFunc(values, func(other any) bool { return jsonval.Equal(value, other) })
 }
 
@@ -268,7 +278,7 @@ func (n *Node) Member(name string) *Node {
 		return property
 	}
 	return gather(n, "object", func(n *Node) *Node {
-		extra := cmp.Or(n.patterned(name), n.child("additionalProperties"), n.child("unevaluatedProperties"))
+		extra := cmp.Or(n.patternMember(name), n.child("additionalProperties"), n.child("unevaluatedProperties"))
 		if extra != nil && extra.never {
 			return nil
 		}
@@ -276,11 +286,11 @@ func (n *Node) Member(name string) *Node {
 	}, combine("allOf"), combine("anyOf"))
 }
 
-// patterned is the schema that the node's own patternProperties give to a key.
-func (n *Node) patterned(key string) *Node {
+// patternMember is the schema that the node's own patternProperties give to a key.
+func (n *Node) patternMember(key string) *Node {
 	var matched []*Node
 	for source, node := range n.keywords.object("patternProperties").all() {
-		if ok, _ := n.engine.patterns[source].match(key); ok {
+		if ok, _ := n.validator.patterns[source].match(key); ok {
 			matched = append(matched, as[*Node](node))
 		}
 	}

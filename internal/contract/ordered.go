@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -121,54 +120,14 @@ func (o *object) only(keys ...string) *object {
 
 // decodeOrdered parses one JSON value into a jsonval tree with *object for maps.
 func decodeOrdered(data []byte) (any, error) {
-	var raw jsontext.Value = data
-	if !raw.IsValid(jsontext.AllowInvalidUTF8(true)) {
-		_, err := jsonval.Decode(string(data))
+	value, err := jsonval.DecodeWith(string(data), func(keys []string, members map[string]any) any { return &object{keys, members} })
+	if err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	return readOrdered(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true)))
-}
-
-func readOrdered(decoder *jsontext.Decoder) (any, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return nil, err
+	if _, found := countValues(value); found {
+		return nil, fmt.Errorf("a number has more than %d digits", maxDigits)
 	}
-	switch kind := token.Kind(); kind {
-	case '{', '[':
-		return readContainer(decoder, kind == '{')
-	case '"':
-		return token.String(), nil
-	case '0':
-		number := json.Number(token.String())
-		if absurd(number) {
-			return nil, fmt.Errorf("the number %s has more than %d digits", show(number), maxDigits)
-		}
-		return number, nil
-	case 't', 'f':
-		return token.Bool(), nil
-	default:
-		return nil, nil
-	}
-}
-
-func readContainer(decoder *jsontext.Decoder, isObject bool) (any, error) {
-	if decoder.StackDepth() > jsonval.MaxDepth {
-		return nil, fmt.Errorf("nested more than %d levels deep", jsonval.MaxDepth)
-	}
-	items := []any{}
-	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		item, err := readOrdered(decoder)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	_, err := decoder.ReadToken()
-	if isObject {
-		return objectOf(items...), err
-	}
-	return items, err
+	return value, nil
 }
 
 // encodeOrdered writes a tree compactly, in its own order.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,95 +37,95 @@ var (
 	oldDraft = regexp.MustCompile(`json-schema\.org/draft-0[3-7]/`)
 )
 
-// parser turns a schema of any draft into nodes in the terms of 2020-12.
+// parser reads a schema into nodes. They hold what the library's schemas do
+// not: the order of properties and keywords, which a model reads, and the places
+// for errors.
 type parser struct {
-	engine *engine
-	nodes  []*Node
-	parsed map[*object]*Node
-	// targets holds what $id and $anchor name, and bases the URI in force at each object.
-	targets map[string]*object
-	bases   map[*object]*url.URL
+	validator *validator
+	nodes     []*Node
+	parsed    map[*object]*Node
+	// pointers locates each node in the document that the library compiles.
+	pointers map[*Node]string
 	// bareRefs is set for drafts in which $ref hides the keywords beside it.
 	bareRefs bool
+	// steps counts the work done, which is limited.
+	steps int
 }
 
-// parseSchema compiles a document. With partial, a reference that leads
-// nowhere accepts anything: a server has dropped its target.
-func parseSchema(document *object, partial bool) (*Node, error) {
-	p := &parser{
-		engine: &engine{}, parsed: map[*object]*Node{}, targets: map[string]*object{}, bases: map[*object]*url.URL{},
-		bareRefs: oldDraft.MatchString(document.text("$schema")),
-	}
-	base := &url.URL{Scheme: "tool", Host: "self", Path: "/"}
-	p.targets[base.String()] = document
-	p.index(document, base)
-	root, err := p.parse(document, "parameters")
-	if err != nil {
-		return nil, err
-	}
-	// Following a reference can add nodes.
-	for i := 0; i < len(p.nodes); i++ {
-		if err := p.link(p.nodes[i]); err != nil && !partial {
-			return nil, err
-		}
-	}
-	if err := checkExpansion(root, p.nodes); err != nil {
-		return nil, err
-	}
-	for _, node := range p.nodes {
-		if err := p.engine.bind(node); err != nil {
-			return nil, fmt.Errorf("%s: %w", node.location, err)
-		}
-	}
-	return root, nil
-}
-
-func (p *parser) add(keywords *object, location string) *Node {
-	node := &Node{keywords: keywords, location: location, engine: p.engine}
+func (p *parser) add(source any, keywords *object, location string) *Node {
+	node := &Node{source: source, keywords: keywords, location: location, validator: p.validator}
 	p.nodes = append(p.nodes, node)
 	return node
 }
 
-func (p *parser) parse(value any, location string) (*Node, error) {
+// parse reads one schema. Its resource is the nearest one around it with an $id, or the root.
+func (p *parser) parse(value any, location string, resource *Node) (*Node, error) {
+	if p.steps++; p.steps > 2*maxExpansion {
+		return nil, errTooLarge
+	}
 	if allowed, ok := value.(bool); ok {
-		node := p.add(nil, location)
-		node.source, node.never = allowed, !allowed
-		return node, nil
+		return p.add(allowed, nil, location), nil
 	}
 	source, ok := value.(*object)
 	if !ok {
 		return nil, fmt.Errorf(`%s: a schema is an object such as {"type": "string"}, not %s`, location, show(value))
 	}
-	if node := p.parsed[source]; node != nil {
-		return node, nil
+	keywords, identity := modernise(source, p.bareRefs)
+	node := p.add(source, keywords, location)
+	outer := node
+	if source.get("nullable") == true {
+		outer = p.add(source, objectOf("anyOf", []*Node{node, p.add(nil, objectOf("type", "null"), location)}), location)
 	}
-	node := p.add(&object{}, location)
-	node.source = source
-	for keyword, value := range modernise(source, p.bareRefs).all() {
-		parsed, err := p.parseKeyword(keyword, value, location+"."+keyword)
+	if resource == nil || identity.has("$id") {
+		resource = outer
+	}
+	p.parsed[source], outer.identity, node.resource = outer, identity, resource
+	for keyword, value := range keywords.all() {
+		parsed, err := p.parseKeyword(keyword, value, location+"."+keyword, resource)
 		if err != nil {
 			return nil, err
 		}
-		node.keywords.set(keyword, parsed)
+		keywords.set(keyword, parsed)
 	}
-	if source.get("nullable") == true {
-		null := p.add(objectOf("type", "null"), location)
-		node = p.add(objectOf("anyOf", []*Node{node, null}), location)
-		node.source = source
+	for _, keyword := range []string{"$defs", "definitions"} {
+		for name, definition := range source.object(keyword).all() {
+			// An error comes up again if a reference leads here.
+			_, _ = p.define(outer, name, definition, location+"."+keyword+"."+clip(name, maxShown), resource)
+		}
 	}
-	p.parsed[source] = node
+	return outer, nil
+}
+
+// define parses a schema into a node's $defs. After an error, it leaves no nodes behind.
+func (p *parser) define(owner *Node, name string, value any, location string, resource *Node) (*Node, error) {
+	before := len(p.nodes)
+	node, err := p.parse(value, location, resource)
+	if err != nil {
+		for _, dropped := range p.nodes[before:] {
+			delete(p.parsed, as[*object](dropped.source))
+		}
+		p.nodes = p.nodes[:before]
+		return nil, err
+	}
+	if !owner.identity.has("$defs") {
+		owner.identity.set("$defs", &object{})
+	}
+	if owner.identity.object("$defs").has(name) {
+		name += "#" + strconv.Itoa(before)
+	}
+	owner.identity.object("$defs").set(name, node)
 	return node, nil
 }
 
 // parseKeyword replaces subschemas with nodes, and checks other values.
-func (p *parser) parseKeyword(keyword string, value any, location string) (any, error) {
+func (p *parser) parseKeyword(keyword string, value any, location string, resource *Node) (any, error) {
 	switch {
 	case slices.Contains(schemaKeywords, keyword):
-		return p.parse(value, location)
+		return p.parse(value, location, resource)
 	case slices.Contains(listKeywords, keyword):
-		return p.parseList(value, location)
+		return p.parseList(value, location, resource)
 	case slices.Contains(namedKeywords, keyword):
-		return p.parseNamed(value, location)
+		return p.parseNamed(value, location, resource)
 	}
 	if err := checkKeyword(keyword, value); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
@@ -138,28 +137,28 @@ func (p *parser) parseKeyword(keyword string, value any, location string) (any, 
 	return value, nil
 }
 
-func (p *parser) parseList(value any, location string) (nodes []*Node, err error) {
+func (p *parser) parseList(value any, location string, resource *Node) (nodes []*Node, err error) {
 	items := as[[]any](value)
 	if len(items) == 0 {
 		return nil, fmt.Errorf("%s: must be a list of one or more schemas, not %s", location, show(value))
 	}
 	nodes = make([]*Node, len(items))
 	for i, item := range items {
-		if nodes[i], err = p.parse(item, location+"["+strconv.Itoa(i)+"]"); err != nil {
+		if nodes[i], err = p.parse(item, location+"["+strconv.Itoa(i)+"]", resource); err != nil {
 			return nil, err
 		}
 	}
 	return nodes, nil
 }
 
-func (p *parser) parseNamed(value any, location string) (*object, error) {
+func (p *parser) parseNamed(value any, location string, resource *Node) (*object, error) {
 	members, ok := value.(*object)
 	if !ok {
 		return nil, fmt.Errorf("%s: must be an object of schemas, not %s", location, show(value))
 	}
 	nodes := &object{}
 	for name, member := range members.all() {
-		node, err := p.parse(member, location+"."+clip(name, maxShown))
+		node, err := p.parse(member, location+"."+clip(name, maxShown), resource)
 		if err != nil {
 			return nil, err
 		}
@@ -168,7 +167,8 @@ func (p *parser) parseNamed(value any, location string) (*object, error) {
 	return nodes, nil
 }
 
-// checkKeyword refuses the slips that would quietly switch a constraint off.
+// checkKeyword refuses the slips that would quietly switch a constraint off. The
+// library compiles many of them, and its errors for the rest name Go types.
 func checkKeyword(keyword string, value any) error {
 	_, isText := value.(string)
 	_, isFlag := value.(bool)
@@ -185,7 +185,7 @@ func checkKeyword(keyword string, value any) error {
 		ok, want = number != nil, "a number"
 	case slices.Contains(countKeywords, keyword):
 		ok, want = number != nil && number.IsInt() && number.Sign() >= 0, "a whole number"
-	case keyword == "pattern", keyword == "format", keyword == "$ref":
+	case keyword == "pattern", keyword == "format", keyword == "$ref", keyword == "$dynamicRef":
 		ok, want = isText, "a string"
 	case keyword == "uniqueItems":
 		ok, want = isFlag, "true or false"

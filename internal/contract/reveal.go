@@ -12,7 +12,7 @@ import (
 // that read them.
 func (t *Tool) reveal() chat.Tool {
 	schema := flatten(t.root, maxSchemaDepth)
-	hoist(schema)
+	liftBranchProperties(schema)
 	schema.set("type", "object")
 	notes := notesOn(schema, true)
 	revealProperties(schema)

@@ -149,7 +149,7 @@ func forExpr(value any) any {
 			value[i] = forExpr(item)
 		}
 	case json.Number:
-		if absurd(value) {
+		if oversized(value) {
 			return nil
 		}
 		exact := rational(value)

@@ -26,7 +26,7 @@ func compileTool(spec Spec) (*Tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parameters: %w", err)
 	}
-	root, err := parseSchema(document, false)
+	root, err := compileSchema(document, false)
 	if err != nil {
 		return nil, err
 	}

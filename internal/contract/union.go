@@ -2,7 +2,6 @@ package contract
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kaptinlin/jsonschema"
@@ -22,17 +21,14 @@ func (n *Node) explainUnion(keyword string, result *jsonschema.EvaluationResult,
 	var candidates []branch
 	var mistyped []fault
 	for _, detail := range result.Details {
-		from, step := splitDetail(detail)
-		if from != keyword {
+		if from, _ := splitDetail(detail); from != keyword {
 			continue
 		}
 		if detail.Valid {
 			want := "it fits several alternatives, expected exactly one: " + describeAll(n.children(keyword))
 			return []fault{{at: at, kind: chat.KindOther, keyword: keyword, got: got(value), want: want}}
 		}
-		index, _ := strconv.Atoi(step)
-		node := n.children(keyword)[index]
-		faults := node.explain(detail, value, at)
+		node, faults := nodeOf(detail), explain(detail, value, at)
 		if i := slices.IndexFunc(faults, func(f fault) bool { return f.kind == chat.KindType && len(f.at) == len(at) }); i >= 0 {
 			mistyped = append(mistyped, faults[i])
 		} else if !node.never {
@@ -49,7 +45,7 @@ func (n *Node) explainUnion(keyword string, result *jsonschema.EvaluationResult,
 	case len(candidates) == 1:
 		return candidates[0].faults
 	case isObject:
-		return meantObject(candidates, members, at)
+		return intendedBranchFaults(candidates, members, at)
 	}
 	best := slices.MinFunc(candidates, func(a, b branch) int { return len(a.faults) - len(b.faults) })
 	if f := best.faults[0]; len(f.at) == len(at) && !f.authored {
@@ -63,9 +59,9 @@ func describeAll(nodes []*Node) string {
 	return strings.Join(distinct(mapped(nodes, func(n *Node) string { return describe(n.outline()) })), ", or ")
 }
 
-// meantObject picks by the discriminating member, or else by the most members
+// intendedBranchFaults picks by the discriminating member, or else by the most members
 // recognised and then the fewest faults.
-func meantObject(candidates []branch, members map[string]any, at path) []fault {
+func intendedBranchFaults(candidates []branch, members map[string]any, at path) []fault {
 	if tag := discriminator(candidates); tag != "" {
 		tags := mapped(candidates, func(b branch) *Node { return b.node.Property(tag) })
 		value, sent := members[tag]
@@ -73,7 +69,7 @@ func meantObject(candidates []branch, members map[string]any, at path) []fault {
 			if !sent {
 				return b.node.Required(tag)
 			}
-			return !holds(b.node.Property(tag).Enum(), value)
+			return !containsValue(b.node.Property(tag).Enum(), value)
 		})
 		if len(tagged) == 0 {
 			return []fault{wrongTag(combine("anyOf")(tags), value, sent, at.with(tag))}
@@ -113,7 +109,7 @@ func discriminator(candidates []branch) string {
 	for _, name := range candidates[0].node.Properties() {
 		values := mapped(candidates, func(b branch) []any { return b.node.Property(name).Enum() })
 		fixed := !slices.ContainsFunc(values, func(enum []any) bool { return enum == nil })
-		if fixed && slices.ContainsFunc(values, func(enum []any) bool { return !holds(enum, values[0][0]) }) {
+		if fixed && slices.ContainsFunc(values, func(enum []any) bool { return !containsValue(enum, values[0][0]) }) {
 			return name
 		}
 	}

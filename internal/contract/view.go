@@ -7,53 +7,53 @@ import (
 	"strings"
 )
 
-// sight says how much of a subschema reaches the model.
-type sight int
+// visibility says how much of a subschema reaches the model.
+type visibility int
 
 const (
-	sightNone sight = iota
+	visibleNone visibility = iota
 	// Ollama decodes the root and each property into fixed structs.
-	sightRoot
-	sightProperty
+	visibleRoot
+	visibleProperty
 	// It passes "items" and "$defs" through.
-	sightVerbatim
-	sightAll
+	visibleVerbatim
+	visibleAll
 )
 
-var keptKeywords = map[sight][]string{
-	sightRoot:     {"type", "properties", "required", "$defs"},
-	sightProperty: {"type", "description", "enum", "anyOf", "properties", "required", "items"},
+var keptKeywords = map[visibility][]string{
+	visibleRoot:     {"type", "properties", "required", "$defs"},
+	visibleProperty: {"type", "description", "enum", "anyOf", "properties", "required", "items"},
 }
 
-func (v View) sight() sight {
+func (v View) visibility() visibility {
 	if v.Stripped && !v.Revealed {
-		return sightRoot
+		return visibleRoot
 	}
-	return sightAll
+	return visibleAll
 }
 
-func (s sight) keeps(keyword string) bool {
-	return s >= sightVerbatim || slices.Contains(keptKeywords[s], keyword)
+func (s visibility) keeps(keyword string) bool {
+	return s >= visibleVerbatim || slices.Contains(keptKeywords[s], keyword)
 }
 
-// into is the sight of the subschemas under one keyword of a node.
-func (s sight) into(n *Node, keyword string) sight {
+// into is the visibility of the subschemas under one keyword of a node.
+func (s visibility) into(n *Node, keyword string) visibility {
 	switch {
 	case !s.keeps(keyword):
-		return sightNone
-	case s == sightVerbatim && keyword == "$ref" && !strings.HasPrefix(n.keywords.text("$ref"), "#/$defs/"):
-		return sightNone
-	case s >= sightVerbatim:
+		return visibleNone
+	case s == visibleVerbatim && keyword == "$ref" && !strings.HasPrefix(n.keywords.text("$ref"), "#/$defs/"):
+		return visibleNone
+	case s >= visibleVerbatim:
 		return s
 	case keyword == "items" || keyword == "$defs":
-		return sightVerbatim
+		return visibleVerbatim
 	default:
-		return sightProperty
+		return visibleProperty
 	}
 }
 
 // strip drops from a schema what Ollama drops.
-func strip(value any, s sight) any {
+func strip(value any, s visibility) any {
 	schema, ok := value.(*object)
 	if !ok {
 		return value
@@ -62,12 +62,12 @@ func strip(value any, s sight) any {
 	if properties := kept.object("properties"); properties != nil {
 		stripped := &object{}
 		for name, property := range properties.all() {
-			stripped.set(name, strip(property, sightProperty))
+			stripped.set(name, strip(property, visibleProperty))
 		}
 		kept.set("properties", stripped)
 	}
 	if branches := kept.list("anyOf"); branches != nil {
-		kept.set("anyOf", mapped(branches, func(branch any) any { return strip(branch, sightProperty) }))
+		kept.set("anyOf", mapped(branches, func(branch any) any { return strip(branch, visibleProperty) }))
 	}
 	return kept
 }
@@ -100,9 +100,9 @@ func (t *Tool) shown(view View) *Node {
 		document, _ = decodeOrdered(t.reveal().Parameters)
 	}
 	if view.Stripped {
-		document = strip(document, sightRoot)
+		document = strip(document, visibleRoot)
 	}
-	root, _ := parseSchema(as[*object](document), true)
+	root, _ := compileSchema(as[*object](document), true)
 	return root
 }
 

@@ -30,12 +30,18 @@ var ErrTooManyValues = fmt.Errorf("more than the limit of %d values", MaxValues)
 type treeDecoder struct {
 	*jsontext.Decoder
 	values int
+	// build, if set, makes the value of each object.
+	build func(keys []string, members map[string]any) any
 }
 
 // Decode parses exactly one JSON value. A repeated key is an error, since it
 // has two readings.
-func Decode(text string) (any, error) {
-	decoder := &treeDecoder{Decoder: jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true))}
+func Decode(text string) (any, error) { return DecodeWith(text, nil) }
+
+// DecodeWith is Decode for a caller that needs the order of keys. Each object
+// becomes what build makes of its members, and of its keys as they were written.
+func DecodeWith(text string, build func(keys []string, members map[string]any) any) (any, error) {
+	decoder := &treeDecoder{build: build, Decoder: jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true))}
 	value, err := decodeValue(decoder)
 	if err != nil {
 		return nil, err
@@ -85,6 +91,7 @@ func decodeValue(decoder *treeDecoder) (any, error) {
 
 func decodeObject(decoder *treeDecoder) (any, error) {
 	object := map[string]any{}
+	var keys []string
 	for decoder.PeekKind() != '}' {
 		token, err := decoder.ReadToken()
 		if err != nil {
@@ -94,8 +101,14 @@ func decodeObject(decoder *treeDecoder) (any, error) {
 		if object[key], err = decodeValue(decoder); err != nil {
 			return nil, err
 		}
+		if decoder.build != nil {
+			keys = append(keys, key)
+		}
 	}
 	_, err := decoder.ReadToken()
+	if decoder.build != nil {
+		return decoder.build(keys, object), err
+	}
 	return object, err
 }
 

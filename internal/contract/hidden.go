@@ -30,13 +30,13 @@ func (s *Set) Hides(view View, issue chat.Issue) bool {
 		// These constraints belong to the enclosing object.
 		steps, search.member = steps[:len(steps)-1], steps[len(steps)-1]
 	}
-	return !search.finds(tool.root, sightRoot, steps, tool.Description)
+	return !search.finds(tool.root, visibleRoot, steps, tool.Description)
 }
 
 // constraintSearch looks for a visible statement of one keyword at one place.
 type constraintSearch struct{ keyword, member string }
 
-func (c constraintSearch) finds(n *Node, s sight, steps []string, description string) bool {
+func (c constraintSearch) finds(n *Node, s visibility, steps []string, description string) bool {
 	if n == nil {
 		return false
 	}
@@ -70,7 +70,7 @@ func (c constraintSearch) finds(n *Node, s sight, steps []string, description st
 	if property := n.named("properties", steps[0]); property != nil {
 		return c.finds(property, s.into(n, "properties"), steps[1:], "")
 	}
-	return c.finds(n.patterned(steps[0]), s.into(n, "patternProperties"), steps[1:], description) ||
+	return c.finds(n.patternMember(steps[0]), s.into(n, "patternProperties"), steps[1:], description) ||
 		c.finds(n.child("additionalProperties"), s.into(n, "additionalProperties"), steps[1:], description)
 }
 
