@@ -1,6 +1,9 @@
 package web
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -26,9 +29,32 @@ func shellLine(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// rerunCommand runs one case again, under the settings that the run had.
-func rerunCommand(run store.Run, key record.TrialKey) string {
-	words := slices.Concat([]string{"bin/eval", "run"}, suiteRefs(run.Selection.Suites, key.Suite),
+// commands writes the command lines that pages offer. They use this server's
+// database and configuration, either of which may be absent.
+type commands struct{ database, config string }
+
+func (s *site) commands() commands {
+	if _, err := os.Stat(s.ConfigFile); errors.Is(err, fs.ErrNotExist) {
+		return commands{database: s.Database}
+	}
+	return commands{s.Database, s.ConfigFile}
+}
+
+// eval is `bin/eval` with these words, and with the flags that lead its run to this dashboard.
+func (c commands) eval(words ...string) string {
+	words = slices.Concat([]string{"bin/eval"}, words)
+	if c.database != "" {
+		words = append(words, "--db", c.database)
+	}
+	if c.config != "" {
+		words = append(words, "--config", c.config)
+	}
+	return shellLine(words...)
+}
+
+// rerun runs one case again, under the settings that the run had.
+func (c commands) rerun(run store.Run, key record.TrialKey) string {
+	words := slices.Concat([]string{"run"}, suiteRefs(run.Selection.Suites, key.Suite),
 		[]string{"--id", key.Case, "--model", key.Model, "--policy", key.Policy})
 	number := func(flag string, value, usual int) {
 		if value != usual {
@@ -48,7 +74,7 @@ func rerunCommand(run store.Run, key record.TrialKey) string {
 	if options.Think != nil {
 		words = append(words, "--think="+strconv.FormatBool(*options.Think))
 	}
-	return shellLine(words...)
+	return c.eval(words...)
 }
 
 // suiteRefs finds what the run was given for a suite. Where no name tells, all will do.

@@ -104,6 +104,7 @@ func (v visitor) follow(page *goquery.Document, selector string) *goquery.Docume
 	if !found {
 		v.t.Fatalf("no link %s", selector)
 	}
+	address, _, _ = strings.Cut(address, "#")
 	return v.page(address)
 }
 

@@ -27,6 +27,8 @@ type frame struct {
 	// what it shows: while that stays the same, the page is left alone.
 	Refresh time.Duration
 	State   string
+	// Address, if set, takes the place of the request's, in the browser and in its polls.
+	Address string
 }
 
 // stateHeader tells the server which state a polling page already shows.
@@ -73,7 +75,7 @@ func (s *site) page(c echo.Context, f frame, content templ.Component) error {
 		c.Response().Header().Set("Cache-Control", "no-store")
 		return c.NoContent(http.StatusNoContent)
 	}
-	return render(c, cmp.Or(f.Status, http.StatusOK), s.layout(f, c.Request().URL.RequestURI(), content))
+	return render(c, cmp.Or(f.Status, http.StatusOK), s.layout(f, cmp.Or(f.Address, c.Request().URL.RequestURI()), content))
 }
 
 // render draws the whole page before it sends any, so that a failure leaves no half page.

@@ -14,8 +14,8 @@ import (
 
 func TestARunThatDiedSaysHowToResume(t *testing.T) {
 	run := store.Run{Run: storetest.NewRun(storetest.Size{}, 0), Status: store.Died, Done: 7}
-	page := draw(t, runView(scope{run: run}, nil))
-	wantText(t, page, "[data-status=died]", "died", "#unfinished", "7 of 20 trials", "#unfinished code", "bin/eval run --resume night-001")
+	page := draw(t, runView(scope{run: run, commands: commands{database: "/my runs/a.db"}}, nil))
+	wantText(t, page, "[data-status=died]", "died", "#unfinished", "7 of 20 trials", "#unfinished code", "bin/eval run --resume night-001 --db '/my runs/a.db'")
 }
 
 func TestOutagesAndRuntimeErrorsLeadToTheirTrials(t *testing.T) {

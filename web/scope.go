@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -37,6 +36,9 @@ type scope struct {
 	// results are ranked by right rate.
 	results []metrics.Result
 	recent  []store.RunHeading
+	// home is what the run menu calls the run that an address without one shows.
+	home     string
+	commands commands
 }
 
 var caseKinds = []option{{"", "All cases"}, {string(store.PromptCases), "Prompt cases"}, {string(store.ReplayCases), "Replay cases"}}
@@ -47,11 +49,16 @@ func (p params) caseKind() (store.CaseKind, error) {
 	return oneOf(p, "cases", []store.CaseKind{store.PromptCases, store.ReplayCases})
 }
 
-// findRun takes an id or a label, or nothing for the latest run.
+// findRun takes an id or a label. Without one it gives the latest run, or the
+// demo's fullest until the user has a run of their own.
 func (s *site) findRun(ctx context.Context, ref string) (store.Run, error) {
 	run, err := s.Store.FindRun(ctx, cmp.Or(ref, store.Latest))
 	if ref == "" && errors.Is(err, store.ErrNotFound) {
-		err = errNoRuns
+		return run, errNoRuns
+	}
+	if ref == "" && err == nil && s.Demo && isRecorded(run) {
+		runs, err := s.Store.Runs(ctx, store.RunQuery{Limit: recentRuns})
+		return slices.MaxFunc(append(runs, run), func(a, b store.Run) int { return a.Done - b.Done }), err
 	}
 	return run, err
 }
@@ -59,7 +66,10 @@ func (s *site) findRun(ctx context.Context, ref string) (store.Run, error) {
 // loadScope reads the `run` and `cases` of a request, and that run's results.
 func (s *site) loadScope(c echo.Context, detail store.Detail) (sc scope, err error) {
 	ctx := c.Request().Context()
-	sc.query = queryOf(c)
+	sc = scope{query: queryOf(c), home: "Latest", commands: s.commands()}
+	if s.Demo {
+		sc.home = "Default"
+	}
 	if sc.kind, err = sc.query.caseKind(); err != nil {
 		return sc, err
 	}
@@ -102,7 +112,7 @@ func (s *site) scoped(section string, detail func(params) store.Detail, build fu
 }
 
 func (s *site) welcome(c echo.Context, section string) error {
-	return s.page(c, frame{Title: "No runs yet", Section: section, Refresh: liveRefresh}, welcomeView())
+	return s.page(c, frame{Title: "No runs yet", Section: section, Refresh: liveRefresh}, welcomeView(s.commands()))
 }
 
 // watching makes a page reload when the progress of any of the runs changes.
@@ -231,7 +241,7 @@ func isRecorded(run store.Run) bool { return run.ReplayOf != "" || !run.Recorded
 // runName is what a run is called in a sentence.
 func runName(run store.Run) string { return headingName(run.Heading()) }
 
-func headingName(run store.RunHeading) string { return view.Clip(cmp.Or(run.Label, run.ID), 40) }
+func headingName(run store.RunHeading) string { return view.ClipName(cmp.Or(run.Label, run.ID), 40) }
 
 func runAddress(id string) string { return params{}.with("run", id).at("/run") }
 
@@ -241,7 +251,8 @@ func runOptions(runs []store.RunHeading, current store.Run, first ...option) []o
 		runs = append(slices.Clip(runs), current.Heading())
 	}
 	for _, run := range runs {
-		first = append(first, option{run.ID, strings.TrimSuffix(view.Moment(run.StartedAt), " UTC") + " · " + headingName(run)})
+		// The size comes before the date, which a narrow menu cuts off.
+		first = append(first, option{run.ID, headingName(run) + " · " + view.Plural(run.Cases, "case") + " · " + run.StartedAt.UTC().Format("2 Jan 15:04")})
 	}
 	return first
 }
@@ -250,4 +261,17 @@ func runOptions(runs []store.RunHeading, current store.Run, first ...option) []o
 func constrainedAndNot(results []metrics.Result) bool {
 	constrained := func(r metrics.Result) bool { return r.Constrained }
 	return slices.ContainsFunc(results, constrained) && slices.ContainsFunc(results, func(r metrics.Result) bool { return !constrained(r) })
+}
+
+// nameList names the first few models or policies, and counts the rest.
+func nameList(names []string) string {
+	const most = 8
+	shown := make([]string, min(most, len(names)))
+	for i := range shown {
+		shown[i] = view.ClipName(names[i], 60)
+	}
+	if len(names) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return joined(shown, ", ")
 }

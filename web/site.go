@@ -25,11 +25,15 @@ type Options struct {
 	Store  *store.Store
 	Guard  guard.Guard
 	Config config.File
+	// Database and ConfigFile are absolute paths, for the commands that pages offer.
+	// Database is empty for a store in memory. ConfigFile need not exist; Compare
+	// reads its limits afresh.
+	Database, ConfigFile string
 	// Inbox takes in captures. Nil is one with the default options.
 	Inbox *inbox.Inbox
 	// SuiteDir is the folder that promoted cases are written to, if any.
 	SuiteDir string
-	// Demo marks a store that was filled from the bundled recordings.
+	// Demo marks a store that was filled from the bundled recordings. Pages open on the fullest of them.
 	Demo bool
 	// Log receives the detail of internal errors. Nil is slog's default.
 	Log *slog.Logger

@@ -10,10 +10,14 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
+	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
 )
+
+// noHealing is the policy that healing is measured against.
+const noHealing = "none"
 
 const (
 	usualSpan = 60
@@ -46,6 +50,8 @@ type trend struct {
 	measure  view.Measure
 	measures []view.Measure
 	kinds    []store.Change
+	// leading is how many of Series start switched on.
+	leading int
 }
 
 type trendRun struct {
@@ -54,6 +60,8 @@ type trendRun struct {
 	Date    string   `json:"date"`
 	Mark    string   `json:"mark,omitempty"`
 	Changes []string `json:"changes,omitempty"`
+	// Diff is the address of the comparison with the run before.
+	Diff string `json:"diff,omitempty"`
 }
 
 type trendSeries struct {
@@ -76,7 +84,8 @@ func (s *site) trendPoints(ctx context.Context, query params) ([]store.Point, er
 		return nil, err
 	}
 	selection := store.TrendQuery{
-		Cases: kind, Label: query.get("label"), Model: query.get("model"), Policy: query.get("policy"), Until: query.get("until"), Runs: span,
+		Cases: kind, Label: query.get("label"), Model: query.get("model"), Policy: query.get("policy"),
+		Like: query.get("like"), Until: query.get("until"), Runs: span,
 	}
 	if tool := query.get("tool"); tool != "" {
 		return s.Store.FieldTrend(ctx, selection, tool, query.get("field"))
@@ -84,8 +93,8 @@ func (s *site) trendPoints(ctx context.Context, query params) ([]store.Point, er
 	return s.Store.Trend(ctx, selection)
 }
 
-// loadTrend charts a target for the page at path. The newest runs are shown,
-// unless the page's own run is older than those.
+// loadTrend charts a target for the page at path, over the runs that are like
+// the page's own. It ends at the newest, unless that run is long past.
 func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Target) (t trend, err error) {
 	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label, measures: view.CallMeasures}
 	if of.Tool == "" {
@@ -98,30 +107,27 @@ func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Tar
 	if err != nil {
 		return t, err
 	}
-	t.download = sc.query.only("cases", "last", "label").with("policy", of.Policy, "tool", of.Tool, "field", of.Field)
+	t.download = sc.query.only("cases", "last", "label").with("like", sc.run.ID, "policy", of.Policy, "tool", of.Tool, "field", of.Field)
 	if !slices.ContainsFunc(sc.recent[:min(span, len(sc.recent))], func(run store.RunHeading) bool { return run.ID == sc.run.ID }) {
 		t.download = t.download.with("until", sc.run.ID)
 	}
 	points, err := s.trendPoints(ctx, t.download)
-	var arms []gate.Arm
-	for _, result := range sc.results {
-		arms = append(arms, armOf(result))
-	}
-	t.plot(points, arms)
+	t.plot(points, sc.results)
 	return t, err
 }
 
-// plot lays points out by run and by series. The ranked arms come first, and
-// then the others, the most recent first.
-func (t *trend) plot(points []store.Point, ranked []gate.Arm) {
-	series := map[gate.Arm][]*[4]int{}
+// plot lays points out by run and by series. Each model's best line leads, with
+// its line without healing. The other ranked arms follow, and then those of other runs.
+func (t *trend) plot(points []store.Point, ranked []metrics.Result) {
+	series, previous := map[gate.Arm][]*[4]int{}, map[gate.Arm]string{}
 	for i, point := range points {
 		if i == 0 || point.RunID != points[i-1].RunID {
 			t.Runs = append(t.Runs, newTrendRun(point, points[0], points[len(points)-1]))
 		}
-		t.noteChanges(point)
+		arm := gate.Arm{Model: point.Model, Policy: point.Policy}
+		t.noteChanges(point, previous[arm])
+		previous[arm] = point.RunID
 		if rate := t.measure.Of(point.Headline); rate != nil {
-			arm := gate.Arm{Model: point.Model, Policy: point.Policy}
 			gap := make([]*[4]int, len(t.Runs)-1-len(series[arm]))
 			series[arm] = append(append(series[arm], gap...), &[4]int{rate.K, rate.N, int(math.Round(rate.Low * 100)), int(math.Round(rate.High * 100))})
 		}
@@ -129,12 +135,23 @@ func (t *trend) plot(points []store.Point, ranked []gate.Arm) {
 	add := func(arm gate.Arm) {
 		if values := series[arm]; values != nil && len(t.Series) < maxSeries {
 			values = append(values, make([]*[4]int, len(t.Runs)-len(values))...)
-			t.Series = append(t.Series, trendSeries{view.Clip(arm.Model, 60) + " · " + view.Clip(arm.Policy, 30), values, arm})
+			t.Series = append(t.Series, trendSeries{view.ClipName(arm.Model, 60) + " · " + view.ClipName(arm.Policy, 30), values, arm})
 			delete(series, arm)
 		}
 	}
-	for _, arm := range ranked {
-		add(arm)
+	for _, result := range ranked {
+		if !slices.ContainsFunc(t.Series, func(s trendSeries) bool { return s.arm.Model == result.Model }) {
+			add(armOf(result))
+		}
+	}
+	for _, result := range ranked {
+		if result.Policy == noHealing {
+			add(armOf(result))
+		}
+	}
+	t.leading = min(max(len(t.Series), 1), shownSeries)
+	for _, result := range ranked {
+		add(armOf(result))
 	}
 	for _, point := range slices.Backward(points) {
 		add(gate.Arm{Model: point.Model, Policy: point.Policy})
@@ -156,12 +173,13 @@ func newTrendRun(point, first, last store.Point) trendRun {
 	return run
 }
 
-func (t *trend) noteChanges(point store.Point) {
+func (t *trend) noteChanges(point store.Point, previousRun string) {
 	run := &t.Runs[len(t.Runs)-1]
 	for _, change := range point.Changes {
+		run.Diff = params{}.with("base", previousRun, "run", point.RunID).at("/compare") + "#changes"
 		text := string(change) + " changed"
 		if change != store.SchemaChanged && change != store.CasesChanged {
-			text += " for " + view.Clip(point.Model, 60)
+			text += " for " + view.ClipName(point.Model, 60)
 		}
 		if !slices.Contains(run.Changes, text) {
 			run.Changes = append(run.Changes, text)
@@ -173,19 +191,6 @@ func (t *trend) noteChanges(point store.Point) {
 			t.kinds = append(t.kinds, change)
 		}
 	}
-}
-
-// shown reports whether a line starts switched on: each model's first, and then others while there is room.
-func (t trend) shown(line int) bool {
-	var firsts, others []int
-	for i, series := range t.Series {
-		if slices.ContainsFunc(firsts, func(j int) bool { return t.Series[j].arm.Model == series.arm.Model }) {
-			others = append(others, i)
-		} else {
-			firsts = append(firsts, i)
-		}
-	}
-	return slices.Index(append(firsts, others...), line) < shownSeries
 }
 
 func (s *site) trendTable(c echo.Context) (table, error) {

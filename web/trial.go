@@ -79,7 +79,7 @@ func (s *site) trial(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.page(c, frame{Title: page.ID, Section: "/trials", Carry: params{}.with("run", page.run.ID)}, trialView(page, trial))
+	return s.page(c, frame{Title: page.ID, Section: "/trials", Carry: params{}.with("run", page.run.ID)}, trialView(page, trial, s.commands()))
 }
 
 func (s *site) caseTrials(c echo.Context) error {

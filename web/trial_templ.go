@@ -106,7 +106,7 @@ func caseTitle(p casePage) templ.Component {
 	})
 }
 
-func trialView(p casePage, trial record.Trial) templ.Component {
+func trialView(p casePage, trial record.Trial, offered commands) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -343,11 +343,11 @@ func trialView(p casePage, trial record.Trial) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "</div></section><section class=\"card\" id=\"rerun\"><header><h2>Run it again</h2></header><div class=\"body\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "</div></section><section class=\"card\" id=\"rerun\"><header><h2>Run it again</h2></header><div class=\"body flow\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = view.Command(rerunCommand(p.run, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = commandView(offered, offered.rerun(p.run, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 	_ "time/tzdata" // Suites name time zones, and Windows and bare containers have none.
@@ -92,9 +94,14 @@ func start(cmd *cobra.Command, f flags) error {
 	if env.Config, err = config.Load(f.config); err != nil {
 		return err
 	}
+	configFile, err := filepath.Abs(cmp.Or(f.config, config.DefaultPath))
+	if err != nil {
+		return err
+	}
+	var database string
 	if f.demo && !cmd.Flags().Changed("db") {
 		env.Store, err = store.OpenMemory()
-	} else {
+	} else if database, err = filepath.Abs(f.database); err == nil {
 		env.Store, err = store.Open(f.database)
 	}
 	if err != nil {
@@ -114,6 +121,7 @@ func start(cmd *cobra.Command, f flags) error {
 
 	dashboard := web.New(web.Options{
 		Store: env.Store, Inbox: env.Inbox, Guard: access, Config: env.Config, SuiteDir: f.suite, Demo: f.demo, Log: env.Log,
+		Database: database, ConfigFile: configFile,
 	})
 	services := []*service{{Name: "dashboard", Addr: f.listen, Server: &http.Server{
 		Handler: dashboard,

@@ -50,10 +50,11 @@ func (r StoredRun) MissingShards() []int {
 type RunHeading struct {
 	ID, Label string
 	StartedAt time.Time
+	Cases     int
 }
 
 // Heading is the run as a menu shows it.
-func (r StoredRun) Heading() RunHeading { return RunHeading{r.ID, r.Label, r.StartedAt} }
+func (r StoredRun) Heading() RunHeading { return RunHeading{r.ID, r.Label, r.StartedAt, r.Cases} }
 
 // CaseKind selects the cases that a figure covers.
 type CaseKind string

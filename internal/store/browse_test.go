@@ -23,7 +23,7 @@ func listAll(t *testing.T, st *store.Store, filter store.TrialFilter, size int) 
 		page := must(st.ListTrials(t.Context(), filter, cursor, size))
 		all = append(all, page.Trials...)
 		if cursor = page.Next; cursor == 0 {
-			if page.Total != -1 || filter.Run != "" && filter.Text == "" {
+			if page.Total != -1 || filter.Run != "" {
 				same(t, "total", page.Total, len(all))
 			}
 			return all

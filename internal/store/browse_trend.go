@@ -15,10 +15,15 @@ import (
 type TrendQuery struct {
 	Cases                CaseKind
 	Label, Model, Policy string
+	// Like is the id of a run. Only runs with the same selection of cases, and
+	// a model and policy in common with it, are included.
+	Like string
 	// Until is the id of the last run to include.
 	Until string
 	// Runs is how many of the newest runs to cover.
 	Runs int
+	// tool is set by FieldTrend.
+	tool string
 }
 
 // Change is something that differs from the previous point of a series.
@@ -73,6 +78,7 @@ func (s *Store) Trend(ctx context.Context, query TrendQuery) ([]Point, error) {
 // FieldTrend is Trend for one field, or for the whole tool if field is empty.
 // Runs that never met it have no point.
 func (s *Store) FieldTrend(ctx context.Context, query TrendQuery, tool, field string) ([]Point, error) {
+	query.tool = tool
 	join := ` CROSS JOIN tool_totals tt ON tt.arm = a.id AND tt.tool = ?4`
 	return s.trend(ctx, query, `tt.prompt, tt.replay`, join, []any{tool}, func(prompt, replay []byte) (metrics.Headline, bool, error) {
 		var sums metrics.CallSums
@@ -122,11 +128,11 @@ func (s *Store) trendRuns(ctx context.Context, q querier, query TrendQuery) ([]t
 		run.point.StartedAt = timeOf(started)
 		return run, err
 	}, `SELECT r.id, r.uid, r.label, r.started_at, `+statusColumn+`, r.tools_hash, r.cases_hash FROM runs r
-		WHERE r.ready AND (?2 = '' OR r.label = ?2)
+		WHERE r.ready AND (?2 = '' OR r.label = ?2) AND `+likeRun+`
 		AND (?3 = '' OR (r.started_at, r.id) <= (SELECT started_at, id FROM runs WHERE uid = ?3))`+newestFirst+` LIMIT +?4`,
-		s.staleBefore(), query.Label, query.Until, sqlLimit(query.Runs))
+		s.staleBefore(), query.Label, query.Until, sqlLimit(query.Runs), query.Like)
 	slices.Reverse(runs)
-	return runs, err
+	return runs, cmp.Or(err, narrowSchemas(ctx, q, runs, query.tool))
 }
 
 func (s *Store) trend(ctx context.Context, query TrendQuery, columns, join string, args []any,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ type TrialSummary struct {
 type TrialPage struct {
 	Trials []TrialSummary
 	// Total counts the matches on all pages. It is -1 where there are more pages
-	// and counting would be slow: in a search of text, or across many runs.
+	// and counting would be slow, across many runs.
 	Total int
 	// Next is the cursor of the next page, or 0 on the last.
 	Next TrialID
@@ -84,7 +85,7 @@ func findTrials(ctx context.Context, q querier, spans []runSpan, filter TrialFil
 	if query == "" && strings.TrimSpace(filter.Text) != "" {
 		return nil, 0, nil
 	}
-	counting := query == "" && len(firstSpans(spans)) == len(spans)
+	counting := len(firstSpans(spans)) == len(spans)
 	if !counting {
 		spans = spansBefore(spans, cursor)
 	}
@@ -92,6 +93,9 @@ func findTrials(ctx context.Context, q querier, spans []runSpan, filter TrialFil
 		some := firstSpans(spans)
 		spans = spans[len(some):]
 		set, err := selectTrialSet(ctx, q, some, filter)
+		if err == nil && counting && query != "" {
+			set, err = set.holding(ctx, q, some, query)
+		}
 		if err != nil {
 			return nil, 0, err
 		}
@@ -151,6 +155,16 @@ func (s trialSet) newest(spans []runSpan, limit int) []TrialID {
 		}
 	}
 	return ids
+}
+
+// holding is the trials of s that match a full-text query.
+func (s trialSet) holding(ctx context.Context, q querier, spans []runSpan, query string) (trialSet, error) {
+	ids, err := s.search(ctx, q, spans, query, math.MaxInt)
+	found := trialSet{}
+	for _, id := range ids {
+		found.block(id.block()).set(uint64(id % blockSize))
+	}
+	return found, err
 }
 
 // search walks the matches of a full-text query backwards until it has enough

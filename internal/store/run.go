@@ -99,14 +99,14 @@ func (s *Store) Runs(ctx context.Context, query RunQuery) ([]Run, error) {
 // RunHeading is what a menu shows of a run.
 type RunHeading = record.RunHeading
 
-// RecentRuns lists the newest runs first, without reading their records.
+// RecentRuns lists the newest runs first.
 func (s *Store) RecentRuns(ctx context.Context, limit int) ([]RunHeading, error) {
 	return allRows(ctx, s.db, func(rows *sql.Rows) (run RunHeading, err error) {
 		var started int64
-		err = rows.Scan(&run.ID, &run.Label, &started)
+		err = rows.Scan(&run.ID, &run.Label, &started, &run.Cases)
 		run.StartedAt = timeOf(started)
 		return run, err
-	}, `SELECT r.uid, r.label, r.started_at FROM runs r WHERE r.ready`+newestFirst+` LIMIT +?`, sqlLimit(limit))
+	}, `SELECT r.uid, r.label, r.started_at, coalesce(r.record ->> '$.cases', 0) FROM runs r WHERE r.ready`+newestFirst+` LIMIT +?`, sqlLimit(limit))
 }
 
 // sqlLimit turns a limit of 0 into SQLite's word for none.

@@ -7,6 +7,9 @@
 
   /** @returns {void} */
   function enhance() {
+    // A list that follows no later run says so in its address, so that a reload keeps its rows too.
+    const pinned = document.getElementById("page")?.dataset.address;
+    if (pinned) history.replaceState(history.state, "", pinned);
     drawTrends();
     for (const button of document.querySelectorAll("[data-copy]")) {
       button.toggleAttribute("hidden", !navigator.clipboard);
@@ -36,6 +39,8 @@
 
   /** Whether a reload would take something from under the reader. @returns {boolean} */
   function readerIsBusy() {
+    const typed = [...document.querySelectorAll("#page input[type=search]")].map((input) => /** @type {HTMLInputElement} */ (input));
+    if (typed.some((input) => input.value !== input.defaultValue)) return true;
     if (performance.now() - lastUse > PATIENCE_MS) return false;
     const inUse = (/** @type {string} */ selector) => CSS.supports(`selector(${selector})`) && !!document.querySelector(selector);
     return [":popover-open", ":open", "#page :focus-visible", ".chart:hover"].some(inUse) || !getSelection()?.isCollapsed;
@@ -56,6 +61,11 @@
     if (target.id === "theme") switchTheme();
     if (target.matches("[data-copy]")) copy(target);
   });
+  // A field belongs to its tool. This runs before htmx reads the form.
+  document.addEventListener("change", ({ target }) => {
+    const field = /** @type {HTMLSelectElement | null} */ (document.getElementById("filter-field"));
+    if (field && target instanceof Element && target.id === "filter-tool") field.value = "";
+  }, true);
   prefersDark.addEventListener("change", drawTrends);
   // Some browsers keep even a no-store page for the Back button. Behind a login, it is blanked and loaded afresh.
   if (document.querySelector("form[action='/logout']")) {
@@ -70,16 +80,27 @@
       for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
     }
   });
+  /** The ids of the sections that were open before a reload in place. @type {string[]} */
+  let unfolded = [];
   onHTMX("beforeSwap", (detail) => {
     const { status } = detail.xhr;
     if (status === 401) location.reload();
     // A page on a wall keeps its figures through a fault, and goes on asking.
-    const failedPoll = detail.requestConfig.elt.id === "poll" && status >= 400;
-    if (status === 401 || failedPoll) detail.shouldSwap = false;
-    showOffline(failedPoll);
+    const poll = detail.requestConfig.elt.id === "poll";
+    if (status === 401 || (poll && (status >= 400 || readerIsBusy()))) detail.shouldSwap = false;
+    showOffline(poll && status >= 400);
+    unfolded = [...document.querySelectorAll("details[id][open]")].map(({ id }) => id);
   });
-  onHTMX("sendError", () => showOffline(true));
-  onHTMX("timeout", () => showOffline(true));
-  onHTMX("afterSwap", enhance);
+  for (const name of ["sendError", "timeout"]) {
+    onHTMX(name, ({ elt }) => {
+      showOffline(true);
+      // The menus go back to the filters that the rows have.
+      if (elt.matches("form.filters")) elt.reset();
+    });
+  }
+  onHTMX("afterSwap", () => {
+    for (const id of unfolded) document.getElementById(id)?.toggleAttribute("open", true);
+    enhance();
+  });
   enhance();
 })();

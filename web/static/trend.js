@@ -3,7 +3,7 @@
 
 /**
  * @typedef {[k: number, n: number, low: number, high: number]} Point Bounds are in percent.
- * @typedef {{id: string, name: string, date: string, mark?: string, changes?: string[]}} TrendRun
+ * @typedef {{id: string, name: string, date: string, mark?: string, changes?: string[], diff?: string}} TrendRun
  * @typedef {{runs: TrendRun[], series: {name: string, points: (Point|null)[]}[], link: string}} Trend
  */
 
@@ -30,10 +30,11 @@ const drawTrends = (() => {
     const { color: ink, borderTopColor: rule, fontFamily } = getComputedStyle(host);
     const font = `11px ${fontFamily}`;
     const tip = element("div", "tip");
+    const marks = element("div", "marks");
     const size = () => ({ width: host.clientWidth, height: host.clientHeight });
     const sparse = (/** @type {any} */ plot) => plot.scales.x.max - plot.scales.x.min <= SPARSE;
 
-    /** Draws intervals, and a flag where something changed. @param {any} plot @returns {void} */
+    /** Draws intervals, and a link to the diff where something changed. @param {any} plot @returns {void} */
     function annotate(plot) {
       const { ctx, bbox } = plot;
       const px = devicePixelRatio;
@@ -46,18 +47,20 @@ const drawTrends = (() => {
       };
       const shown = trend.series.map((_, s) => s).filter((s) => plot.series[s + 1].show);
       let free = 0;
+      marks.replaceChildren();
       ctx.save();
       trend.runs.forEach((run, i) => {
         if (i < plot.scales.x.min || i > plot.scales.x.max) return;
         const x = plot.valToPos(i, "x", true);
         if (run.mark) {
-          Object.assign(ctx, { strokeStyle: ink, fillStyle: ink, lineWidth: px, globalAlpha: 0.5 });
+          Object.assign(ctx, { strokeStyle: ink, lineWidth: px, globalAlpha: 0.5 });
           ctx.setLineDash([2 * px, 3 * px]);
           upright(x, bbox.top, bbox.top + bbox.height);
-          Object.assign(ctx, { font: `600 ${10 * px}px ${fontFamily}`, textAlign: "center", textBaseline: "bottom", globalAlpha: 1 });
           if (x > free) {
-            ctx.fillText(run.mark, x, bbox.top - 4 * px);
-            free = x + ctx.measureText(run.mark).width + 4 * px;
+            const link = Object.assign(element("a", "", run.mark), { href: run.diff, title: run.changes?.join("; ") });
+            link.style.left = x / px + "px";
+            marks.append(link);
+            free = x + (8 * run.mark.length + 8) * px;
           }
         }
         ctx.setLineDash([]);
@@ -115,6 +118,7 @@ const drawTrends = (() => {
           ...trend.series.map(({ name }, s) => ({
             show: chosen.get(name) ?? keys[s].getAttribute("aria-pressed") === "true",
             stroke: looks[s].stroke,
+            spanGaps: true,
             width: trend.runs.length > 3 * SPARSE ? 1.25 : 2,
             dash: (looks[s].strokeDasharray.match(/[\d.]+/g) ?? []).map((length) => +length * devicePixelRatio),
             // A point with no neighbour has no line, so it is drawn even in a crowd.
@@ -132,11 +136,19 @@ const drawTrends = (() => {
     );
     tip.hidden = true;
     plot.over.append(tip);
+    host.append(marks);
 
     // A click opens the run, unless it is the first half of the double click that undoes a zoom.
-    let opening = 0;
+    // A finger cannot hover, so its first tap on a run only shows the tooltip.
+    let opening = 0, touched = false, tapped = -1;
+    plot.over.addEventListener("pointerdown", (/** @type {PointerEvent} */ event) => (touched = event.pointerType === "touch"));
     plot.over.addEventListener("click", (/** @type {MouseEvent} */ event) => {
       clearTimeout(opening);
+      if (touched) {
+        const before = tapped, box = plot.over.getBoundingClientRect();
+        plot.setCursor({ left: event.clientX - box.left, top: event.clientY - box.top });
+        if ((tapped = plot.posToIdx(event.clientX - box.left)) !== before) return;
+      }
       const run = trend.runs[plot.cursor.idx];
       if (!run || event.detail > 1) return;
       const address = new URL(trend.link, location.href);
@@ -158,6 +170,7 @@ const drawTrends = (() => {
     undo.push(() => {
       watcher.disconnect();
       plot.destroy();
+      marks.remove();
     });
   }
 

@@ -49,15 +49,6 @@ func (b Board) costPoints() (points []costPoint, tick int) {
 			}
 		}
 	}
-	// A label starts to the right of every point near its own.
-	for i := range points {
-		for _, other := range points {
-			if math.Abs(other.x-points[i].x) < labelWidth && math.Abs(other.y-points[i].labelY) < 3*labelHeight {
-				points[i].labelX = max(points[i].labelX, other.x+labelGap)
-			}
-		}
-		points[i].labelX = max(points[i].labelX, points[i].x+labelGap)
-	}
 	// Labels that were pushed out of the top come back down.
 	for i := len(points) - 1; i >= 0; i-- {
 		point := &points[i]
@@ -65,6 +56,17 @@ func (b Board) costPoints() (points []costPoint, tick int) {
 		for _, above := range points[i+1:] {
 			if math.Abs(above.x-point.x) < labelWidth {
 				point.labelY = max(point.labelY, above.labelY+labelHeight)
+			}
+		}
+	}
+	// A label moves to the right until it covers no point.
+	byX := slices.SortedFunc(slices.Values(points), func(a, b costPoint) int { return cmp.Compare(a.x, b.x) })
+	for i := range points {
+		point := &points[i]
+		point.labelX = point.x + labelGap
+		for _, other := range byX {
+			if other.x > point.labelX-labelGap && other.x < point.labelX+labelWidth && math.Abs(other.y-point.labelY) < 2*labelHeight {
+				point.labelX = other.x + labelGap
 			}
 		}
 	}

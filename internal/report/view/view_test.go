@@ -178,3 +178,39 @@ func TestCostLabelsDoNotCoverEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestCostLabelsCoverNoPoint(t *testing.T) {
+	proptest.Check(t, func(t *rapid.T) {
+		var board Board
+		for range rapid.IntRange(2, 8).Draw(t, "policies") {
+			result := metrics.Result{TokensPerTrial: new(rapid.Float64Range(300, 900).Draw(t, "tokens"))}
+			result.Right = rate(rapid.IntRange(0, 20).Draw(t, "right"), 20)
+			board.Results = append(board.Results, result)
+		}
+		points, _ := board.costPoints()
+		for _, label := range points {
+			for _, point := range points {
+				if point.x > label.labelX && point.x < label.labelX+labelWidth && math.Abs(point.y-label.labelY) < labelHeight {
+					t.Fatalf("the label at %v, %v covers the point at %v, %v", label.labelX, label.labelY, point.x, point.y)
+				}
+			}
+		}
+	})
+}
+
+func TestNamesKeepTheirEndsAndBreakBetweenWords(t *testing.T) {
+	if got := ClipName("hf.co/unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF:Q4_K_M", 24); got != "hf.co/unslo…-GGUF:Q4_K_M" {
+		t.Errorf("the clipped name is %q", got)
+	}
+	for name, want := range map[string]string{
+		"book_meeting.startsAt": "book_|meeting.|starts|At", "smollm2:1.7b": "smollm2:|1.7b", "": "",
+		strings.Repeat("x", 30): strings.Repeat("x", 22) + "|xxxxxxxx",
+	} {
+		if got := strings.Join(pieces(name), "|"); got != want {
+			t.Errorf("%q breaks as %q", name, got)
+		}
+	}
+	if page := draw(t, FieldName("<b>", "a_<i>")); page.Find("code").Text() != "<b>.a_<i>" {
+		t.Errorf("the name reads %q", page.Text())
+	}
+}
