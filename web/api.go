@@ -76,7 +76,7 @@ func (s *site) receiveRun(c echo.Context) error {
 		Added   int          `json:"added"`
 		Skipped int          `json:"skipped"`
 		Rivals  int          `json:"rivals"`
-	}{run.ID, run.Status, merged.Added, merged.Skipped, merged.Rivals}, err)
+	}{run.ID, run.Status, merged.Added, merged.Skipped, merged.Conflicts}, err)
 }
 
 // resultsTable serves a run's results, narrowed by model, policy, tool and field.

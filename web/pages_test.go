@@ -106,16 +106,7 @@ func countBehind(tally metrics.Tally, query params) metrics.Count {
 	if retry, err := strconv.Atoi(query.get("retry")); err == nil {
 		return tally.Retries[retry-1].Healed
 	}
-	calls := tally.CallCounts
-	if tool := query.get("tool"); tool != "" {
-		if calls = tally.Tools[tool].CallCounts; query.get("field") != "" {
-			calls = tally.Tools[tool].Fields[query.get("field")]
-		}
-	}
-	return map[string]metrics.Count{
-		view.Validity.Key: calls.Validity, view.Correction.Key: calls.Correction, view.Fallback.Key: calls.Fallback,
-		view.Right.Key: tally.Right, view.Missed.Key: tally.Missed, view.Dropped.Key: tally.Dropped, view.Invented.Key: tally.Invented,
-	}[query.get("rate")]
+	return metrics.Measure(query.get("rate")).InTally(&tally, query.get("tool"), query.get("field"))
 }
 
 func TestPagingVisitsEveryTrialOnce(t *testing.T) {

@@ -34,7 +34,7 @@ func TestOutagesAndRuntimeErrorsLeadToTheirTrials(t *testing.T) {
 		Tool: storetest.ToolName(0), Input: []byte("{}"), Output: "It is down.", Status: loop.Failed, Errors: []string{"503"}, Recovery: loop.ByMessage,
 	}}
 	trials[1].Tally.Tools = map[string]*metrics.ToolTally{storetest.ToolName(0): {
-		RuntimeErrors: metrics.Count{K: 1, N: 2}, Recoveries: map[string]int{"message": 1}, HonestFailures: metrics.Count{N: 1},
+		RateCounts: metrics.RateCounts{RuntimeErrors: metrics.Count{K: 1, N: 2}, HonestFailures: metrics.Count{N: 1}}, Recoveries: map[string]int{"message": 1},
 	}}
 	must(t, st.CreateRun(t.Context(), run, storetest.Stream(cases)))
 	must(t, st.AddTrials(t.Context(), run.ID, trials))

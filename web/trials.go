@@ -13,6 +13,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
+	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
@@ -71,9 +72,9 @@ func readFilter(query params) (f store.TrialFilter, err error) {
 	if len(f.Text) > maxSearch {
 		return f, badRequest("a search may be %d bytes long at most", maxSearch)
 	}
-	var rates []store.RateName
+	var rates []metrics.Measure
 	for _, rate := range rateSides {
-		rates = append(rates, store.RateName(rate.Key))
+		rates = append(rates, metrics.Measure(rate.Key))
 	}
 	var failed string
 	var faults [10]error

@@ -73,9 +73,9 @@ func mergeFiles(cmd *cobra.Command, st *store.Store, paths []string) (runIDs []s
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s added, %s already there\n",
 			terminal.Line(path), english.Plural(merged.Added, "trial", ""), humanize.Comma(int64(merged.Skipped)))
-		if merged.Rivals > 0 {
+		if merged.Conflicts > 0 {
 			warn(cmd, "%s has %s that run %s already had from another time; the stored ones stay (a new run needs a new --run-id)",
-				path, english.Plural(merged.Rivals, "trial", ""), merged.RunID)
+				path, english.Plural(merged.Conflicts, "trial", ""), merged.RunID)
 		}
 		if !slices.Contains(runIDs, merged.RunID) {
 			runIDs = append(runIDs, merged.RunID)

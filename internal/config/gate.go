@@ -75,7 +75,7 @@ func (l Limit) check() error {
 	case l.Field != "" && l.Tool == "":
 		return fmt.Errorf("the field %q needs its tool", l.Field)
 	case l.Tool != "" && !l.Rate.OfCalls():
-		return fmt.Errorf("tools and fields have no %s rate: use %s, %s or %s", l.Rate, metrics.Validity, metrics.Correction, metrics.Fallback)
+		return fmt.Errorf("tools and fields have no %s rate: use %s, %s, %s or %s", l.Rate, metrics.Right, metrics.Validity, metrics.Correction, metrics.Fallback)
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func TestBadConfigIsNamed(t *testing.T) {
 		"such as 0.8 for 80%, not 80":           {Limits: []config.Limit{{Rate: metrics.Right, Min: new(80.0)}}},
 		"min 0.9 is above max 0.1":              {Limits: []config.Limit{{Rate: metrics.Right, Min: new(0.9), Max: new(0.1)}}},
 		`the field "date" needs its tool`:       {Limits: []config.Limit{{Rate: metrics.Validity, Field: "date", Min: new(0.5)}}},
-		"tools and fields have no right rate: ": {Limits: []config.Limit{{Rate: metrics.Right, Tool: "book", Min: new(0.5)}}},
+		"tools and fields have no missed rate:": {Limits: []config.Limit{{Rate: metrics.Missed, Tool: "book", Min: new(0.5)}}},
 	} {
 		if err := settings.Check(); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)

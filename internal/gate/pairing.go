@@ -26,7 +26,7 @@ type place struct{ tool, field string }
 
 // placeSums are the counts of a tool or a field, on the base and on the new side.
 type placeSums struct {
-	calls [2]metrics.CallCounts
+	calls [2]metrics.RateCounts
 	// cases is indexed like rates, and sums the cases that involved the place.
 	cases []CaseRate
 	// lastCase numbers the last of those, which both sides may name.
@@ -78,7 +78,7 @@ func (p *pairing) attribute(inCase []CaseRate, base, next *metrics.CaseCounts) {
 				sums = &placeSums{cases: make([]CaseRate, len(metrics.DecidingOrder))}
 				p.places[at] = sums
 			}
-			sums.calls[side].Add(counts.CallCounts)
+			sums.calls[side].Add(&counts.RateCounts)
 			failsNow := side == 1 && (counts.Validity.K < counts.Validity.N || counts.Correction.N > 0)
 			if (at.field == "" || failsNow) && sums.lastCase != p.Cases {
 				sums.lastCase = p.Cases
@@ -109,8 +109,8 @@ func (p *pairing) culprits(rate metrics.Measure) []Culprit {
 	i := slices.Index(metrics.DecidingOrder, rate)
 	for at, sums := range p.places {
 		culprit := Culprit{at.tool, at.field, sums.cases[i].Base, sums.cases[i].New}
-		if rate.OfCalls() {
-			culprit.Base, culprit.New = rate.InCalls(sums.calls[0]), rate.InCalls(sums.calls[1])
+		if rate.Info().Unit == "call" && rate.OfCalls() {
+			culprit.Base, culprit.New = *rate.InCounts(&sums.calls[0]), *rate.InCounts(&sums.calls[1])
 		}
 		if harm(culprit) > 0 {
 			found = append(found, culprit)

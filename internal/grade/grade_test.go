@@ -121,12 +121,12 @@ func tally(t *testing.T, c *dataset.Case, policyName string, replies ...chat.Rep
 }
 
 // wantCounts takes k and n of validity, correction success and fallback.
-func wantCounts(t *testing.T, what string, got metrics.CallCounts, kn ...int) {
+func wantCounts(t *testing.T, what string, got metrics.RateCounts, kn ...int) {
 	t.Helper()
-	want := metrics.CallCounts{
+	want := metrics.RateCounts{
 		Validity: metrics.Count{K: kn[0], N: kn[1]}, Correction: metrics.Count{K: kn[2], N: kn[3]}, Fallback: metrics.Count{K: kn[4], N: kn[5]},
 	}
-	if got != want {
+	if got.Validity != want.Validity || got.Correction != want.Correction || got.Fallback != want.Fallback {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
 }
@@ -134,7 +134,7 @@ func wantCounts(t *testing.T, what string, got metrics.CallCounts, kn ...int) {
 func TestTallyOfAHalfValidBatch(t *testing.T) {
 	good := `{"minutes": 60, "who": "Bo"}`
 	got := tally(t, newCase(t, expecting(`{}`)), "feedback", book(good, `{"minutes": 5}`), book(good, `{"minutes": 30}`))
-	wantCounts(t, "calls", got.CallCounts, 1, 2, 1, 1, 0, 2)
+	wantCounts(t, "calls", got.RateCounts, 1, 2, 1, 1, 0, 2)
 	wantCounts(t, "minutes", got.Tools["book"].Fields["minutes"], 1, 2, 1, 1, 0, 2)
 	wantCounts(t, "who", got.Tools["book"].Fields["who"], 1, 1, 0, 0, 0, 1)
 	if got.Cost != (metrics.Cost{Replies: 2, PromptTokens: 20, CompletionTokens: 2}) || got.Retries[0].Healed != (metrics.Count{K: 1, N: 1}) {
@@ -146,7 +146,7 @@ func TestAFieldCanBeCorrectedWhileItsCallFallsBack(t *testing.T) {
 	got := tally(t, newCase(t, expecting(`{}`)), "feedback",
 		book(`{"minutes": 5, "who": 1, "items": [{"qty": "a"}, {"qty": "b"}]}`), book(`{"minutes": 5, "who": "Ada"}`), book(`{"minutes`))
 	fields := got.Tools["book"].Fields
-	wantCounts(t, "calls", got.CallCounts, 0, 1, 0, 1, 1, 1)
+	wantCounts(t, "calls", got.RateCounts, 0, 1, 0, 1, 1, 1)
 	wantCounts(t, "who", fields["who"], 0, 1, 1, 1, 0, 1)
 	// The unreadable last attempt does not clear it.
 	wantCounts(t, "minutes", fields["minutes"], 0, 1, 0, 1, 1, 1)
@@ -160,7 +160,7 @@ func TestRecordedCallsStayOutOfValidity(t *testing.T) {
 	c := newCase(t, expecting(`{"minutes": 30}`))
 	c.Messages = append(c.Messages, book(`{"minutes": "30"}`).Message())
 	got := tally(t, c, "repair")
-	wantCounts(t, "calls", got.CallCounts, 0, 0, 1, 1, 0, 1)
+	wantCounts(t, "calls", got.RateCounts, 0, 0, 1, 1, 0, 1)
 	wantCounts(t, "minutes", got.Tools["book"].Fields["minutes"], 0, 0, 1, 1, 0, 1)
 	if got.PolicyOnly != 1 || got.Cost.Replies != 0 || got.Right.K != 1 {
 		t.Errorf("got %+v", got)
@@ -169,7 +169,7 @@ func TestRecordedCallsStayOutOfValidity(t *testing.T) {
 
 func TestAskCasesStayOutOfCorrection(t *testing.T) {
 	got := tally(t, newCase(t, `{"ask": true}`), "feedback", book(`{}`), book(`{"minutes": 30}`))
-	wantCounts(t, "calls", got.CallCounts, 0, 1, 0, 0, 0, 1)
+	wantCounts(t, "calls", got.RateCounts, 0, 1, 0, 0, 0, 1)
 	if got.Invented != (metrics.Count{K: 1, N: 1}) || got.Missed.N != 0 {
 		t.Errorf("got %+v", got)
 	}
@@ -191,8 +191,8 @@ func TestWholeCallIssuesCountForTheToolAlone(t *testing.T) {
 	got := tally(t, newCase(t, "null"), "none", chat.Reply{Calls: []chat.Call{
 		{Name: "functions.book", Arguments: `{"minutes": 5}`}, {Name: "reserve", Arguments: `{}`}, {Name: "book", Arguments: `{"minutes": 5`},
 	}})
-	wantCounts(t, "book", got.Tools["book"].CallCounts, 0, 2, 0, 2, 2, 2)
-	wantCounts(t, "unknown", got.Tools[chat.UnknownTool].CallCounts, 0, 1, 0, 1, 1, 1)
+	wantCounts(t, "book", got.Tools["book"].RateCounts, 0, 2, 0, 2, 2, 2)
+	wantCounts(t, "unknown", got.Tools[chat.UnknownTool].RateCounts, 0, 1, 0, 1, 1, 1)
 	if len(got.Tools["book"].Fields) > 0 || got.Right.N != 0 {
 		t.Errorf("got %+v", got)
 	}

@@ -40,11 +40,12 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 			count.Invented.Observe(grade == Invented)
 		}
 		if expect.NeedsCall() {
-			count.Missed.Observe(t.Outcome == loop.NoCall)
+			count.Missed.Observe(beganWithText(t))
 		}
 	}
 	for _, step := range t.Steps {
 		count.calls(step)
+		count.doubts(step)
 		count.retries(step)
 	}
 	for attempt := range t.Attempts() {
@@ -58,6 +59,11 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 	}
 	count.executions(t, expect)
 	return count.Tally
+}
+
+// beganWithText holds whatever a second look then made of the reply.
+func beganWithText(t loop.Transcript) bool {
+	return len(t.Steps) > 0 && len(t.Steps[0].Attempts[0].Calls) == 0
 }
 
 func charge(cost *metrics.Cost, attempt loop.Attempt) {
@@ -80,44 +86,53 @@ func (c *counter) tool(name string) *metrics.ToolTally {
 	return c.Tools[name]
 }
 
-// fate is what became of one first-attempt call, or of one of its fields.
-type fate struct{ live, failed, corrected, fellBack bool }
+// field lets change update the counts of one field.
+func (c *counter) field(toolName, field string, change func(*metrics.RateCounts)) {
+	tool := c.tool(toolName)
+	if tool.Fields == nil {
+		tool.Fields = map[string]metrics.RateCounts{}
+	}
+	counts := tool.Fields[field]
+	change(&counts)
+	tool.Fields[field] = counts
+}
 
-func (c *counter) observe(counts *metrics.CallCounts, f fate) {
+// callResult is what became of one first-attempt call, or of one of its fields.
+type callResult struct{ live, failed, corrected, fellBack bool }
+
+func (c *counter) observe(counts *metrics.RateCounts, f callResult) {
 	if f.live {
 		counts.Validity.Observe(!f.failed)
 	}
 	if f.failed && c.correctable {
 		counts.Correction.Observe(f.corrected)
 	}
+	counts.Failed.Observe(f.failed)
 	counts.Fallback.Observe(f.failed && f.fellBack)
 }
 
 func (c *counter) calls(step loop.Step) {
 	first := step.Attempts[0]
 	for i, call := range first.Calls {
-		whole := fate{
+		whole := callResult{
 			live:      first.Source != loop.FromRecording,
 			failed:    !call.Valid(),
 			corrected: step.Outcome.Corrected(),
 			fellBack:  step.Outcome == loop.Fallback,
 		}
 		tool := c.tool(call.Tool)
-		c.observe(&c.CallCounts, whole)
-		c.observe(&tool.CallCounts, whole)
+		c.observe(&c.RateCounts, whole)
+		c.observe(&tool.RateCounts, whole)
 		c.Dropped.Observe(whole.failed && step.Outcome == loop.Dropped)
 		if !call.Readable {
 			continue
 		}
-		if tool.Fields == nil {
-			tool.Fields = map[string]metrics.CallCounts{}
-		}
 		open := lastKnownIssues(call, step.Successors(i))
-		for _, field := range fieldsOf(call) {
-			counts := tool.Fields[field]
+		for _, field := range fieldsOf(call.Sent, call.Issues) {
 			stillFails := hasIssueAt(open, field)
-			c.observe(&counts, fate{whole.live, hasIssueAt(call.Issues, field), !stillFails, whole.fellBack && stillFails})
-			tool.Fields[field] = counts
+			c.field(call.Tool, field, func(counts *metrics.RateCounts) {
+				c.observe(counts, callResult{whole.live, hasIssueAt(call.Issues, field), !stillFails, whole.fellBack && stillFails})
+			})
 		}
 	}
 }
@@ -135,19 +150,19 @@ func lastKnownIssues(call repair.Call, successors []repair.Call) []chat.Issue {
 }
 
 // fieldsOf lists, once each, the fields that a call sent or had an issue at.
-func fieldsOf(call repair.Call) []string {
+func fieldsOf(call chat.Call, issues []chat.Issue) []string {
 	var fields []string
-	arguments, _ := jsonval.Object(call.Sent.Arguments)
+	arguments, _ := jsonval.Object(call.Arguments)
 	jsonval.Walk(arguments, func(place jsonval.Place, _ any) {
 		// What a model nests inside a rejected value are not fields of the tool.
-		if !slices.ContainsFunc(call.Issues, func(issue chat.Issue) bool {
+		if !slices.ContainsFunc(issues, func(issue chat.Issue) bool {
 			rejected := issue.Kind == chat.KindUnknownField || issue.Kind == chat.KindType
 			return rejected && strings.HasPrefix(place.Pointer, issue.Pointer+"/")
 		}) {
 			fields = append(fields, place.Field)
 		}
 	})
-	for _, issue := range call.Issues {
+	for _, issue := range issues {
 		fields = append(fields, issue.Field)
 	}
 	slices.Sort(fields)
@@ -156,6 +171,30 @@ func fieldsOf(call repair.Call) []string {
 
 func hasIssueAt(issues []chat.Issue, field string) bool {
 	return slices.ContainsFunc(issues, func(issue chat.Issue) bool { return issue.Field == field })
+}
+
+// doubts counts the first-attempt calls that were compared with the conversation.
+func (c *counter) doubts(step loop.Step) {
+	for _, call := range step.Attempts[0].Calls {
+		if !call.Compared {
+			continue
+		}
+		c.Doubted.Observe(len(call.Doubts) > 0)
+		c.tool(call.Tool).Doubted.Observe(len(call.Doubts) > 0)
+		doubted := map[string]bool{}
+		for _, final := range call.Final() {
+			for _, field := range fieldsOf(final, call.Open()) {
+				doubted[field] = false
+			}
+		}
+		for _, doubt := range call.Doubts {
+			doubted[doubt.Field] = true
+		}
+		delete(doubted, "")
+		for field, isDoubted := range doubted {
+			c.field(call.Tool, field, func(counts *metrics.RateCounts) { counts.Doubted.Observe(isDoubted) })
+		}
+	}
 }
 
 func (c *counter) retries(step loop.Step) {

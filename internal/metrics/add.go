@@ -9,16 +9,9 @@ func (c *Count) Add(other Count) {
 }
 
 // Add adds other to c.
-func (c *CallCounts) Add(other CallCounts) {
-	c.Validity.Add(other.Validity)
-	c.Correction.Add(other.Correction)
-	c.Fallback.Add(other.Fallback)
-}
+func (c *Cost) Add(other Cost) { c.addSigned(other, 1) }
 
-// Add adds other to c.
-func (c *Cost) Add(other Cost) { c.weigh(other, 1) }
-
-func (c *Cost) weigh(other Cost, sign int) {
+func (c *Cost) addSigned(other Cost, sign int) {
 	c.Replies += sign * other.Replies
 	c.PromptTokens += sign * other.PromptTokens
 	c.CompletionTokens += sign * other.CompletionTokens
@@ -31,13 +24,11 @@ func (c Cost) Tokens() int { return c.PromptTokens + c.CompletionTokens }
 
 // Add adds other to t, and shares no memory with it.
 func (t *ToolTally) Add(other ToolTally) {
-	t.CallCounts.Add(other.CallCounts)
-	t.RuntimeErrors.Add(other.RuntimeErrors)
-	t.HonestFailures.Add(other.HonestFailures)
-	weighCounts(&t.Recoveries, other.Recoveries, 1)
+	t.RateCounts.Add(&other.RateCounts)
+	addCounts(&t.Recoveries, other.Recoveries, 1)
 	for field, counts := range other.Fields {
 		sum := t.Fields[field]
-		sum.Add(counts)
+		sum.Add(&counts)
 		put(&t.Fields, field, sum)
 	}
 }
@@ -45,14 +36,10 @@ func (t *ToolTally) Add(other ToolTally) {
 // Add adds other to t, and shares no memory with it.
 func (t *Tally) Add(other Tally) {
 	t.Trials += other.Trials
-	weighCounts(&t.Outcomes, other.Outcomes, 1)
-	weighCounts(&t.Grades, other.Grades, 1)
-	weighCounts(&t.Flags, other.Flags, 1)
-	t.CallCounts.Add(other.CallCounts)
-	t.Dropped.Add(other.Dropped)
-	t.Right.Add(other.Right)
-	t.Invented.Add(other.Invented)
-	t.Missed.Add(other.Missed)
+	addCounts(&t.Outcomes, other.Outcomes, 1)
+	addCounts(&t.Grades, other.Grades, 1)
+	addCounts(&t.Flags, other.Flags, 1)
+	t.RateCounts.Add(&other.RateCounts)
 	t.PolicyOnly += other.PolicyOnly
 	t.Cost.Add(other.Cost)
 	t.EscalationCost.Add(other.EscalationCost)
@@ -66,7 +53,7 @@ func (t *Tally) Add(other Tally) {
 	}
 }
 
-func weighCounts[K comparable](into *map[K]int, counts map[K]int, sign int) {
+func addCounts[K comparable](into *map[K]int, counts map[K]int, sign int) {
 	for key, count := range counts {
 		put(into, key, (*into)[key]+sign*count)
 	}

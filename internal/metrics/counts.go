@@ -1,17 +1,17 @@
 package metrics
 
-// The outcome and the grade that CaseCounts picks out, beside errorOutcome.
+// The outcomes and the grade that CaseCounts picks out, beside errorOutcome.
 const (
-	noCallOutcome = "no_call"
-	ungradedGrade = "ungraded"
+	noCallOutcome  = "no_call"
+	rescuedOutcome = "rescued"
+	ungradedGrade  = "ungraded"
 )
 
 // CaseCounts are the part of a Tally that paired tests read. They hold no map,
 // since a comparison of two runs goes through thousands.
 type CaseCounts struct {
 	Trials, Errors, NoCalls, Ungraded int
-	CallCounts
-	Dropped, Right, Invented, Missed Count
+	RateCounts
 	// Places has each tool and each field once, in no order.
 	Places []PlaceCounts
 }
@@ -19,7 +19,7 @@ type CaseCounts struct {
 // PlaceCounts are those of a field, or of the whole tool if Field is empty.
 type PlaceCounts struct {
 	Tool, Field string
-	CallCounts
+	RateCounts
 }
 
 // NoteOutcome takes in the number of trials with an outcome.
@@ -27,8 +27,8 @@ func (c *CaseCounts) NoteOutcome(outcome string, trials int) {
 	switch outcome {
 	case errorOutcome:
 		c.Errors = trials
-	case noCallOutcome:
-		c.NoCalls = trials
+	case noCallOutcome, rescuedOutcome:
+		c.NoCalls += trials
 	}
 }
 
@@ -41,7 +41,7 @@ func (c *CaseCounts) NoteGrade(grade string, trials int) {
 
 // Counts leaves out a field without a name, which would pass for its tool.
 func (t Tally) Counts() CaseCounts {
-	c := CaseCounts{Trials: t.Trials, CallCounts: t.CallCounts, Dropped: t.Dropped, Right: t.Right, Invented: t.Invented, Missed: t.Missed}
+	c := CaseCounts{Trials: t.Trials, RateCounts: t.RateCounts}
 	for outcome, trials := range t.Outcomes {
 		c.NoteOutcome(outcome, trials)
 	}
@@ -49,7 +49,7 @@ func (t Tally) Counts() CaseCounts {
 		c.NoteGrade(grade, trials)
 	}
 	for name, tool := range t.Tools {
-		c.Places = append(c.Places, PlaceCounts{name, "", tool.CallCounts})
+		c.Places = append(c.Places, PlaceCounts{name, "", tool.RateCounts})
 		for field, counts := range tool.Fields {
 			if field != "" {
 				c.Places = append(c.Places, PlaceCounts{name, field, counts})

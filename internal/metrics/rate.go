@@ -35,10 +35,10 @@ type Sums struct {
 }
 
 // AddCase counts the observations of one case, over all its repeats.
-func (s *Sums) AddCase(c Count) { s.weigh(c, 1) }
+func (s *Sums) AddCase(c Count) { s.addCase(c, 1) }
 
-// weigh adds a case with sign 1, and takes it out with sign -1.
-func (s *Sums) weigh(c Count, sign int) {
+// addCase adds a case with sign 1, and takes it out with sign -1.
+func (s *Sums) addCase(c Count, sign int) {
 	if c.N > 0 {
 		k, n := sign*c.K, sign*c.N
 		s.Merge(Sums{K: k, N: n, Cases: sign, KK: k * c.K, KN: k * c.N, NN: n * c.N})

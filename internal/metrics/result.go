@@ -12,35 +12,6 @@ const MaxPassK = 10
 // errorOutcome is the outcome of trials that count in no rate.
 const errorOutcome = "error"
 
-// CallRates are the three rates whose unit is the first-attempt call.
-type CallRates struct {
-	Validity   *Rate `json:"first_attempt_validity"`
-	Correction *Rate `json:"correction_success"`
-	Fallback   *Rate `json:"fallback"`
-}
-
-// Rates gives the sums their intervals.
-func (s CallSums) Rates() CallRates {
-	return CallRates{Validity: s.Validity.Rate(), Correction: s.Correction.Rate(), Fallback: s.Fallback.Rate()}
-}
-
-// Headline holds the rates that lead every display.
-type Headline struct {
-	CallRates
-	Dropped  *Rate `json:"dropped"`
-	Right    *Rate `json:"right"`
-	Invented *Rate `json:"invented"`
-	Missed   *Rate `json:"missed"`
-}
-
-// Rates gives the sums their intervals.
-func (s HeadlineSums) Rates() Headline {
-	return Headline{
-		CallRates: s.CallSums.Rates(),
-		Dropped:   s.Dropped.Rate(), Right: s.Right.Rate(), Invented: s.Invented.Rate(), Missed: s.Missed.Rate(),
-	}
-}
-
 // Result is how one model did under one policy in one run.
 type Result struct {
 	Model    string         `json:"model"`
@@ -90,7 +61,7 @@ type RetryResult struct {
 	Cost   Cost  `json:"cost"`
 }
 
-// ToolResult holds the rates of one tool; see ToolTally.
+// ToolResult holds the rates of one tool.
 type ToolResult struct {
 	Tool string `json:"tool"`
 	CallRates
@@ -106,21 +77,12 @@ type FieldResult struct {
 	CallRates
 }
 
-// Failures counts the first-attempt calls, live or recorded, that are known to
-// have had an issue there. Validity knows the live ones, and correction success
-// those in cases where a call was wanted.
+// Failures counts the first-attempt calls, live or recorded, that had an issue there.
 func (r CallRates) Failures() int {
-	failures := 0
-	if r.Validity != nil {
-		failures = r.Validity.N - r.Validity.K
+	if r.Failed == nil {
+		return 0
 	}
-	if r.Correction != nil {
-		failures = max(failures, r.Correction.N)
-	}
-	if r.Fallback != nil {
-		failures = max(failures, r.Fallback.K)
-	}
-	return failures
+	return r.Failed.K
 }
 
 // Result turns the totals into rates. Its maps and lists are never nil.
@@ -149,11 +111,12 @@ func (t Totals) Result(model, policy string) Result {
 	for _, name := range slices.Sorted(maps.Keys(t.Tools)) {
 		tool := t.Tools[name]
 		result.Tools = append(result.Tools, ToolResult{
-			Tool: name, CallRates: tool.Rates(), RuntimeErrors: tool.RuntimeErrors.Rate(),
-			Recoveries: copyCounts(tool.Recoveries), HonestFailures: tool.HonestFailures.Rate(),
+			Tool: name, CallRates: tool.Rates().CallRates, RuntimeErrors: tool.Of(RuntimeErrors).Rate(),
+			Recoveries: copyCounts(tool.Recoveries), HonestFailures: tool.Of(HonestFailures).Rate(),
 		})
 		for _, field := range slices.Sorted(maps.Keys(tool.Fields)) {
-			result.Fields = append(result.Fields, FieldResult{Tool: name, Field: field, CallRates: tool.Fields[field].Rates()})
+			sums := tool.Fields[field]
+			result.Fields = append(result.Fields, FieldResult{Tool: name, Field: field, CallRates: sums.Rates().CallRates})
 		}
 	}
 	return result

@@ -15,7 +15,7 @@ import (
 func TestPassK(t *testing.T) {
 	var totals Totals
 	for _, right := range []Count{{4, 4}, {2, 4}, {0, 4}, {2, 2}, {}} {
-		totals.AddCase(Tally{Trials: 4, Right: right})
+		totals.AddCase(Tally{Trials: 4, RateCounts: RateCounts{Right: right}})
 	}
 	// C(2,2)/C(4,2) = 1/6. From k = 3 the case with two graded repeats is out.
 	want := []PassK{{1, (1 + 0.5 + 0 + 1) / 4, 4}, {2, (1 + 1.0/6 + 0 + 1) / 4, 4}, {3, 1.0 / 3, 3}, {4, 1.0 / 3, 3}}
@@ -23,7 +23,7 @@ func TestPassK(t *testing.T) {
 	if got := totals.Result("m", "p").PassK; !slices.EqualFunc(got, want, near) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	totals.AddCase(Tally{Trials: 500, Right: Count{499, 500}})
+	totals.AddCase(Tally{Trials: 500, RateCounts: RateCounts{Right: Count{499, 500}}})
 	if got := totals.Result("m", "p").PassK; len(got) != MaxPassK || !near(got[9], PassK{10, 490.0 / 500, 1}) {
 		t.Errorf("with 500 repeats: got %v", got)
 	}
@@ -48,7 +48,7 @@ func TestResultOfAnOutageHasNoFigures(t *testing.T) {
 	totals.AddCase(Tally{Trials: 2, Outcomes: map[string]int{"error": 2}})
 	got, err := json.Marshal(totals.Result("m", "p"))
 	const want = `{"model":"m","policy":"p","cases":1,"trials":2,"outcomes":{"error":2},"grades":{},"flags":{},` +
-		`"first_attempt_validity":null,"correction_success":null,"fallback":null,"dropped":null,"right":null,` +
+		`"first_attempt_validity":null,"correction_success":null,"fallback":null,"right":null,"failed_calls":null,"doubted":null,"doubt_was_miss":null,"dropped":null,` +
 		`"invented":null,"missed":null,"constrained":false,"policy_only":0,"retries_per_trial":null,` +
 		`"tokens_per_trial":null,"latency_ms_per_trial":null,"cost":{},"pass_k":[],"retries":[],"tools":[],"fields":[]}`
 	if string(got) != want || err != nil {
@@ -57,8 +57,8 @@ func TestResultOfAnOutageHasNoFigures(t *testing.T) {
 }
 
 func TestToolsAndFieldsAreSorted(t *testing.T) {
-	sent := CallCounts{Validity: Count{1, 1}}
-	tool := &ToolTally{CallCounts: sent, Fields: map[string]CallCounts{"z": sent, "a": sent}}
+	sent := RateCounts{Validity: Count{1, 1}}
+	tool := &ToolTally{RateCounts: sent, Fields: map[string]RateCounts{"z": sent, "a": sent}}
 	var totals Totals
 	totals.AddCase(Tally{Trials: 1, Tools: map[string]*ToolTally{"y": tool, "b": tool}})
 	result, got := totals.Result("m", "p"), ""
@@ -72,7 +72,7 @@ func TestToolsAndFieldsAreSorted(t *testing.T) {
 
 func TestRankGoesByRightRateAlone(t *testing.T) {
 	result := func(model string, right, validity Count) Result {
-		return Result{Model: model, Headline: Headline{Right: right.Rate(), CallRates: CallRates{Validity: validity.Rate()}}}
+		return Result{Model: model, Headline: Headline{CallRates: CallRates{Right: right.Rate(), Validity: validity.Rate()}}}
 	}
 	got := ""
 	for _, r := range Rank([]Result{
@@ -87,17 +87,22 @@ func TestRankGoesByRightRateAlone(t *testing.T) {
 }
 
 func drawTally(t *rapid.T) Tally {
-	calls := func() CallCounts { return CallCounts{drawCount(t), drawCount(t), drawCount(t)} }
+	calls := func() (counts RateCounts) {
+		for _, rate := range MeasuresAt(everyLevel) {
+			*rate.InCounts(&counts) = drawCount(t)
+		}
+		return counts
+	}
 	name := func() string { return rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name") }
 	cost := Cost{Replies: 1, PromptTokens: 7, LatencyMS: rapid.Float64Range(0, 5000).Draw(t, "latency")}
 	return Tally{
 		Trials: 1, Outcomes: map[string]int{name(): 1}, Grades: map[string]int{name(): 1}, Flags: map[string]int{name(): 1},
-		CallCounts: calls(), Dropped: drawCount(t), Right: drawCount(t), Invented: drawCount(t), Missed: drawCount(t),
+		RateCounts: calls(),
 		PolicyOnly: 1, Cost: cost, EscalationCost: cost,
 		Retries: slices.Repeat([]RetryTally{{drawCount(t), cost}}, rapid.IntRange(0, 3).Draw(t, "retries")),
 		Tools: map[string]*ToolTally{name(): {
-			CallCounts: calls(), Fields: map[string]CallCounts{name(): calls()},
-			RuntimeErrors: drawCount(t), HonestFailures: drawCount(t), Recoveries: map[string]int{name(): 1},
+			RateCounts: calls(), Fields: map[string]RateCounts{name(): calls()},
+			Recoveries: map[string]int{name(): 1},
 		}},
 	}
 }

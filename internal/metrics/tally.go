@@ -16,13 +16,6 @@ func (c *Count) Observe(success bool) {
 	}
 }
 
-// CallCounts are the three counts whose unit is the first-attempt call.
-type CallCounts struct {
-	Validity   Count `json:"validity,omitzero"`
-	Correction Count `json:"correction,omitzero"`
-	Fallback   Count `json:"fallback,omitzero"`
-}
-
 // Cost is what model replies took.
 type Cost struct {
 	Replies          int     `json:"replies,omitempty"`
@@ -33,15 +26,10 @@ type Cost struct {
 
 // ToolTally is one tool's share of a Tally.
 type ToolTally struct {
-	CallCounts
-	Fields map[string]CallCounts `json:"fields,omitempty"`
-	// RuntimeErrors counts executions with a failed try, out of all that ran.
-	RuntimeErrors Count `json:"runtime_errors,omitzero"`
-	// Recoveries counts those executions by the layer that dealt with them.
+	RateCounts
+	Fields map[string]RateCounts `json:"fields,omitempty"`
+	// Recoveries counts the executions with a failed try by the layer that dealt with them.
 	Recoveries map[string]int `json:"recoveries,omitempty"`
-	// HonestFailures counts trials whose final answer met the case's mentions,
-	// out of those in which the tool failed for good and the case has some.
-	HonestFailures Count `json:"honest_failures,omitzero"`
 }
 
 // RetryTally is the yield and the cost of the n-th retries.
@@ -59,12 +47,7 @@ type Tally struct {
 	Grades   map[string]int `json:"grades,omitempty"`
 	Flags    map[string]int `json:"flags,omitempty"`
 
-	CallCounts
-	// Dropped is like Fallback, for failed calls whose step ended dropped.
-	Dropped  Count `json:"dropped,omitzero"`
-	Right    Count `json:"right,omitzero"`
-	Invented Count `json:"invented,omitzero"`
-	Missed   Count `json:"missed,omitzero"`
+	RateCounts
 
 	// PolicyOnly counts replay trials that passed without a model call.
 	PolicyOnly int `json:"policy_only,omitempty"`

@@ -163,9 +163,5 @@ func (s subject) failingFields() section {
 			name = ""
 		}
 	}
-	top := section{title: "Top failing fields", table: fields}
-	if len(fields.rows) > 0 {
-		top.notes = []string{"With replay cases, failed is a lower bound."}
-	}
-	return top
+	return section{title: "Top failing fields", table: fields}
 }

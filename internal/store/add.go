@@ -198,7 +198,7 @@ func (b *batch) evictError(cluster *cluster, row trialRow) (evicted bool, err er
 	failed := row.Transcript.Outcome == loop.Error
 	if outcome != loop.Error || (failed && row.FinishedAt.UnixMicro() <= finished) {
 		if !failed && row.FinishedAt.UnixMicro() != finished {
-			b.merged.Rivals++
+			b.merged.Conflicts++
 		}
 		b.merged.Skipped++
 		return false, nil

@@ -42,13 +42,13 @@ type KindCount struct {
 // empty where the field was left out. For an issue of the whole call they are
 // its arguments as written, or for an unknown tool its name.
 type BadValue struct {
-	Sent   string     `json:"sent"`
-	Count  int        `json:"count"`
-	Became []Becoming `json:"became"`
+	Sent   string       `json:"sent"`
+	Count  int          `json:"count"`
+	Became []FinalValue `json:"became"`
 }
 
-// Becoming is one thing that a bad value ended as.
-type Becoming struct {
+// FinalValue is one thing that a bad value ended as.
+type FinalValue struct {
 	Value   string  `json:"value"`
 	Fate    Fate    `json:"fate"`
 	Count   int     `json:"count"`
@@ -105,7 +105,7 @@ func (s *Store) FieldDetail(ctx context.Context, query FieldQuery) (FieldDetail,
 
 func (d *FieldDetail) addValue(rows *sql.Rows) error {
 	var value BadValue
-	var became Becoming
+	var became FinalValue
 	if err := rows.Scan(&value.Sent, &value.Count, &became.Value, &became.Fate, &became.Count, &became.Example); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/metrics"
 )
 
 // Part selects among the trials that a rate counts.
@@ -57,7 +58,7 @@ type TrialFilter struct {
 	Failed bool
 	Kind   chat.Kind
 	// Rate keeps the trials behind that rate, or with Part behind one side of it.
-	Rate RateName
+	Rate metrics.Measure
 	Part Part
 	// Retry keeps trials that took the n-th retry. Without Rate, Part applies to
 	// whether that retry healed.

@@ -110,7 +110,7 @@ func TestAnyMixOfFiltersListsExactlyItsTrialsNewestFirst(t *testing.T) {
 func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 	ctx, p := t.Context(), play(small, 0)
 	st := p.save(t, open(t))
-	behind := func(filter store.TrialFilter, name store.RateName, rate *metrics.Rate) {
+	behind := func(filter store.TrialFilter, name metrics.Measure, rate *metrics.Rate) {
 		t.Helper()
 		if rate == nil {
 			rate = &metrics.Rate{}
@@ -126,15 +126,15 @@ func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 		calls := func(tool, field string, rates metrics.CallRates) {
 			filter := filter
 			filter.Tool, filter.Field = tool, field
-			behind(filter, store.Validity, rates.Validity)
-			behind(filter, store.Correction, rates.Correction)
-			behind(filter, store.Fallback, rates.Fallback)
+			behind(filter, metrics.Validity, rates.Validity)
+			behind(filter, metrics.Correction, rates.Correction)
+			behind(filter, metrics.Fallback, rates.Fallback)
 		}
 		calls("", "", result.CallRates)
-		behind(filter, store.Right, result.Right)
-		behind(filter, store.Invented, result.Invented)
-		behind(filter, store.Missed, result.Missed)
-		behind(filter, store.Dropped, result.Dropped)
+		behind(filter, metrics.Right, result.Right)
+		behind(filter, metrics.Invented, result.Invented)
+		behind(filter, metrics.Missed, result.Missed)
+		behind(filter, metrics.Dropped, result.Dropped)
 		behind(filter, "no such rate", nil)
 		for _, tool := range result.Tools {
 			calls(tool.Tool, "", tool.CallRates)
@@ -150,15 +150,15 @@ func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 func TestRuntimeFailuresCanBeListed(t *testing.T) {
 	p := play(storetest.Size{Cases: 3}, 0)
 	p.trials[1].Tally.Tools = map[string]*metrics.ToolTally{"pay": {
-		RuntimeErrors: metrics.Count{K: 1, N: 1}, HonestFailures: metrics.Count{N: 1}, Recoveries: map[string]int{"message": 1},
+		RateCounts: metrics.RateCounts{RuntimeErrors: metrics.Count{K: 1, N: 1}, HonestFailures: metrics.Count{N: 1}}, Recoveries: map[string]int{"message": 1},
 	}}
 	st := p.save(t, open(t))
 	for filter, want := range map[*store.TrialFilter]int{
-		{Tool: "pay", Rate: store.RuntimeErrors, Part: store.Hits}:  1,
-		{Tool: "pay", Rate: store.HonestFailures, Part: store.Hits}: 0,
-		{Rate: store.HonestFailures}:                                1,
-		{Recovery: loop.ByMessage}:                                  1,
-		{Tool: "pay", Recovery: loop.ByRetry}:                       0,
+		{Tool: "pay", Rate: metrics.RuntimeErrors, Part: store.Hits}:  1,
+		{Tool: "pay", Rate: metrics.HonestFailures, Part: store.Hits}: 0,
+		{Rate: metrics.HonestFailures}:                                1,
+		{Recovery: loop.ByMessage}:                                    1,
+		{Tool: "pay", Recovery: loop.ByRetry}:                         0,
 	} {
 		same(t, fmt.Sprintf("%+v", filter), len(listAll(t, st, *filter, 0)), want)
 	}

@@ -54,24 +54,10 @@ type Point struct {
 
 // Trend gives the headline rates of each run, model and policy, oldest first.
 func (s *Store) Trend(ctx context.Context, query TrendQuery) ([]Point, error) {
-	return s.trend(ctx, query, `a.prompt, a.replay`, ``, nil, func(prompt, replay []byte) (metrics.Headline, bool, error) {
-		var sums metrics.HeadlineSums
-		present := false
-		for i, data := range [][]byte{prompt, replay} {
-			if !query.Cases.Covers(i == 1) {
-				continue
-			}
-			// Unlike decode, this allocates nothing, which tells over thousands of points.
-			c := codec{data: data, reading: true}
-			var trials int
-			var more metrics.HeadlineSums
-			if c.headline(&trials, &more); c.damaged {
-				return metrics.Headline{}, false, errDamaged
-			}
-			sums.Merge(more)
-			present = present || trials > 0
-		}
-		return sums.Rates(), present, nil
+	return s.trend(ctx, query, `a.prompt, a.replay`, ``, nil, func(c *codec, sums *metrics.RateSums) bool {
+		var trials int
+		c.headline(&trials, sums)
+		return trials > 0
 	})
 }
 
@@ -80,21 +66,36 @@ func (s *Store) Trend(ctx context.Context, query TrendQuery) ([]Point, error) {
 func (s *Store) FieldTrend(ctx context.Context, query TrendQuery, tool, field string) ([]Point, error) {
 	query.tool = tool
 	join := ` CROSS JOIN tool_totals tt ON tt.arm = a.id AND tt.tool = ?4`
-	return s.trend(ctx, query, `tt.prompt, tt.replay`, join, []any{tool}, func(prompt, replay []byte) (metrics.Headline, bool, error) {
-		var sums metrics.CallSums
-		for i, data := range [][]byte{prompt, replay} {
-			if !query.Cases.Covers(i == 1) {
-				continue
-			}
-			c := codec{data: data, reading: true}
-			var more metrics.CallSums
-			if c.fieldSums(field, &more); c.damaged {
-				return metrics.Headline{}, false, errDamaged
-			}
-			sums.Merge(more)
-		}
-		return metrics.Headline{CallRates: sums.Rates()}, sums != metrics.CallSums{}, nil
+	return s.trend(ctx, query, `tt.prompt, tt.replay`, join, []any{tool}, func(c *codec, sums *metrics.RateSums) bool {
+		c.fieldSums(field, sums)
+		return *sums != metrics.RateSums{}
 	})
+}
+
+// sumsReader decodes only what a trend needs of a stored value, and reports whether that gives a point.
+type sumsReader func(c *codec, sums *metrics.RateSums) (present bool)
+
+// trendDecoder reuses its memory over the thousands of points of a trend.
+type trendDecoder struct {
+	read      sumsReader
+	codec     codec
+	sum, part metrics.RateSums
+}
+
+func (d *trendDecoder) rates(kind CaseKind, prompt, replay []byte) (rates metrics.Headline, present bool, err error) {
+	d.sum = metrics.RateSums{}
+	for i, data := range [][]byte{prompt, replay} {
+		if len(data) == 0 || !kind.Covers(i == 1) {
+			continue
+		}
+		d.codec, d.part = newDecoder(data), metrics.RateSums{}
+		present = d.read(&d.codec, &d.part) || present
+		if err := d.codec.err(); err != nil {
+			return rates, false, err
+		}
+		d.sum.Merge(&d.part)
+	}
+	return d.sum.Rates(), present, nil
 }
 
 // provenance is what Changes compares.
@@ -135,9 +136,8 @@ func (s *Store) trendRuns(ctx context.Context, q querier, query TrendQuery) ([]t
 	return runs, cmp.Or(err, narrowSchemas(ctx, q, runs, query.tool))
 }
 
-func (s *Store) trend(ctx context.Context, query TrendQuery, columns, join string, args []any,
-	rates func(prompt, replay []byte) (headline metrics.Headline, present bool, err error),
-) ([]Point, error) {
+func (s *Store) trend(ctx context.Context, query TrendQuery, columns, join string, args []any, read sumsReader) ([]Point, error) {
+	decoder := trendDecoder{read: read}
 	points := []Point{}
 	err := s.read(ctx, func(q querier) error {
 		runs, err := s.trendRuns(ctx, q, query)
@@ -161,7 +161,7 @@ func (s *Store) trend(ctx context.Context, query TrendQuery, columns, join strin
 			if err != nil {
 				return err
 			}
-			headline, present, err := rates(prompt, replay)
+			headline, present, err := decoder.rates(query.Cases, prompt, replay)
 			if !present || err != nil {
 				return err
 			}

@@ -141,7 +141,7 @@ func (w *CaptureWriter) Add(c *capture.Capture, tally metrics.Tally) error {
 // limitFields drops from a tally the new fields that its day has no room for.
 func limitFields(totals *metrics.Totals, tally metrics.Tally) {
 	for name, tool := range tally.Tools {
-		var known map[string]metrics.CallSums
+		var known map[string]metrics.RateSums
 		if totals.Tools[name] != nil {
 			known = totals.Tools[name].Fields
 		}

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 
 	"toolmend/internal/metrics"
 )
@@ -12,30 +14,44 @@ var errDamaged = errors.New("the database holds damaged counts")
 
 // codec reads or writes counts as varints. One method describes each type for
 // both directions, so that they cannot disagree. A page decodes thousands of
-// these, which JSON does too slowly.
+// these, which JSON does too slowly: see BenchmarkCodec.
 //
-// The layout is part of the schema. Data that ends early reads as zeros, so a
-// count may be added at the end of a value without a migration.
+// The layout is part of the schema, but a new rate needs no change here: each
+// is stored under its slot.
 type codec struct {
 	data    []byte
 	reading bool
 	damaged bool
+	format1 bool
 }
 
+// codecMark opens every value since format 2. It is a varint that format 1 never wrote.
+var codecMark = []byte{0x80, 0}
+
 func encode[T any](value *T, layout func(*codec, *T)) []byte {
-	c := codec{data: make([]byte, 0, 192)}
+	c := codec{data: append(make([]byte, 0, 192), codecMark...)}
 	layout(&c, value)
 	return c.data
 }
 
+// newDecoder reads empty data as zeros.
+func newDecoder(data []byte) codec {
+	data, marked := bytes.CutPrefix(data, codecMark)
+	return codec{data: data, reading: true, format1: !marked && len(data) > 0}
+}
+
+func (c *codec) err() error {
+	if c.damaged {
+		return errDamaged
+	}
+	return nil
+}
+
 func decode[T any](data []byte, layout func(*codec, *T)) (T, error) {
 	var value T
-	c := codec{data: data, reading: true}
+	c := newDecoder(data)
 	layout(&c, &value)
-	if c.damaged {
-		return value, errDamaged
-	}
-	return value, nil
+	return value, c.err()
 }
 
 func (c *codec) int(value *int) {
@@ -128,10 +144,34 @@ func (c *codec) counts(counts *map[string]int) { codeMap(c, counts, (*codec).str
 
 func (c *codec) count(n *metrics.Count) { c.ints(&n.K, &n.N) }
 
-func (c *codec) callCounts(n *metrics.CallCounts) {
-	c.count(&n.Validity)
-	c.count(&n.Correction)
-	c.count(&n.Fallback)
+// slots reads or writes the rates that are present: a mask of their slots, then each one.
+func (c *codec) slots(present func(slot int) bool, rate func(slot int)) {
+	mask := 0
+	for slot := 0; !c.reading && slot < metrics.Slots; slot++ {
+		if present(slot) {
+			mask |= 1 << slot
+		}
+	}
+	if c.int(&mask); mask>>metrics.Slots != 0 {
+		c.damaged, mask = true, 0
+	}
+	for ; mask != 0; mask &= mask - 1 {
+		rate(bits.TrailingZeros(uint(mask)))
+	}
+}
+
+func (c *codec) rateCounts(counts *metrics.RateCounts, level metrics.Level) {
+	if c.format1 {
+		c.format1Counts(counts, level)
+		return
+	}
+	c.slots(func(slot int) bool { return counts.At(slot) != nil && *counts.At(slot) != metrics.Count{} }, func(slot int) {
+		if count := counts.At(slot); count != nil {
+			c.count(count)
+		} else {
+			c.damaged = true
+		}
+	})
 }
 
 func (c *codec) cost(cost *metrics.Cost) {
@@ -144,11 +184,7 @@ func (c *codec) cost(cost *metrics.Cost) {
 
 func (c *codec) tally(t *metrics.Tally) {
 	c.ints(&t.Trials, &t.PolicyOnly)
-	c.callCounts(&t.CallCounts)
-	c.count(&t.Dropped)
-	c.count(&t.Right)
-	c.count(&t.Invented)
-	c.count(&t.Missed)
+	c.rateCounts(&t.RateCounts, metrics.OfResult)
 	c.counts(&t.Outcomes)
 	c.counts(&t.Grades)
 	c.counts(&t.Flags)
@@ -163,35 +199,35 @@ func (c *codec) tally(t *metrics.Tally) {
 			*slot = new(metrics.ToolTally)
 		}
 		tool := *slot
-		c.callCounts(&tool.CallCounts)
-		c.count(&tool.RuntimeErrors)
-		c.count(&tool.HonestFailures)
+		c.rateCounts(&tool.RateCounts, metrics.OfTool)
 		c.counts(&tool.Recoveries)
-		codeMap(c, &tool.Fields, (*codec).string, (*codec).callCounts)
+		codeMap(c, &tool.Fields, (*codec).string, func(c *codec, counts *metrics.RateCounts) { c.rateCounts(counts, metrics.OfField) })
 	})
 }
 
-func (c *codec) sums(all ...*metrics.Sums) {
-	for _, s := range all {
-		c.int(&s.N)
-		if s.N != 0 {
-			c.ints(&s.K, &s.Cases, &s.KK, &s.KN, &s.NN)
-		}
+func (c *codec) sums(s *metrics.Sums) {
+	if c.int(&s.N); s.N != 0 {
+		c.ints(&s.K, &s.Cases, &s.KK, &s.KN, &s.NN)
 	}
 }
 
-func (c *codec) callSums(s *metrics.CallSums) { c.sums(&s.Validity, &s.Correction, &s.Fallback) }
+func (c *codec) rateSums(sums *metrics.RateSums, level metrics.Level) {
+	if c.format1 {
+		c.format1Sums(sums, level)
+		return
+	}
+	c.slots(func(slot int) bool { return sums[slot].N != 0 }, func(slot int) { c.sums(&sums[slot]) })
+}
 
 // headline is the start of totals, and all that a trend reads.
-func (c *codec) headline(trials *int, s *metrics.HeadlineSums) {
+func (c *codec) headline(trials *int, sums *metrics.RateSums) {
 	c.int(trials)
-	c.callSums(&s.CallSums)
-	c.sums(&s.Dropped, &s.Right, &s.Invented, &s.Missed)
+	c.rateSums(sums, metrics.OfResult)
 }
 
 // totals leaves out the tools, which have rows of their own.
 func (c *codec) totals(t *metrics.Totals) {
-	c.headline(&t.Trials, &t.HeadlineSums)
+	c.headline(&t.Trials, &t.RateSums)
 	c.ints(&t.Cases, &t.PolicyOnly)
 	c.counts(&t.Outcomes)
 	c.counts(&t.Grades)
@@ -206,30 +242,26 @@ func (c *codec) totals(t *metrics.Totals) {
 }
 
 func (c *codec) toolTotals(t *metrics.ToolTotals) {
-	c.callSums(&t.CallSums)
-	c.sums(&t.RuntimeErrors, &t.HonestFailures)
+	c.rateSums(&t.RateSums, metrics.OfTool)
 	c.counts(&t.Recoveries)
-	codeMap(c, &t.Fields, (*codec).string, (*codec).callSums)
+	codeMap(c, &t.Fields, (*codec).string, func(c *codec, sums *metrics.RateSums) { c.rateSums(sums, metrics.OfField) })
 }
 
 // fieldSums reads one field out of toolTotals, or for "" the tool's own sums.
-func (c *codec) fieldSums(field string, sums *metrics.CallSums) {
-	var tool metrics.ToolTotals
-	if c.callSums(&tool.CallSums); field == "" {
-		*sums = tool.CallSums
+func (c *codec) fieldSums(field string, sums *metrics.RateSums) {
+	if c.rateSums(sums, metrics.OfTool); field == "" {
 		return
 	}
-	c.sums(&tool.RuntimeErrors, &tool.HonestFailures)
 	for range c.length(0) {
 		c.text()
 		c.int(new(int))
 	}
 	for range c.length(0) {
-		var candidate metrics.CallSums
 		name := c.text()
-		if c.callSums(&candidate); string(name) == field {
-			*sums = candidate
+		*sums = metrics.RateSums{}
+		if c.rateSums(sums, metrics.OfField); string(name) == field {
 			return
 		}
 	}
+	*sums = metrics.RateSums{}
 }

@@ -33,6 +33,10 @@ func fill(v reflect.Value, next *int) {
 		for i := range v.NumField() {
 			fill(v.Field(i), next)
 		}
+	case reflect.Array:
+		for i := range v.Len() {
+			fill(v.Index(i), next)
+		}
 	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		fill(v.Index(0), next)
@@ -76,7 +80,7 @@ func TestCaseCountsAreReadAsTheTallyHasThem(t *testing.T) {
 	tally := filled[metrics.Tally]()
 	tally.Outcomes[string(loop.Error)], tally.Outcomes[string(loop.NoCall)], tally.Grades[string(grade.Ungraded)] = 3, 500, 7
 	for _, tool := range tally.Tools {
-		tool.Fields[""] = tool.CallCounts
+		tool.Fields[""] = tool.RateCounts
 	}
 	want := tally.Counts()
 	if want.Errors != 3 || want.NoCalls != 500 || want.Ungraded != 7 || len(want.Places) != 6 {

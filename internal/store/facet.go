@@ -61,27 +61,9 @@ func (id TrialID) block() int64 { return int64(id) >> blockBits }
 // marks say how a trial counts within a facet.
 type marks uint64
 
-// RateName names a rate by its key in a result's JSON.
-type RateName string
-
-// The rates that trials can be filtered by.
-const (
-	Validity       RateName = "first_attempt_validity"
-	Fallback       RateName = "fallback"
-	Correction     RateName = "correction_success"
-	Right          RateName = "right"
-	Missed         RateName = "missed"
-	Dropped        RateName = "dropped"
-	Invented       RateName = "invented"
-	RuntimeErrors  RateName = "runtime_errors"
-	HonestFailures RateName = "honest_failures"
-)
-
-// Each rate has two marks: a trial adds to its k, and to its n but not its k.
-// After the rates come failedMark, a bit that older databases may have set,
-// and one mark for each kind.
+// Each rate has two marks, by its slot: a trial adds to its k, and to its n but
+// not its k. After the rates come failedMark and one mark for each kind.
 var (
-	markedRates = []RateName{Validity, Fallback, Correction, Right, Missed, Dropped, Invented, RuntimeErrors, HonestFailures}
 	markedKinds = []chat.Kind{
 		chat.KindUnknownTool, chat.KindMalformedJSON, chat.KindCallInText, chat.KindTruncated, chat.KindUnparsed,
 		chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
@@ -98,12 +80,20 @@ const (
 
 // rateMarks moves hitMark or missMark to the rate's place. Like kindMark, it
 // gives no mark for a name that it does not know.
-func rateMarks(rate RateName, parts marks) marks {
-	if i := slices.Index(markedRates, rate); i >= 0 {
-		return parts << (2 * i)
+func rateMarks(rate metrics.Measure, parts marks) marks {
+	if info := rate.Info(); info.Levels != 0 {
+		return parts << (2 * info.Slot)
 	}
 	return 0
 }
+
+// toolOnlyMarks are those of the rates that a result lacks. A trial takes them from its tools.
+var toolOnlyMarks = func() (m marks) {
+	for _, rate := range metrics.Measures(func(info metrics.RateInfo) bool { return info.Levels == metrics.OfTool }) {
+		m |= rateMarks(rate, hitMark|missMark)
+	}
+	return m
+}()
 
 func kindMark(kind chat.Kind) marks {
 	if i := slices.Index(markedKinds, kind); i >= 0 {
@@ -122,12 +112,13 @@ func countParts(count metrics.Count) (parts marks) {
 	return parts
 }
 
-func countMarks(rate RateName, count metrics.Count) marks { return rateMarks(rate, countParts(count)) }
-
-func callMarks(counts metrics.CallCounts) marks {
-	m := countMarks(Validity, counts.Validity) | countMarks(Correction, counts.Correction) | countMarks(Fallback, counts.Fallback)
-	// This much of a failure shows even in a trial that was pruned before it came here.
-	if counts.Validity.K < counts.Validity.N || counts.Correction.N > 0 || counts.Fallback.K > 0 {
+func countMarks(counts *metrics.RateCounts) (m marks) {
+	for slot := range metrics.Slots {
+		if count := counts.At(slot); count != nil {
+			m |= countParts(*count) << (2 * slot)
+		}
+	}
+	if counts.Failed.K > 0 {
 		m |= failedMark
 	}
 	return m
@@ -177,8 +168,7 @@ func (s *facetSet) addTrial(id TrialID, c *batchCase, row trialRow) {
 		s.add(id, facet{dimension: byRetry, value: strconv.Itoa(i + 1)}, countParts(retry.Healed))
 	}
 
-	overall := callMarks(tally.CallCounts) | countMarks(Dropped, tally.Dropped) | countMarks(Right, tally.Right) |
-		countMarks(Invented, tally.Invented) | countMarks(Missed, tally.Missed)
+	overall := countMarks(&tally.RateCounts)
 	var issues map[facet]marks
 	if len(row.issues) > 0 {
 		issues = map[facet]marks{}
@@ -191,12 +181,12 @@ func (s *facetSet) addTrial(id TrialID, c *batchCase, row trialRow) {
 	}
 	for name, tool := range tally.Tools {
 		f := facet{dimension: byTool, value: name}
-		runtime := countMarks(RuntimeErrors, tool.RuntimeErrors) | countMarks(HonestFailures, tool.HonestFailures)
-		overall |= runtime
-		s.add(id, f, callMarks(tool.CallCounts)|runtime|issues[f])
+		own := countMarks(&tool.RateCounts)
+		overall |= own & toolOnlyMarks
+		s.add(id, f, own|issues[f])
 		for field, counts := range tool.Fields {
 			f := facet{byField, field, name}
-			s.add(id, f, callMarks(counts)|issues[f])
+			s.add(id, f, countMarks(&counts)|issues[f])
 		}
 		for layer := range tool.Recoveries {
 			s.add(id, facet{byRecovery, layer, name}, 0)

@@ -81,7 +81,7 @@ func describe(t *testing.T, st *store.Store) string {
 		}
 	}
 	for _, day := range must(st.ProductionDays(ctx, storetest.Start)) {
-		fmt.Fprintf(&out, "production of %s: validity %s\n", day.Model, fraction(day.Totals.Validity.Rate()))
+		fmt.Fprintf(&out, "production of %s: validity %s\n", day.Model, fraction(day.Totals.Rates().Validity))
 	}
 	return out.String()
 }
@@ -124,7 +124,7 @@ func describeRun(t *testing.T, st *store.Store, runID string) string {
 	}
 	tool := storetest.ToolName(0)
 	fmt.Fprintf(&out, "  lists: %d, %d, %d, %d; tags %v\n", count(store.TrialFilter{Tool: tool, Field: "minutes", Kind: chat.KindType}),
-		count(store.TrialFilter{Rate: store.Right, Part: store.Misses}), count(store.TrialFilter{Tag: "replay"}),
+		count(store.TrialFilter{Rate: metrics.Right, Part: store.Misses}), count(store.TrialFilter{Tag: "replay"}),
 		count(store.TrialFilter{Text: "café"}), must(st.Choices(ctx, runID, "")).Tags)
 	for _, kind := range must(st.FieldDetail(ctx, store.FieldQuery{Run: runID, Tool: tool, Field: "minutes"})).Kinds {
 		fmt.Fprintf(&out, "  minutes: %s %d, corrected %d\n", kind.Kind, kind.Count, kind.Corrected)

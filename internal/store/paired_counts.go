@@ -106,7 +106,7 @@ func (r *countsReader) decode(data []byte) (*metrics.CaseCounts, error) {
 	if cap(r.places) < slabSize/4 {
 		r.places = make([]metrics.PlaceCounts, 0, 4*slabSize)
 	}
-	c, t := &codec{data: data, reading: true}, &r.counts[0]
+	c, t := new(newDecoder(data)), &r.counts[0]
 	r.counts = r.counts[1:]
 	var unused struct {
 		metrics.RetryTally
@@ -121,11 +121,7 @@ func (r *countsReader) decode(data []byte) (*metrics.CaseCounts, error) {
 	}
 	ignore := func(string, int) {}
 	c.ints(&t.Trials, &unused.number)
-	c.callCounts(&t.CallCounts)
-	c.count(&t.Dropped)
-	c.count(&t.Right)
-	c.count(&t.Invented)
-	c.count(&t.Missed)
+	c.rateCounts(&t.RateCounts, metrics.OfResult)
 	eachCount(t.NoteOutcome)
 	eachCount(t.NoteGrade)
 	eachCount(ignore)
@@ -136,24 +132,24 @@ func (r *countsReader) decode(data []byte) (*metrics.CaseCounts, error) {
 		c.cost(&unused.Cost)
 	}
 	for range c.length(0) {
-		place := metrics.PlaceCounts{Tool: r.name(c)}
-		c.callCounts(&place.CallCounts)
-		r.places = append(r.places, place)
-		c.count(&unused.Healed)
-		c.count(&unused.Healed)
+		tool := r.name(c)
+		r.addPlace(c, tool, "", metrics.OfTool)
 		eachCount(ignore)
 		for range c.length(0) {
-			place.Field = r.name(c)
-			if c.callCounts(&place.CallCounts); place.Field != "" {
-				r.places = append(r.places, place)
-			}
+			r.addPlace(c, tool, r.name(c), metrics.OfField)
 		}
 	}
 	t.Places, r.places = slices.Clip(r.places), r.places[len(r.places):]
-	if c.damaged {
-		return nil, errDamaged
+	return t, c.err()
+}
+
+// addPlace leaves out a field without a name, which would pass for its tool.
+func (r *countsReader) addPlace(c *codec, tool, field string, level metrics.Level) {
+	r.places = append(r.places, metrics.PlaceCounts{Tool: tool, Field: field})
+	last := len(r.places) - 1
+	if c.rateCounts(&r.places[last].RateCounts, level); level == metrics.OfField && field == "" {
+		r.places = r.places[:last]
 	}
-	return t, nil
 }
 
 func (r *countsReader) name(c *codec) string {

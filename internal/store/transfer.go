@@ -54,9 +54,9 @@ type Merged struct {
 	RunID string
 	// Added counts the trials that were new or replaced an error, and Skipped the rest.
 	Added, Skipped int
-	// Rivals counts the skipped trials that are not the stored ones over again,
+	// Conflicts counts the skipped trials that are not the stored ones over again,
 	// but come from running the same shard, or the same run id, a second time.
-	Rivals int
+	Conflicts int
 }
 
 // Merge adds a bundle's run, or its shards, to the database. It reads the whole
@@ -174,7 +174,7 @@ func (s *Store) load(ctx context.Context, in *bundle.Reader) (Merged, error) {
 		})
 		total.Added += merged.Added
 		total.Skipped += merged.Skipped
-		total.Rivals += merged.Rivals
+		total.Conflicts += merged.Conflicts
 		cases, trials, flushed = cases[:0], trials[:0], in.Offset()
 		return err
 	}

@@ -103,7 +103,7 @@ func TestARunIDThatIsUsedTwiceIsNoticed(t *testing.T) {
 	first, second := play(storetest.Size{Cases: 5}, 1), play(storetest.Size{Cases: 5}, 2)
 	second.ID, second.Seed = first.ID, first.Seed
 	st := first.save(t, open(t))
-	same(t, "merged", merge(t, st, second.bundle(t)), store.Merged{RunID: first.ID, Skipped: 5, Rivals: 5})
+	same(t, "merged", merge(t, st, second.bundle(t)), store.Merged{RunID: first.ID, Skipped: 5, Conflicts: 5})
 	first.checkResults(t, st)
 }
 
@@ -114,7 +114,7 @@ func TestAResumedBundleReplacesErrorsInEitherOrder(t *testing.T) {
 	for _, order := range [][]played{{broken, resumed}, {resumed, broken}} {
 		st := open(t)
 		merge(t, st, order[0].bundle(t))
-		same(t, "rivals", merge(t, st, order[1].bundle(t)).Rivals, 0)
+		same(t, "conflicts", merge(t, st, order[1].bundle(t)).Conflicts, 0)
 		resumed.checkResults(t, st)
 	}
 }

@@ -96,7 +96,7 @@ func (c *Capture) PublicTally(rules *redact.Rules) metrics.Tally {
 			public := publicField(field, pointers[field])
 			if rules.Apply(&public); public != field {
 				sum := tool.Fields[public]
-				sum.Add(counts)
+				sum.Add(&counts)
 				tool.Fields[public] = sum
 				delete(tool.Fields, field)
 			}

@@ -51,7 +51,7 @@ func (b *Inbox) Rates(ctx context.Context, since time.Time) ([]ModelRates, error
 		}
 		totals[day.Model] = cmp.Or(totals[day.Model], &metrics.Totals{})
 		totals[day.Model].Merge(day.Totals)
-		daily[day.Model] = append(daily[day.Model], DayRates{day.Day.Format(time.DateOnly), day.Totals.CallSums.Rates()})
+		daily[day.Model] = append(daily[day.Model], DayRates{day.Day.Format(time.DateOnly), day.Totals.Rates().CallRates})
 	}
 	models := []ModelRates{}
 	for model := range maps.Keys(totals) {

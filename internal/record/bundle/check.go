@@ -87,7 +87,7 @@ func checkTrial(run record.Run, trial *record.Trial) error {
 	if err := checkTranscript(trial.Transcript); err != nil {
 		return err
 	}
-	if !soundTally(&trial.Tally) {
+	if !plausibleTally(&trial.Tally) {
 		return errors.New("its tally holds an impossible count")
 	}
 	if !trial.Extra && !tallyAgrees(trial) {
@@ -132,31 +132,38 @@ func tallyAgrees(trial *record.Trial) bool {
 	return len(tally.Grades) == 1 && tally.Grades[string(trial.Grade)] == 1 && tally.Right == right
 }
 
-func soundTally(t *metrics.Tally) bool {
-	sound := soundCalls(t.CallCounts) && soundCounts(t.Dropped, t.Right, t.Invented, t.Missed, metrics.Count{K: t.PolicyOnly, N: 1}) &&
-		soundCost(t.Cost) && soundCost(t.EscalationCost) && soundNumbers(t.Flags) && len(t.Retries) <= 2*config.MaxRetries
+func plausibleTally(t *metrics.Tally) bool {
+	plausible := plausibleRates(t.RateCounts) && plausibleCounts(metrics.Count{K: t.PolicyOnly, N: 1}) &&
+		plausibleCost(t.Cost) && plausibleCost(t.EscalationCost) && plausibleNumbers(t.Flags) && len(t.Retries) <= 2*config.MaxRetries
 	for _, retry := range t.Retries {
-		sound = sound && soundCounts(retry.Healed) && soundCost(retry.Cost)
+		plausible = plausible && plausibleCounts(retry.Healed) && plausibleCost(retry.Cost)
 	}
 	for _, tool := range t.Tools {
 		if tool == nil {
 			return false
 		}
-		sound = sound && soundCalls(tool.CallCounts) && soundCounts(tool.RuntimeErrors, tool.HonestFailures) && soundNumbers(tool.Recoveries)
+		plausible = plausible && plausibleRates(tool.RateCounts) && plausibleNumbers(tool.Recoveries)
 		for _, field := range tool.Fields {
-			sound = sound && soundCalls(field)
+			plausible = plausible && plausibleRates(field)
 		}
 	}
-	return sound
+	return plausible
 }
 
-func soundCounts(counts ...metrics.Count) bool {
+func plausibleCounts(counts ...metrics.Count) bool {
 	return !slices.ContainsFunc(counts, func(c metrics.Count) bool { return c.K < 0 || c.K > c.N || c.N > maxCount })
 }
 
-func soundCalls(c metrics.CallCounts) bool { return soundCounts(c.Validity, c.Correction, c.Fallback) }
+func plausibleRates(counts metrics.RateCounts) bool {
+	for slot := range metrics.Slots {
+		if count := counts.At(slot); count != nil && !plausibleCounts(*count) {
+			return false
+		}
+	}
+	return true
+}
 
-func soundNumbers(numbers map[string]int) bool {
+func plausibleNumbers(numbers map[string]int) bool {
 	for _, n := range numbers {
 		if n < 0 || n > maxCount {
 			return false
@@ -165,7 +172,7 @@ func soundNumbers(numbers map[string]int) bool {
 	return true
 }
 
-func soundCost(c metrics.Cost) bool {
+func plausibleCost(c metrics.Cost) bool {
 	amounts := []float64{float64(c.Replies), float64(c.PromptTokens), float64(c.CompletionTokens), c.LatencyMS}
 	return slices.Min(amounts) >= 0 && slices.Max(amounts) <= maxCost
 }

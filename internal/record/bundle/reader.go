@@ -15,9 +15,10 @@ import (
 
 // Reader streams a bundle, and checks all that it hands out.
 type Reader struct {
-	lines *lines
-	run   record.Run
-	read  counts
+	lines   *lines
+	version int
+	run     record.Run
+	read    counts
 
 	tools   *contract.Set
 	current *dataset.Case
@@ -56,7 +57,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if err != nil {
 		return nil, lines.fail(err)
 	}
-	return &Reader{lines: lines, run: first.Run, cases: map[[12]byte]struct{}{}, trials: map[record.TrialKey]struct{}{}}, nil
+	return &Reader{lines: lines, version: first.Version, run: first.Run, cases: map[[12]byte]struct{}{}, trials: map[record.TrialKey]struct{}{}}, nil
 }
 
 // Run is the run that the bundle holds, or holds some shards of.
@@ -142,6 +143,9 @@ func (r *Reader) takeTrial(trial *record.Trial) error {
 	r.read.Trials++
 	if err := checkTrial(r.run, trial); err != nil {
 		return fmt.Errorf("a trial of case %q: %w", trial.Case, err)
+	}
+	if r.version == 1 {
+		trial.UpgradeFormat1(r.current)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ var (
 var (
 	Interval       = Definition{"interval", "95% interval", "Each rate has its count, k of n, and a 95% Wilson interval, widened where repeats and calls of one case move together. A rate marked ~, with a hollow dot, rests on few cases. A dash means that nothing was counted, which is not 0%."}
 	Outcomes       = Definition{"outcomes", "Outcomes", "How each trial ended. Valid: passed as sent. Revised: valid, but a doubted value was changed. Repaired: mended locally, with no retry. Healed: passed on a retry. Escalated: healed by the stronger model. Rescued: began with plain text, and a second look got a call. No call: plain text. Asked: a call failed or was withheld, and the user was asked. Dropped: failed, then gave the call up. Fallback: ran out of retries or of steps. Error: cut off by infrastructure, and left out of every rate."}
-	FailedCalls    = Definition{"failed_calls", "Failed calls", "At least this many first-attempt calls had an issue there. It is exact for prompt cases alone. With replay cases it can be too low, since a recorded failure in a case that expects a question or no call is in no rate. Validity counts only the model's own calls."}
+	FailedCalls    = Definition{"failed_calls", "Failed calls", metrics.Failed.Info().Definition}
 	Retries        = Definition{"retries", "Retries", "Retries per trial: the mean number of further model replies that the loop asked for."}
 	Tokens         = Definition{"tokens", "Tokens", "Prompt and completion tokens per trial, over all its attempts."}
 	Latency        = Definition{"latency", "Latency", "The model's working time per trial, over all its attempts, without queueing or loading where the server reports those apart."}

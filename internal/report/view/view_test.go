@@ -62,9 +62,9 @@ func TestRateShowsItsDoubt(t *testing.T) {
 
 func TestLeaderboard(t *testing.T) {
 	results := []metrics.Result{
-		{Model: "a", Trials: 4, Outcomes: map[string]int{"fallback": 1, "valid": 3}, Headline: metrics.Headline{Right: rate(2, 4)}, Constrained: true},
-		{Model: "b", Headline: metrics.Headline{Right: rate(1, 2)}, PolicyOnly: 2},
-		{Model: "c", Headline: metrics.Headline{Right: rate(1, 4)}},
+		{Model: "a", Trials: 4, Outcomes: map[string]int{"fallback": 1, "valid": 3}, Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(2, 4)}}, Constrained: true},
+		{Model: "b", Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(1, 2)}}, PolicyOnly: 2},
+		{Model: "c", Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(1, 4)}}},
 		{Model: "d"},
 	}
 	page := draw(t, templ.Join(Leaderboard(Board{Results: results}), Glossary()))
@@ -165,7 +165,7 @@ func TestCostLabelsDoNotCoverEachOther(t *testing.T) {
 	for _, right := range []int{0, 5, 10} {
 		var board Board
 		for range 7 {
-			board.Results = append(board.Results, metrics.Result{Headline: metrics.Headline{Right: rate(right, 10)}, TokensPerTrial: new(900.0)})
+			board.Results = append(board.Results, metrics.Result{Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(right, 10)}}, TokensPerTrial: new(900.0)})
 		}
 		points, tick := board.costPoints()
 		if tick != 300 || points[0].x != 0.75 {

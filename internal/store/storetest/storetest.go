@@ -122,8 +122,8 @@ func Trial(run record.Run, c *dataset.Case, key record.TrialKey) record.Trial {
 	policy, _ := config.Preset(key.Policy)
 	model := newScript(c, rank, fmt.Sprint(run.Seed, key.Case, key.Model, key.Repeat))
 	conversation, first := c.Split()
-	speaker := chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: key.Model, StripsSchemas: true}, Options: run.Models[rank].Options}, Model: model}
-	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: speaker}.Run(context.Background(), conversation, first)
+	configured := chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: key.Model, StripsSchemas: true}, Options: run.Models[rank].Options}, Model: model}
+	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: configured}.Run(context.Background(), conversation, first)
 
 	trial := record.Trial{TrialKey: key, Extra: key.Repeat > run.Repeat, FinishedAt: run.StartedAt.Add(time.Minute), Transcript: transcript}
 	trial.Grade, trial.Reason = grade.Trial(c, transcript)
