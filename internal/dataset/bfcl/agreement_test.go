@@ -7,10 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/dataset/bfcl"
 	"toolmend/internal/grade"
+	"toolmend/internal/jsonval"
 )
 
 // These are DATA and RUNS of docs/bfcl.md.
@@ -80,8 +79,8 @@ func officialFailures(t *testing.T, model string) map[string]string {
 			t.Fatal(err)
 		}
 		for line := range bytes.Lines(data) {
-			if id := gjson.GetBytes(line, "id"); id.Exists() {
-				failures[id.Str] = gjson.GetBytes(line, "error").Raw
+			if id := jsonval.Raw(line).Get("id"); id.Exists() {
+				failures[id.Text()] = jsonval.Raw(line).Get("error").Verbatim()
 			}
 		}
 	}

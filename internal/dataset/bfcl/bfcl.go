@@ -15,17 +15,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
+	"toolmend/internal/jsonval"
 )
 
 // Detect reports whether a file's first record is a BFCL question.
 func Detect(firstRecord []byte) bool {
-	record := gjson.ParseBytes(firstRecord)
+	record := jsonval.Raw(firstRecord)
 	question := record.Get("question")
-	return record.Get("id").Exists() && question.Exists() && (record.Get("function").Exists() || question.Get("0.0.role").Exists())
+	return record.Get("id").Exists() && question.Exists() && (record.Get("function").Exists() || question.Get("0", "0", "role").Exists())
 }
 
 // Cases yields a replay case for each result or, without results, a prompt
@@ -92,7 +91,7 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	if s.results.path != "" && !recorded {
 		return nil, nil
 	}
-	functions := question.Get("function").Array()
+	functions := question.Get("function").Items()
 	if c.Tools, err = compileTools(functions); err != nil {
 		return nil, question.fault(err)
 	}
@@ -115,23 +114,23 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 
 func conversation(question record) ([]chat.Message, error) {
 	turns := question.Get("question")
-	if turns.Type == gjson.String {
-		return []chat.Message{{Role: chat.User, Content: turns.Str}}, nil
+	if turns.IsString() {
+		return []chat.Message{{Role: chat.User, Content: turns.Text()}}, nil
 	}
 	if turns.Get("0").IsArray() {
-		if len(turns.Array()) > 1 || !question.Get("function").Exists() {
+		if len(turns.Items()) > 1 || !question.Get("function").Exists() {
 			return nil, errMultiTurn
 		}
 		turns = turns.Get("0")
 	}
 	var messages []chat.Message
-	if json.Unmarshal([]byte(turns.Raw), &messages) != nil || len(messages) == 0 {
+	if json.Unmarshal(turns, &messages) != nil || len(messages) == 0 {
 		return nil, errors.New(`"question" must hold a list of messages`)
 	}
 	return messages, nil
 }
 
-func (s *sources) expectation(question record, functions []gjson.Result) (*dataset.Expect, error) {
+func (s *sources) expectation(question record, functions []jsonval.Raw) (*dataset.Expect, error) {
 	category := categoryOf(question.id)
 	answer, answered := s.answers.byID[question.id]
 	switch {

@@ -6,16 +6,16 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
+	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
 // record is one question, answer or result.
 type record struct {
-	gjson.Result
+	jsonval.Raw
 	id   string
 	file string
 	line int
@@ -44,9 +44,9 @@ func readFile(path, key string, yield func(record, error) bool) bool {
 	defer file.Close()
 	first := true
 	for raw, err := range textfile.Records(file, path) {
-		next := record{Result: gjson.Parse(string(raw.JSON)), file: path, line: raw.Line}
-		next.id = next.Get("id").String()
-		if err == nil && (next.id == "" || !next.Get(key).Exists()) {
+		next := record{Raw: slices.Clone(raw.JSON), file: path, line: raw.Line}
+		next.id = next.Get("id").Verbatim()
+		if err == nil && (next.id == "" || next.Get(key) == nil) {
 			err = &textfile.Error{File: path, Line: raw.Line, Err: fmt.Errorf(`a record of this BFCL file needs "id" and %q`, key)}
 			if first { // It is another kind of file, and every line would say the same.
 				return yield(next, err)

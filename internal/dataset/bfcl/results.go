@@ -5,52 +5,51 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 )
 
 // recordedReply reads a result: the model's raw text, or its calls as a server had decoded them.
 func recordedReply(result record, tools *contract.Set) (chat.Message, error) {
-	reply := chat.Message{Role: chat.Assistant, Thinking: result.Get("reasoning_content").Str}
+	reply := chat.Message{Role: chat.Assistant, Thinking: result.Get("reasoning_content").Text()}
 	output := result.Get("result")
 	switch {
-	case strings.HasPrefix(output.Str, "Error during inference"):
-		return reply, fmt.Errorf("the recorder got no reply from the model: %.120s", output.Str)
-	case output.Type == gjson.String || output.Type == gjson.Null:
-		reply.Content = output.Str
+	case strings.HasPrefix(output.Text(), "Error during inference"):
+		return reply, fmt.Errorf("the recorder got no reply from the model: %.120s", output.Text())
+	case output.IsString() || !output.Exists():
+		reply.Content = output.Text()
 		return reply, nil
 	}
-	for _, entry := range output.Array() {
+	for _, entry := range output.Items() {
 		calls := decodedCalls(entry)
-		if len(calls) == 0 && entry.Type != gjson.String {
+		if len(calls) == 0 && !entry.IsString() {
 			return reply, errors.New(`"result" must be text, or a list like [{"function": {arguments}}]`)
 		}
 		for _, call := range calls {
 			call.ID, call.Name = fmt.Sprintf("call_%d", len(reply.Calls)+1), offeredName(call.Name, tools)
 			reply.Calls = append(reply.Calls, call)
 		}
-		reply.Content = strings.TrimSpace(reply.Content + "\n" + entry.Str)
+		reply.Content = strings.TrimSpace(reply.Content + "\n" + entry.Text())
 	}
 	if reply.Calls == nil && reply.Content == "" {
-		reply.Content = output.Raw // An empty list is a reply without calls whose words were not kept.
+		reply.Content = string(output) // An empty list is a reply without calls whose words were not kept.
 	}
 	return reply, nil
 }
 
-func decodedCalls(entry gjson.Result) (calls []chat.Call) {
+func decodedCalls(entry jsonval.Raw) (calls []chat.Call) {
 	if !entry.IsObject() {
 		return nil
 	}
 	for _, key := range []string{"arguments", "parameters"} {
-		if name, arguments := entry.Get("name"), entry.Get(key); name.Type == gjson.String && arguments.Exists() {
-			return []chat.Call{{Name: name.Str, Arguments: arguments.String()}}
+		if name, arguments := entry.Get("name"), entry.Get(key); name.IsString() && arguments.Exists() {
+			return []chat.Call{{Name: name.Text(), Arguments: arguments.Verbatim()}}
 		}
 	}
-	for name, arguments := range entry.ForEach {
-		calls = append(calls, chat.Call{Name: name.Str, Arguments: arguments.String()})
-	}
+	entry.Members(func(name string, arguments jsonval.Raw) {
+		calls = append(calls, chat.Call{Name: name, Arguments: arguments.Verbatim()})
+	})
 	return calls
 }
 

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 )
 
 // jsonTypes translates the Python, Java and JavaScript type names, in lower
@@ -22,12 +23,12 @@ var jsonTypes = map[string]string{
 	"boolean": "boolean", "bool": "boolean",
 }
 
-func typeOf(schema gjson.Result) string { return jsonTypes[strings.ToLower(schema.Get("type").Str)] }
+func typeOf(schema jsonval.Raw) string { return jsonTypes[strings.ToLower(schema.Get("type").Text())] }
 
-func compileTools(functions []gjson.Result) (*contract.Set, error) {
+func compileTools(functions []jsonval.Raw) (*contract.Set, error) {
 	specs := make([]contract.Spec, len(functions))
 	for i, function := range functions {
-		specs[i].Tool = chat.Tool{Name: function.Get("name").Str, Description: function.Get("description").Str}
+		specs[i].Tool = chat.Tool{Name: function.Get("name").Text(), Description: function.Get("description").Text()}
 		if parameters := function.Get("parameters"); parameters.Exists() {
 			specs[i].Parameters = json.RawMessage(jsonSchema(parameters))
 		}
@@ -36,10 +37,10 @@ func compileTools(functions []gjson.Result) (*contract.Set, error) {
 }
 
 // jsonSchema rewrites a BFCL schema as JSON Schema, keeping the order in which a model reads it.
-func jsonSchema(schema gjson.Result) string {
-	return rewriteMembers(schema, func(keyword string, value gjson.Result) string {
+func jsonSchema(schema jsonval.Raw) string {
+	return rewriteMembers(schema, func(keyword string, value jsonval.Raw) string {
 		switch {
-		case keyword == "type" && value.Type == gjson.String:
+		case keyword == "type" && value.IsString():
 			if kind := typeOf(schema); kind != "" {
 				return `"` + kind + `"`
 			}
@@ -49,36 +50,44 @@ func jsonSchema(schema gjson.Result) string {
 		case keyword == "enum" && !enumFits(schema):
 			return ""
 		case keyword == "items" && value.IsObject() && !enumFits(schema) && !value.Get("enum").Exists():
-			return jsonSchema(gjson.Get("["+value.Raw+`,{"enum":`+schema.Get("enum").Raw+"}]", "@join"))
+			return jsonSchema(withMember(value, "enum", schema.Get("enum")))
 		case keyword == "items", keyword == "additionalProperties":
 			return jsonSchema(value)
 		case keyword == "properties":
-			return rewriteMembers(value, func(_ string, property gjson.Result) string {
+			return rewriteMembers(value, func(_ string, property jsonval.Raw) string {
 				if !property.IsObject() {
 					return ""
 				}
 				return jsonSchema(property)
 			})
 		default:
-			return value.Raw
+			return string(value)
 		}
 	})
 }
 
+func withMember(object jsonval.Raw, key string, value jsonval.Raw) jsonval.Raw {
+	members := strings.TrimSuffix(object.Verbatim(), "}")
+	if members != "{" {
+		members += ","
+	}
+	return slices.Concat(jsonval.Raw(members), jsonval.Quote(key), jsonval.Raw(":"), value, jsonval.Raw("}"))
+}
+
 // enumFits is false for an enum that no value of the schema's type could meet.
 // BFCL never checks enums, and some that stand on an array are meant for its items.
-func enumFits(schema gjson.Result) bool {
-	values := schema.Get("enum").Array()
-	return len(values) == 0 || slices.ContainsFunc(values, func(value gjson.Result) bool {
+func enumFits(schema jsonval.Raw) bool {
+	values := schema.Get("enum").Items()
+	return len(values) == 0 || slices.ContainsFunc(values, func(value jsonval.Raw) bool {
 		switch typeOf(schema) {
 		case "array":
 			return value.IsArray()
 		case "integer", "number":
-			return value.Type == gjson.Number
+			return jsontext.Value(value).Kind() == '0'
 		case "boolean":
-			return value.IsBool()
+			return string(value) == "true" || string(value) == "false"
 		case "string":
-			return value.Type == gjson.String
+			return value.IsString()
 		default:
 			return true
 		}
@@ -86,15 +95,15 @@ func enumFits(schema gjson.Result) bool {
 }
 
 // rewriteMembers replaces each member of an object, and drops those that become empty text.
-func rewriteMembers(object gjson.Result, rewrite func(key string, value gjson.Result) string) string {
+func rewriteMembers(object jsonval.Raw, rewrite func(key string, value jsonval.Raw) string) string {
 	if !object.IsObject() {
-		return object.Raw
+		return string(object)
 	}
 	var members []string
-	for key, value := range object.ForEach {
-		if text := rewrite(key.Str, value); text != "" {
-			members = append(members, key.Raw+":"+text)
+	object.Members(func(key string, value jsonval.Raw) {
+		if text := rewrite(key, value); text != "" {
+			members = append(members, string(jsonval.Quote(key))+":"+text)
 		}
-	}
+	})
 	return "{" + strings.Join(members, ",") + "}"
 }
