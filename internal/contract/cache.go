@@ -11,6 +11,9 @@ const (
 // Cache remembers compiled sets by their JSON, since logs and suites repeat
 // the same tools on every line. The zero value is ready for concurrent use.
 type Cache struct {
+	// Stored is for tools that a database or bundle holds: their schemas are taken as they stand.
+	Stored bool
+
 	mu    sync.Mutex
 	sets  map[string]*Set
 	bytes int
@@ -25,7 +28,7 @@ func (c *Cache) Parse(data []byte) (*Set, error) {
 	if set != nil {
 		return set, nil
 	}
-	set, err := parseSet(data)
+	set, err := parseSet(data, c.Stored)
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func TestRefusals(t *testing.T) {
 		{rule("minutes + 1"), "expected bool"},
 		{rule("startsAt > now()"), "now() is not available"},
 	} {
-		if _, err := parseSet([]byte(c.tools)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := parseSet([]byte(c.tools), false); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.120s: got %v, want %s", c.tools, err, c.want)
 		}
 	}
@@ -95,7 +95,7 @@ func TestRefusals(t *testing.T) {
 func TestRemoteReferenceIsNeverFetched(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the reference was fetched") }))
 	defer server.Close()
-	if _, err := parseSet(toolJSON(withX(`{"$ref":"`+server.URL+`/x.json"}`), "")); err == nil || !strings.Contains(err.Error(), "never fetched") {
+	if _, err := parseSet(toolJSON(withX(`{"$ref":"`+server.URL+`/x.json"}`), ""), false); err == nil || !strings.Contains(err.Error(), "never fetched") {
 		t.Errorf("got %v", err)
 	}
 }

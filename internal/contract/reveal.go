@@ -117,19 +117,7 @@ func withNotes(description string, notes []string) string {
 }
 
 // dropMessages removes errorMessage, which is for feedback and would only cost tokens here.
-func dropMessages(value any) {
-	for _, item := range as[[]any](value) {
-		dropMessages(item)
-	}
-	schema := as[*object](value)
+func dropMessages(schema *object) {
 	schema.remove("errorMessage")
-	for keyword, inner := range schema.all() {
-		if slices.Contains(namedKeywords, keyword) {
-			for _, member := range as[*object](inner).all() {
-				dropMessages(member)
-			}
-		} else if slices.Contains(schemaKeywords, keyword) || slices.Contains(listKeywords, keyword) {
-			dropMessages(inner)
-		}
-	}
+	eachSubschema(schema, dropMessages)
 }

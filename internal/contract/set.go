@@ -25,6 +25,7 @@ type Set struct {
 	// byFold holds nil where two names fold alike.
 	byFold map[string]*Tool
 	hash   string
+	hosted []string
 }
 
 // Compile checks tools and their settings, and prepares them for validation.
@@ -71,21 +72,31 @@ func (s *Set) add(tool *Tool) {
 // MarshalJSON writes the set as a list of Spec.
 func (s *Set) MarshalJSON() ([]byte, error) { return json.Marshal(s.Specs()) }
 
-// UnmarshalJSON compiles anything that ParseTools reads.
+// UnmarshalJSON compiles what MarshalJSON wrote.
 func (s *Set) UnmarshalJSON(data []byte) error {
-	set, err := parseSet(data)
+	set, err := parseSet(data, true)
 	if err == nil {
 		*s = *set
 	}
 	return err
 }
 
-func parseSet(data []byte) (*Set, error) {
-	specs, err := ParseTools(data)
-	if err != nil {
+func parseSet(data []byte, stored bool) (*Set, error) {
+	r := toolReader{stored: stored}
+	if err := r.parse(data); err != nil {
 		return nil, err
 	}
-	return Compile(specs)
+	set, err := Compile(r.specs)
+	if err == nil {
+		set.hosted = r.hosted
+	}
+	return set, err
+}
+
+// IsHosted says whether a name is that of a tool which was left out when the set
+// was parsed, since its provider defines it. Its calls cannot be judged.
+func (s *Set) IsHosted(name string) bool {
+	return s != nil && name != "" && slices.Contains(s.hosted, name)
 }
 
 // Specs lists the tools as declared.

@@ -34,7 +34,7 @@ func toolJSON(schema, settings string) []byte {
 
 func mustCompile(t testing.TB, schema, settings string) *Set {
 	t.Helper()
-	set, err := parseSet(toolJSON(schema, settings))
+	set, err := parseSet(toolJSON(schema, settings), false)
 	if err != nil {
 		t.Fatal(err)
 	}

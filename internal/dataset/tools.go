@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
@@ -41,6 +41,14 @@ func readYAML(open opener, path string) (*textfile.Document, error) {
 }
 
 func readTools(open opener, path string) ([]contract.Spec, error) {
+	specs, err := readToolRecords(open, path)
+	if err == nil && len(specs) == 0 {
+		err = &textfile.Error{File: path, Err: errors.New("the file holds no tools with a schema")}
+	}
+	return specs, err
+}
+
+func readToolRecords(open opener, path string) ([]contract.Spec, error) {
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".yaml" || extension == ".yml" {
 		document, err := readYAML(open, path)
 		if err != nil {
@@ -55,29 +63,33 @@ func readTools(open opener, path string) ([]contract.Spec, error) {
 	}
 	defer file.Close()
 	var specs []contract.Spec
+	// unfinished is set while the last record is a page that another must follow.
+	var unfinished error
 	for record, err := range textfile.Records(file, path) {
 		if err != nil {
 			return nil, err
 		}
 		some, err := contract.ParseTools(record.JSON)
-		if err != nil {
+		if unfinished = nil; errors.Is(err, contract.ErrMorePages) {
+			unfinished = &textfile.Error{File: path, Line: record.Line, Err: err}
+		} else if err != nil {
 			return nil, &textfile.Error{File: path, Line: record.Line, Err: err}
 		}
 		specs = append(specs, some...)
 	}
-	if len(specs) == 0 {
-		return nil, &textfile.Error{File: path, Err: errors.New("the file holds no tools")}
-	}
-	return specs, nil
+	return specs, unfinished
 }
 
 // parseToolList is contract.ParseTools, with errors that say which item is at fault.
 func parseToolList(data []byte) ([]contract.Spec, error) {
-	if !bytes.HasPrefix(data, []byte("[")) {
-		return contract.ParseTools(data)
+	specs, err := contract.ParseTools(data)
+	if err != nil {
+		for i, item := range jsonval.Raw(data).Items() {
+			if _, err := contract.ParseTools(item); err != nil {
+				return nil, textfile.At(fmt.Sprint("/", i), err)
+			}
+		}
 	}
-	var specs []contract.Spec
-	err := textfile.Unmarshal(data, &specs)
 	return specs, err
 }
 

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
@@ -129,8 +128,7 @@ func isSuiteFile(path string) bool {
 	defer file.Close()
 	for record, err := range textfile.Records(file, path) {
 		if err == nil {
-			has := func(key string) bool { return gjson.GetBytes(record.JSON, key).Exists() }
-			return has("messages") || has("expect")
+			return jsonval.Raw(record.JSON).Fields().Has("messages", "prompt", "expect")
 		}
 	}
 	return extension == ".jsonl"
