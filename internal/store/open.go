@@ -124,6 +124,7 @@ func pool(driver, uri, options string, size int) (*sql.DB, error) {
 // connect touches no file: pools connect on first use.
 func connect(path, uri string) (*Store, error) {
 	s := &Store{path: path, now: time.Now, claims: map[shardKey]func() error{}, cleanup: func() error { return nil }}
+	s.tools.Stored = true
 	var err error
 	if s.db, err = pool(preparingDriver, uri, readerOptions, readers); err != nil {
 		return nil, err
