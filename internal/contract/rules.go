@@ -52,7 +52,8 @@ func (t *Tool) compileRule(declared Rule) (rule, error) {
 	if _, err := expr.Compile(declared.Check, expr.Env(t.fieldTypes()), expr.AllowUndefinedVariables(), expr.AsBool(), shadowed); err != nil {
 		return rule{}, checkError(declared, err)
 	}
-	compiled.program, err = expr.Compile(declared.Check, shadowed, expr.Patch(absentParents{}), expr.Patch(instants{}),
+	compiled.program, err = expr.Compile(declared.Check, shadowed, expr.Patch(absentParents{}), expr.Patch(exactOperators{}),
+		expr.Function(decimalFunction, decimal),
 		expr.Function(instantFunction, func(args ...any) (any, error) { return instant(args[0]), nil }))
 	if err != nil {
 		return rule{}, checkError(declared, err)

@@ -1,12 +1,15 @@
 package contract
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
+	"github.com/expr-lang/expr/vm/runtime"
 )
 
 // mentions collects the fields that a check reads. The walk visits children first.
@@ -82,20 +85,45 @@ func (absentParents) Visit(node *ast.Node) {
 	}
 }
 
-// instants makes operators read dates as instants. As text, 10:00+02:00 would
-// come after 09:00Z.
-type instants struct{}
+// exactOperators makes operators read dates as instants, and fractions as
+// decimals. As text, 10:00+02:00 would come after 09:00Z; in floating point,
+// 0.1 + 0.2 would not equal 0.3.
+type exactOperators struct{}
 
-const instantFunction = "$instant"
+const instantFunction, decimalFunction = "$instant", "$decimal"
 
-func (instants) Visit(node *ast.Node) {
-	binary, ok := (*node).(*ast.BinaryNode)
-	if !ok || !slices.Contains([]string{"<", "<=", ">", ">=", "==", "!=", "+", "-"}, binary.Operator) {
-		return
+func (exactOperators) Visit(node *ast.Node) {
+	call := func(name string, arguments ...ast.Node) ast.Node {
+		return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: arguments}
 	}
-	for _, operand := range []*ast.Node{&binary.Left, &binary.Right} {
-		*operand = &ast.CallNode{Callee: &ast.IdentifierNode{Value: instantFunction}, Arguments: []ast.Node{*operand}}
+	switch n := (*node).(type) {
+	case *ast.BuiltinNode:
+		if n.Name == "sum" {
+			*node = call(decimalFunction, n)
+		}
+	case *ast.BinaryNode:
+		if slices.Contains([]string{"<", "<=", ">", ">=", "==", "!=", "+", "-"}, n.Operator) {
+			n.Left, n.Right = call(instantFunction, n.Left), call(instantFunction, n.Right)
+		}
+		switch n.Operator {
+		case "+", "*", "/":
+			*node = call(decimalFunction, n)
+		case "-":
+			*node = call(decimalFunction, n, n.Left)
+		}
 	}
+}
+
+// decimal rounds a computed fraction to the 15 digits that floating point holds
+// exactly. A difference holds only those of its first operand, which follows it.
+func decimal(args ...any) (any, error) {
+	result, ok := args[0].(float64)
+	if !ok || result == 0 {
+		return args[0], nil
+	}
+	magnitude := max(math.Abs(result), math.Abs(runtime.ToFloat64(args[len(args)-1])))
+	places := max(0, 14-int(math.Floor(math.Log10(magnitude))))
+	return strconv.ParseFloat(strconv.FormatFloat(result, 'f', min(places, maxDigits), 64), 64)
 }
 
 // instant reads text that is a date or a date-time, in UTC if it has no offset.

@@ -12,6 +12,10 @@ func TestRules(t *testing.T) {
 		"id":{"type":"integer"},"email":{"type":"string"},"phone":{"type":["string","null"]},"x-y":{},
 		"box":{"properties":{"w":{"type":"number"}}},"items":{"items":{"properties":{"qty":{"type":"integer"}}}}}}`
 	for _, c := range []struct{ check, arguments, want string }{
+		{`box.w + 0.2 == 0.3 && box.w * 3 == 0.3 && 0.3 / box.w == 3`, `{"box":{"w":0.1}}`, ""},
+		{`box.w - 100 == 0.1 && 100 - box.w == -0.1`, `{"box":{"w":100.1}}`, ""},
+		{`sum([box.w, 0.2]) <= 0.3`, `{"box":{"w":0.1}}`, ""},
+		{`box.w + 0.01 <= 12345678901.23`, `{"box":{"w":12345678901.23}}`, "rule:"},
 		{`end > start`, `{"start":"2026-01-01T10:00:00+02:00","end":"2026-01-01T09:00:00Z"}`, ""},
 		{`end > start`, `{"start":"2026-01-01T09:00:00Z","end":"2026-01-01T10:00:00+02:00"}`, "rule:"},
 		{`end != start`, `{"start":"2026-01-01T08:00:00Z","end":"2026-01-01T10:00:00+02:00"}`, "rule:"},
