@@ -25,7 +25,7 @@ func newInitCommand() *cobra.Command {
 		Use:   "init TOOLS",
 		Short: "Turn a file of tools into a starter suite and a toolmend.yaml",
 		Long: "Turn a file of tools into a starter suite and a toolmend.yaml that run at once.\n\n" +
-			"TOOLS is JSON or YAML in OpenAI's, Ollama's, MCP's or Anthropic's form.\n" +
+			"TOOLS is JSON or YAML in OpenAI's, Ollama's, MCP's, Anthropic's, Gemini's or Bedrock's form.\n" +
 			"No model is called, and no file is overwritten.",
 		Example: "  bin/eval init tools.json --model qwen3:8b\n  bin/eval run",
 		Args:    cobra.ExactArgs(1),

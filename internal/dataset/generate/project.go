@@ -38,9 +38,10 @@ const configTemplate = `# What "eval run" uses when it is given nothing else.
 defaults:
   suites: [%s]
   %s
-  # The gate holds a must_pass case to every policy of the run, so list those
-  # that you would ship. Compare others with --policy none,feedback,best.
-  policies: [feedback]
+  # feedback sends each fault back to the model; best does all that toolmend can.
+  # The gate holds a must_pass case to every policy of the run, so keep those
+  # that you would ship. Add "none" to see what healing gains.
+  policies: [feedback, best]
 
 # Settings for one model:
 # models:
