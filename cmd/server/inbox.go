@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolmend/internal/dataset"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/production/redact"
 	"toolmend/internal/store"
@@ -25,9 +24,9 @@ type inboxFlags struct {
 
 func (f *inboxFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.tools, "tools", "", "`file` of tool schemas, for captured logs and traces that carry none")
+	flags.StringVar(&f.tools, "tools", "", "`file` of tools, whose settings apply to the proxy and to captures, and whose schemas judge logs that carry none")
 	flags.StringArrayVar(&f.patterns, "redact", nil, "also redact what this `regexp` matches in captures (repeatable)")
-	flags.BoolVar(&f.noRedact, "no-redact", false, "store captures with their emails, phone and card numbers, and keys")
+	flags.BoolVar(&f.noRedact, "no-redact", false, "store captures with their personal data and secrets")
 	flags.IntVar(&f.days, "keep-capture-days", 30, "`days` for which a captured failure is kept; 0 sets no limit")
 	flags.IntVar(&f.count, "keep-captures", 10_000, "most captured failures to keep; 0 sets no limit")
 	cmd.MarkFlagsMutuallyExclusive("redact", "no-redact")
@@ -39,15 +38,10 @@ func (f *inboxFlags) open(ctx context.Context, env environment) (*inbox.Inbox, e
 	if f.days < 0 || f.days > maxDays || f.count < 0 {
 		return nil, errors.New("--keep-capture-days must be from 0 to 36500, and --keep-captures cannot be negative")
 	}
-	options := inbox.Options{NoRedact: f.noRedact, Keep: store.Retention{Age: time.Duration(f.days) * day, Count: f.count}}
+	options := inbox.Options{Tools: env.ToolsFile, Declared: env.Tools, NoRedact: f.noRedact, Keep: store.Retention{Age: time.Duration(f.days) * day, Count: f.count}}
 	var err error
 	if options.Redact, err = redact.New(slices.Concat(env.Config.Redact, f.patterns)...); err != nil {
 		return nil, err
-	}
-	if f.tools != "" {
-		if options.Tools, err = dataset.LoadTools(f.tools); err != nil {
-			return nil, err
-		}
 	}
 	box := inbox.New(env.Store, options)
 	go func() {

@@ -18,7 +18,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/config"
+	"toolmend/internal/contract"
 	"toolmend/internal/demo"
+	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/program"
 	"toolmend/internal/store"
@@ -34,8 +36,11 @@ type environment struct {
 	Store  *store.Store
 	Inbox  *inbox.Inbox
 	Config config.File
-	Token  string
-	Log    *slog.Logger
+	// Tools are those of --tools and --suite, and ToolsFile those of --tools alone.
+	Tools     *capture.DeclaredTools
+	ToolsFile *contract.Set
+	Token     string
+	Log       *slog.Logger
 }
 
 type flags struct {
@@ -71,7 +76,7 @@ func runServer(ctx context.Context, args []string, stdout, stderr io.Writer) int
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the dashboard's `address`")
 	cmd.Flags().BoolVar(&f.demo, "demo", false, "show recorded runs of real models, in memory unless --db is given")
 	cmd.Flags().StringVar(&f.config, "config", "", "configuration `file` (default toolmend.yaml, if there is one)")
-	cmd.Flags().StringVar(&f.suite, "suite", "", "suite `folder` that the inbox promotes cases to")
+	cmd.Flags().StringVar(&f.suite, "suite", "", "suite `folder` that the inbox promotes cases to, and whose tools' settings apply like those of --tools")
 	f.inbox.add(cmd)
 	f.proxy.add(cmd)
 	cmd.SetArgs(args)
@@ -99,6 +104,9 @@ func start(cmd *cobra.Command, f flags) error {
 		return err
 	}
 	var database string
+	if err := env.loadTools(f); err != nil {
+		return err
+	}
 	if f.demo && !cmd.Flags().Changed("db") {
 		env.Store, err = store.OpenMemory()
 	} else if database, err = filepath.Abs(f.database); err == nil {

@@ -20,6 +20,7 @@ func TestRefusalsComeBeforeAnyFileIsMade(t *testing.T) {
 	for args, want := range map[string]string{
 		"--listen 0.0.0.0:0": guard.TokenVariable, "--listen :0": guard.TokenVariable, "--listen 8080": "127.0.0.1:8080",
 		"--config absent.yaml": "absent.yaml", "--nope": "unknown flag", "extra": "extra",
+		"--suite " + os.DevNull: "is a file", "--tools absent.json": "absent.json",
 	} {
 		// If a refusal were lost, the ended context would stop the server.
 		ctx, cancel := context.WithCancel(t.Context())

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/backend"
-	"toolmend/internal/config"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/production/proxy"
 	"toolmend/web/guard"
@@ -29,29 +28,31 @@ func (f *proxyFlags) start(ctx context.Context, env environment) (*service, erro
 	if f.listen == "" || f.upstream == "" {
 		return nil, errors.New("the proxy needs both --proxy-listen and --upstream")
 	}
-	doorman, err := guard.New(f.listen, env.Token)
+	access, err := guard.New(f.listen, env.Token)
 	if err != nil {
 		return nil, fmt.Errorf("--proxy-listen: %w", err)
 	}
 	if f.isOwnUpstream() {
 		return nil, errors.New("--upstream is the proxy's own address: it must be that of the model server")
 	}
-	opts := proxy.Options{Upstream: f.upstream, Log: env.Log}
+	opts := proxy.Options{Upstream: f.upstream, Config: env.Config, Tools: env.Tools, Log: env.Log}
 	if f.policy != "" {
-		if err := applyPolicy(ctx, &opts, env.Config, f.policy); err != nil {
+		policy, err := env.Config.Policy(f.policy)
+		if err != nil {
 			return nil, fmt.Errorf("--proxy-policy: %w", err)
 		}
+		opts.Policy, opts.Connect = &policy, backend.Connector(ctx, env.Config, backend.Connection{})
 	}
 	queue := inbox.NewQueue(env.Inbox, env.Log)
 	opts.Sink = queue
 	handler, err := proxy.New(opts)
 	if err != nil {
 		queue.Close()
-		return nil, fmt.Errorf("--upstream: %w", err)
+		return nil, err
 	}
 	// A reply takes as long as the model does, so only the headers have a deadline here.
 	return &service{Name: "proxy", Addr: f.listen, Close: queue.Close, Server: &http.Server{
-		Handler: doorman.WrapProxy(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: access.WrapProxy(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}}, nil
 }
 
@@ -64,24 +65,4 @@ func (f *proxyFlags) isOwnUpstream() bool {
 		return strings.Replace(parsed.Host, "localhost:", "127.0.0.1:", 1)
 	}
 	return hostOf(f.listen) == hostOf(f.upstream)
-}
-
-func applyPolicy(ctx context.Context, opts *proxy.Options, file config.File, name string) error {
-	policy, err := file.Policy(name)
-	if err != nil {
-		return err
-	}
-	opts.Policy, opts.RetryCaps = &policy, map[string]*int{}
-	for model, settings := range file.Models {
-		if settings.Retries != nil {
-			opts.RetryCaps[strings.TrimPrefix(model, "openai:")] = settings.Retries
-		}
-	}
-	if policy.EscalateTo != "" {
-		opts.Stronger, err = backend.Connect(ctx, file, policy.EscalateTo, backend.Connection{})
-	}
-	if err == nil && policy.StandIn != "" {
-		opts.StandIn, err = backend.Connect(ctx, file, policy.StandIn, backend.Connection{})
-	}
-	return err
 }

@@ -21,7 +21,7 @@ func TestProxyFlagsAreChecked(t *testing.T) {
 		"needs both":        {policy: "feedback"},
 		guard.TokenVariable: {listen: "0.0.0.0:0", upstream: upstream},
 		"own address":       {listen: "localhost:1", upstream: upstream + "/v1"},
-		"--upstream":        {listen: "127.0.0.1:0", upstream: "ftp://127.0.0.1"},
+		"the upstream":      {listen: "127.0.0.1:0", upstream: "ftp://127.0.0.1"},
 		"feedbak":           {listen: "127.0.0.1:0", upstream: upstream, policy: "feedbak"},
 	} {
 		if _, err := flags.start(t.Context(), environment{}); err == nil || !strings.Contains(err.Error(), want) {

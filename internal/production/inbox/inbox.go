@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Tools judges the replies of logs that have no schemas.
 	Tools *contract.Set
+	// Declared adds their settings to the tools of every reply.
+	Declared *capture.DeclaredTools
 	// Redact adds the user's patterns to the built-in rules.
 	Redact   *redact.Rules
 	NoRedact bool
@@ -82,7 +84,7 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 			if err := ctx.Err(); err != nil {
 				return receipt, err
 			}
-			if !turn.Judge(b.options.Tools) {
+			if turn.Tools = b.options.Declared.Apply(turn.Tools); !turn.Judge(b.options.Tools) {
 				receipt.CountUnchecked()
 				continue
 			}

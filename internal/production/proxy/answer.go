@@ -1,16 +1,14 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
@@ -37,15 +35,19 @@ func (s *step) relayFailure(a *attempt) {
 func (s *step) answer(transcript loop.Transcript) {
 	step, first := transcript.Steps[0], s.attempts[0]
 	s.out.w.Header().Set(OutcomeHeader, string(step.Outcome))
-	untouched := first.err == nil && (step.Outcome == loop.NoCall ||
-		step.Outcome == loop.Valid && slices.EqualFunc(first.output.Served().Calls, step.Accepted, sameCall))
+	stands := step.Outcome == loop.NoCall && (len(step.Checks) == 0 || transcript.Answer == step.Attempts[0].Text) ||
+		step.Outcome == loop.Valid && slices.EqualFunc(first.output.Served().Calls, step.Accepted, sameCall)
 	switch {
-	case untouched && first.streamed:
-		s.out.release()
-	case untouched:
-		s.out.finish(first.body)
-	default:
+	case !stands || first.err != nil:
 		s.rewrite(transcript)
+	case !first.streamed && len(s.attempts) == 1:
+		s.out.finish(first.body)
+	case !first.streamed:
+		s.out.finish(s.withCosts(first.body, transcript))
+	case len(s.attempts) == 1 || first.costs == nil:
+		s.out.finish(s.out.heldFrames())
+	default:
+		s.out.finish(bytes.Replace(s.out.heldFrames(), first.costsFrame, s.dialect.frame(s.withCosts(first.costs, transcript)), 1))
 	}
 }
 
@@ -64,22 +66,8 @@ func (s *step) rewrite(transcript loop.Transcript) {
 	if !first.streamed {
 		s.out.add(first.output.Served().Content)
 	}
-	// A retry's own prose answers our corrections, so calls keep that of the first attempt.
-	text := s.out.prose()[s.out.sent:]
-	if len(step.Accepted) == 0 {
-		// Text that drops the call may well claim that it was made.
-		text = cmp.Or(s.opts.Policy.FallbackMessage, loop.DefaultFallbackMessage)
-		if step.Outcome == loop.Asked || step.Outcome == loop.NoCall {
-			text = transcript.Answer
-		}
-		if strings.TrimSpace(string(s.out.text[:s.out.sent])) != "" {
-			text = "\n\n" + text
-		}
-	}
-
 	envelope := s.envelope()
-	message := []byte(cmp.Or(gjson.GetBytes(envelope, s.dialect.message).Raw, "{}"))
-	message = set(set(remove(message, "tool_calls"), "role", chat.Assistant), "content", text)
+	message := set(set(remove(get(envelope, s.dialect.message), "tool_calls"), "role", chat.Assistant), "content", s.remainingText(transcript))
 	finish := "stop"
 	if len(step.Accepted) > 0 {
 		message = set(message, "tool_calls", s.encodeCalls(step.Accepted))
@@ -91,10 +79,10 @@ func (s *step) rewrite(transcript loop.Transcript) {
 
 	switch {
 	case !s.out.streams:
-		s.out.finish(s.withCosts(set(envelope, s.dialect.message, json.RawMessage(message)), transcript))
+		s.out.finish(s.withCosts(set(envelope, s.dialect.message, message), transcript))
 	case s.dialect == ollama:
 		// As from Ollama itself, the last chunk has the counts and no message.
-		opening := remove(set(set(envelope, "message", json.RawMessage(message)), "done", false), append([]string{"done_reason"}, ollama.counts...)...)
+		opening := remove(set(set(envelope, "message", message), "done", false), append([]string{"done_reason"}, ollama.counts...)...)
 		closing := set(envelope, "message", chat.Message{Role: chat.Assistant})
 		s.out.finish(slices.Concat(ollama.frame(opening), ollama.frame(s.withCosts(closing, transcript))))
 	default:
@@ -102,13 +90,35 @@ func (s *step) rewrite(transcript loop.Transcript) {
 	}
 }
 
+// remainingText is what the client reads after the text that it already has.
+func (s *step) remainingText(transcript loop.Transcript) (text string) {
+	switch step := transcript.Steps[0]; {
+	case step.Question != "":
+		text = step.Question
+	case len(step.Accepted) > 0 && len(step.Attempts[0].Calls) == 0:
+		return "" // The rescued reply spoke of results that it had not fetched.
+	case len(step.Accepted) > 0:
+		// A retry's own prose answers our corrections, so calls keep that of the first attempt.
+		return s.out.prose()[s.out.sent:]
+	case step.Outcome == loop.Asked || step.Outcome == loop.NoCall:
+		text = transcript.Answer
+	default:
+		// Text that drops the call may well claim that it was made.
+		text = cmp.Or(s.opts.Policy.FallbackMessage, loop.DefaultFallbackMessage)
+	}
+	if strings.TrimSpace(string(s.out.text[:s.out.sent])) != "" {
+		return "\n\n" + text
+	}
+	return text
+}
+
 // envelope is a response to write the result into, with whatever else the upstream put there.
 func (s *step) envelope() []byte {
 	now := time.Now()
 	var envelope []byte
 	switch first := s.attempts[0]; {
-	case first.output.Seen && first.output.Error == "" && gjson.ValidBytes(first.body):
-		envelope = []byte(gjson.GetBytes(first.body, "@ugly").Raw)
+	case first.output.Seen && first.output.Error == "" && jsonval.Raw(first.body).IsValid():
+		envelope = compact(first.body)
 	case s.dialect == ollama:
 		envelope = set(set(nil, "model", s.model), "created_at", now.UTC())
 	default:
@@ -122,36 +132,37 @@ func (s *step) envelope() []byte {
 }
 
 // lastEvents ends an OpenAI stream: the message, the finish reason, and the usage if it is wanted.
-func (s *step) lastEvents(envelope, message []byte, transcript loop.Transcript) []byte {
+func (s *step) lastEvents(envelope, message jsonval.Raw, transcript loop.Transcript) []byte {
 	envelope = set(remove(envelope, openAI.message, "usage"), "object", "chat.completion.chunk")
 	events := slices.Concat(
-		openAI.frame(set(set(envelope, "choices.0.delta", json.RawMessage(message)), openAI.finish, nil)),
+		openAI.frame(set(set(envelope, "choices.0.delta", message), openAI.finish, nil)),
 		openAI.frame(set(envelope, "choices.0.delta", struct{}{})))
-	if s.attempts[0].costs != nil || gjson.GetBytes(s.body, "stream_options.include_usage").Bool() {
-		if usage := gjson.GetBytes(s.attempts[0].costs, "usage|@ugly"); usage.IsObject() {
-			envelope = set(envelope, "usage", json.RawMessage(usage.Raw))
+	if s.attempts[0].costs != nil || string(get(s.body, "stream_options.include_usage")) == "true" {
+		if usage := get(s.attempts[0].costs, "usage"); usage.IsObject() {
+			envelope = set(envelope, "usage", compact(usage))
 		}
 		events = append(events, openAI.frame(s.withCosts(set(envelope, "choices", []struct{}{}), transcript))...)
 	}
 	return append(events, openAI.frame([]byte("[DONE]"))...)
 }
 
-// encodeCalls writes accepted calls over those of the upstream's last reply,
-// which keeps their ids and unknown fields.
-func (s *step) encodeCalls(calls []chat.Call) []json.RawMessage {
-	served := gjson.GetBytes(s.attempts[len(s.attempts)-1].body, s.dialect.message+".tool_calls|@ugly").Array()
-	encoded := make([]json.RawMessage, len(calls))
-	for i, call := range calls {
-		var object []byte
-		if len(served) == len(calls) {
-			object = []byte(served[i].Raw)
+// encodeCalls writes accepted calls over those of the upstream's last reply with
+// as many, which keeps their ids and unknown fields.
+func (s *step) encodeCalls(calls []chat.Call) jsonval.Raw {
+	encoded := make([]jsonval.Raw, len(calls))
+	for _, attempt := range s.attempts {
+		if served := get(attempt.body, s.dialect.message+".tool_calls").Items(); len(served) == len(calls) {
+			encoded = served
 		}
-		if gjson.GetBytes(object, "id").Str == "" {
+	}
+	for i, call := range calls {
+		object := encoded[i]
+		if object.Get("id").Text() == "" {
 			object = set(object, "id", rand.Text()[:9]) // Mistral's templates take only nine letters or digits.
 		}
 		object = set(object, "function.name", call.Name)
 		if s.dialect == ollama {
-			object = set(set(object, "function.index", i), "function.arguments", json.RawMessage(call.Arguments))
+			object = set(set(object, "function.index", i), "function.arguments", jsonval.Raw(call.Arguments))
 		} else {
 			object = set(set(object, "type", "function"), "function.arguments", call.Arguments)
 		}
@@ -160,7 +171,7 @@ func (s *step) encodeCalls(calls []chat.Call) []json.RawMessage {
 		}
 		encoded[i] = object
 	}
-	return encoded
+	return compact(jsonval.List(encoded...))
 }
 
 // withCosts writes the sums over all attempts, those of other models included.
@@ -176,7 +187,7 @@ func (s *step) withCosts(response []byte, transcript loop.Transcript) []byte {
 	for _, path := range s.dialect.counts[2:] {
 		var sum int64
 		for _, attempt := range s.attempts {
-			sum += gjson.GetBytes(attempt.costs, path).Int()
+			sum += get(attempt.costs, path).Int()
 		}
 		if sum > 0 {
 			response = set(response, path, sum)

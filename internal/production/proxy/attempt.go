@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/backend/wire"
 )
 
@@ -25,9 +23,9 @@ type attempt struct {
 	// body is the whole response or, of a stream, the last chunk with a message.
 	body []byte
 	// costs is the part of the response that holds the counts, if one does.
-	costs   []byte
-	elapsed time.Duration
-	err     error
+	costs, costsFrame []byte
+	elapsed           time.Duration
+	err               error
 }
 
 var errTooLarge = fmt.Errorf("the reply is over %d MiB", wire.MaxReplyBytes>>20)
@@ -74,14 +72,14 @@ func (s *step) readWhole(a *attempt, body io.Reader) (err error) {
 		return err
 	}
 	if a.status != http.StatusOK {
-		a.output.Error = wire.ErrorMessage(a.body)
+		a.output.Error, a.output.ErrorBody = wire.ErrorMessage(a.body), a.body
 		return fmt.Errorf("status %d", a.status)
 	}
 	if _, err := s.dialect.add(&a.output, a.body); err != nil {
 		return err
 	}
 	a.output.Done = a.output.Done || !s.isOllama
-	if s.peeking {
+	if s.addsLogprobs {
 		a.body = remove(a.body, s.dialect.logprobs)
 	}
 	a.costs = a.body
@@ -113,18 +111,18 @@ func (s *step) readStream(a *attempt, body io.Reader) error {
 			a.body = event.data
 			return nil
 		}
-		if s.peeking && bytes.Contains(event.data, []byte(`"logprobs"`)) {
+		if s.addsLogprobs && bytes.Contains(event.data, []byte(`"logprobs"`)) {
 			event.data = remove(event.data, s.dialect.logprobs)
 			event.frame = s.dialect.frame(event.data)
 			if s.dialect == ollama && delta == (wire.Delta{}) && !a.output.Done {
-				continue // Only our asking brought this chunk about.
+				continue // The chunk held nothing but log probabilities.
 			}
 		}
-		if s.dialect == ollama || gjson.GetBytes(event.data, "choices.0").Exists() {
+		if s.dialect == ollama || delta != (wire.Delta{}) || get(event.data, "choices.0").Exists() {
 			a.body = event.data
 		}
-		if gjson.GetBytes(event.data, s.dialect.counts[0]).Exists() || s.dialect == ollama {
-			a.costs = event.data
+		if s.dialect == ollama || bytes.Contains(event.data, []byte(`"usage"`)) && get(event.data, s.dialect.counts[0]).Exists() {
+			a.costs, a.costsFrame = event.data, event.frame
 		}
 		s.out.offer(event.frame, delta, a.output.Done)
 	}

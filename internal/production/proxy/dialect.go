@@ -1,17 +1,13 @@
 package proxy
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 
-	"github.com/tidwall/sjson"
-
 	"toolmend/internal/backend/wire"
-	"toolmend/internal/jsonval"
 )
 
-// dialect is where one chat API keeps things, as gjson paths.
+// dialect is where one chat API keeps things, as dotted paths.
 type dialect struct {
 	add                func(*wire.Output, []byte) (wire.Delta, error)
 	temperature, seed  string
@@ -71,26 +67,4 @@ func (d *dialect) frame(chunk []byte) []byte {
 		return append(chunk[:len(chunk):len(chunk)], '\n')
 	}
 	return append(append([]byte("data: "), chunk...), "\n\n"...)
-}
-
-// set writes a value into a JSON object. A path that cannot be written, since
-// the document has another shape there, leaves the document as it is.
-func set(document []byte, path string, value any) []byte {
-	raw, ok := value.(json.RawMessage)
-	if !ok {
-		raw = json.RawMessage(jsonval.Encode(value))
-	}
-	if edited, err := sjson.SetRawBytes(document, path, raw); err == nil {
-		return edited
-	}
-	return document
-}
-
-func remove(document []byte, paths ...string) []byte {
-	for _, path := range paths {
-		if edited, err := sjson.DeleteBytes(document, path); err == nil {
-			document = edited
-		}
-	}
-	return document
 }

@@ -7,11 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/backend"
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 )
@@ -20,6 +19,7 @@ func TestClientSeesOnlyTheResult(t *testing.T) {
 	type script = []backendtest.Response
 	const sorry = loop.DefaultFallbackMessage
 	refused := backendtest.Response{Reply: chat.Reply{Refusal: "failed to parse JSON: invalid character"}}
+	rejected := backendtest.Response{Status: http.StatusBadRequest, Error: `{"code":"tool_use_failed","message":"No.","failed_generation":"<function=book>{"}`}
 	chatty := calls(good)
 	chatty.Content, chatty.Thinking = "Sorry, corrected.", "They corrected me."
 	halfValid := calls(good)
@@ -40,7 +40,8 @@ func TestClientSeesOnlyTheResult(t *testing.T) {
 		{"batch", "feedback", script{halfValid, both}, loop.Healed, "", good + ` {"room":"A","hours":8}`, 2, 2},
 		{"malformed", "feedback", script{calls(`{"room": A`), calls(good)}, loop.Healed, "", good, 2, 2},
 		{"refused", "feedback", script{refused, calls(good)}, loop.Healed, "", good, 2, 1},
-		{"in text", "repair", script{says(`On it. <tool_call>{"name": "book", "arguments": ` + good + `}</tool_call>`)}, loop.Repaired, "On it. ", good, 1, 1},
+		{"rejected by Groq", "feedback", script{rejected, calls(good)}, loop.Healed, "", good, 2, 1},
+		{"in text", "repair", script{says("On it.\n" + `<tool_call>{"name": "book", "arguments": ` + good + `}</tool_call>`)}, loop.Repaired, "On it.\n", good, 1, 1},
 		{"patched", "patch", script{calls(bad), says(`{"hours": 2}`)}, loop.Healed, "", `{"hours":2,"room":"A"}`, 2, 2},
 		{"asked", "feedback", script{calls(bad), says("How many hours do you need?")}, loop.Asked, "How many hours do you need?", "", 2, 2},
 		{"false claim", "feedback", script{calls(bad), says("Booked! Anything else?")}, loop.Dropped, sorry, "", 2, 2},
@@ -76,7 +77,7 @@ func TestRetryKeepsTheClientsRequest(t *testing.T) {
 		r.post(t, start(t, Options{Upstream: upstream.URL, Policy: preset("feedback"), Sink: sink}).URL, body)
 		retry := upstream.Requests()[1]
 		for _, path := range []string{"x_request", "messages.0", "tools"} {
-			if got, want := gjson.GetBytes(retry.Body, path).Raw, gjson.Get(body, path).Raw; got != want {
+			if got, want := string(get(retry.Body, path)), string(get([]byte(body), path)); got != want {
 				t.Errorf("%s is %s, want %s", path, got, want)
 			}
 		}
@@ -93,14 +94,14 @@ func TestRetrySettings(t *testing.T) {
 	upstream, one := scripted(t, calls(bad)), 1
 	policy := preset("resample")
 	policy.Reveal = true
-	proxy := start(t, Options{Upstream: upstream.URL + "/v1/", Policy: policy, RetryCaps: map[string]*int{"m": &one}})
+	proxy := start(t, Options{Upstream: upstream.URL + "/v1/", Policy: policy, Config: config.File{Models: map[string]config.Model{"m:latest": {Retries: &one}}}})
 	r := route{ollama, false}
 	r.post(t, proxy.URL, strings.Replace(r.body("Book"), "{", `{"options":{"temperature":0,"seed":7,"top_k":3},`, 1))
 	requests := upstream.Requests()
-	if got := gjson.GetBytes(requests[len(requests)-1].Body, "options").Raw; len(requests) != 2 || got != `{"temperature":0.7,"seed":8,"top_k":3}` {
+	if got := string(get(requests[len(requests)-1].Body, "options")); len(requests) != 2 || got != `{"temperature":0.7,"seed":8,"top_k":3}` {
 		t.Errorf("%d requests, the last with %s", len(requests), got)
 	}
-	if got := gjson.GetBytes(requests[0].Body, "tools.0.function"); !strings.Contains(got.Get("parameters.properties.hours.description").Str, "8") || !got.Get("strict").Exists() {
+	if got := get(requests[0].Body, "tools.0.function"); !strings.Contains(get(got, "parameters.properties.hours.description").Text(), "8") || !got.Get("strict").Exists() {
 		t.Errorf("the limit is not revealed, or a field is lost: %s", got)
 	}
 }
@@ -112,7 +113,7 @@ func TestUnknownResponseFieldsSurvive(t *testing.T) {
 	upstream := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		arguments := good
-		if gjson.GetBytes(body, "messages.@reverse.0.content").Str == "fail" {
+		if messages := get(body, "messages").Items(); len(messages) == 1 && messages[0].Get("content").Text() == "fail" {
 			arguments = bad
 		}
 		fmt.Fprintf(w, response, arguments)
@@ -122,9 +123,13 @@ func TestUnknownResponseFieldsSurvive(t *testing.T) {
 		t.Errorf("a valid call was rewritten:\n%s\n%s", got, want)
 	}
 	got := r.post(t, proxy.URL, r.body("fail")).raw
-	const kept = "[x_top,choices.0.x_choice,choices.0.message.x_message,choices.0.message.tool_calls.0.x_call,usage.total_tokens,usage.prompt_tokens_details.cached_tokens]"
-	if gjson.Get(got, kept).Raw != "[1,2,3,4,12,4]" {
-		t.Errorf("got %s", got)
+	for path, want := range map[string]int64{
+		"x_top": 1, "choices.0.x_choice": 2, "choices.0.message.x_message": 3, "choices.0.message.tool_calls.0.x_call": 4,
+		"usage.total_tokens": 12, "usage.prompt_tokens_details.cached_tokens": 4,
+	} {
+		if get([]byte(got), path).Int() != want {
+			t.Errorf("%s is not %d in %s", path, want, got)
+		}
 	}
 }
 
@@ -146,8 +151,8 @@ func TestUpstreamFailures(t *testing.T) {
 		if got := through(upstream.URL); got.status != http.StatusBadGateway || got.err == "" {
 			t.Errorf("no server: got %+v", got)
 		}
-		if len(sink.steps) > 0 {
-			t.Errorf("an outage was recorded: %+v", sink.steps)
+		if len(sink.steps) != 1 || len(sink.steps[0].Attempts) != 1 || !sink.steps[0].Capture().First().Failed() {
+			t.Errorf("only the failure before the outage should be recorded: %+v", sink.steps)
 		}
 	})
 }
@@ -159,10 +164,10 @@ func TestOtherModels(t *testing.T) {
 	}
 	policy := preset("feedback")
 	policy.Retries, policy.EscalateTo, policy.StandIn = 1, "big", "big"
-	speaker := chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: "big"}}, Model: helper}
+	connect := func(string) (chat.ConfiguredModel, error) { return chat.ConfiguredModel{Model: helper}, nil }
 	eachRoute(t, func(t *testing.T, r route) {
 		through := func(response backendtest.Response) received {
-			return r.post(t, start(t, Options{Upstream: scripted(t, response).URL, Policy: policy, Stronger: speaker, StandIn: speaker}).URL, r.body("Book"))
+			return r.post(t, start(t, Options{Upstream: scripted(t, response).URL, Policy: policy, Connect: connect}).URL, r.body("Book"))
 		}
 		if got := through(calls(bad)); got.arguments() != good || got.Usage.PromptTokens != 200 {
 			t.Errorf("escalation: got %+v", got)

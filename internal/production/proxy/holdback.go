@@ -32,11 +32,11 @@ const maxLeadIn = 96
 const leadIn = "(?:`+\\w*\\s*)?(?:\\[\\s*)?"
 
 var (
-	callMarkup = regexp.MustCompile(`^` + leadIn + `(?:<[|｜]|<[\w:]*(?i:tool|function|invoke)|\[TOOL_|functools\[)`)
+	callMarkup = regexp.MustCompile(`^` + leadIn + `(?:<[|｜]|<[\w:]*(?i:tool|function|invoke)|\[TOOL_|functools\[|Action:\s*(?:` + "```" + `|[\[{])|[\w.-]+:\d+\s*<\|)`)
 	opensJSON  = regexp.MustCompile(`^` + leadIn + `\{\s*(?:["']|\w+\s*:)`)
 	opensCall  = regexp.MustCompile(`^` + leadIn + `(?:print\()?([\w.-]+)\(`)
 	// undecided is the start of any of these, at the end of the text.
-	undecided = regexp.MustCompile(`^` + leadIn + `(?:\{\s*\w*\s*|<[\w:]*|print\(|(?:print\()?([\w.-]*))$`)
+	undecided = regexp.MustCompile(`^` + leadIn + `(?:\{\s*\w*\s*|<[\w:]*|print\(|(?:print\()?([\w.-]*)(?::\d*\s*[<\x60]*)?)$`)
 )
 
 // add takes the next piece of text.
@@ -65,7 +65,7 @@ func (h *holdback) look() bool {
 	word := len(window) - len(bytes.TrimLeftFunc(window, isNamePart))
 	marked := strings.IndexByte("`[{<", rest[0]) >= 0
 	midWord := h.clear > 0 && isNamePart(rune(h.text[h.clear-1]))
-	if !marked && (word == 0 || midWord || word < len(window) && window[word] != '(' && window[word] != '[') {
+	if !marked && (word == 0 || midWord || word < len(window) && strings.IndexByte("([:", window[word]) < 0) {
 		h.clear += max(word, 1)
 		return true
 	}
@@ -100,7 +100,8 @@ func isNamePart(r rune) bool {
 
 func (h *holdback) mayBecomeName(word string) bool {
 	begun := func(name string) bool { return strings.HasPrefix(name, word) }
-	return begun("functools") || begun("print") || slices.ContainsFunc(h.tools.Names(), begun)
+	return strings.HasPrefix(word, "functions.") || slices.ContainsFunc([]string{"functions.", "functools", "print", "Action"}, begun) ||
+		slices.ContainsFunc(h.tools.Names(), begun)
 }
 
 // followBrackets moves the cursor on, and reports whether the brackets have closed.

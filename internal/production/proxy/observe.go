@@ -3,21 +3,20 @@ package proxy
 import (
 	"io"
 	"net/http"
-	"time"
 
 	"toolmend/internal/backend/wire"
+	"toolmend/internal/chat"
 	"toolmend/internal/production/capture"
 )
 
 // observe passes an exchange through, and hands the sink a copy.
-func (p *Proxy) observe(w http.ResponseWriter, r *http.Request, body []byte) {
+func (p *Proxy) observe(w http.ResponseWriter, r *http.Request, body []byte, clock chat.Clock) {
 	reverse := p.reverse
 	if p.opts.Sink != nil {
-		at := time.Now()
 		reverse.ModifyResponse = func(response *http.Response) error {
 			if response.Header.Get("Content-Encoding") == "" {
 				response.Body = &copiedBody{ReadCloser: response.Body, deliver: func(copied []byte) {
-					p.opts.Sink.Observe(capture.Exchange{Request: body, Response: copied, Status: response.StatusCode, At: at})
+					p.opts.Sink.Observe(capture.Exchange{Request: body, Response: copied, Status: response.StatusCode, At: clock.Now, Zone: clock.Zone})
 				}}
 			}
 			return nil

@@ -20,18 +20,21 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/backend"
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
+	"toolmend/internal/loop"
 	"toolmend/internal/production/capture"
 )
 
 // OutcomeHeader tells the client how its step ended, or "unchecked" where a
 // policy could not be applied. It is absent once text has begun to stream.
 const OutcomeHeader = "X-Toolmend-Outcome"
+
+// ZoneHeader may name the IANA time zone of a request's user. It is not forwarded.
+const ZoneHeader = "X-Toolmend-Time-Zone"
 
 const (
 	// maxRequestBytes bounds a chat request that is read. A longer one passes through.
@@ -45,10 +48,12 @@ type Options struct {
 	Upstream string
 	// Policy is nil for a proxy that only observes.
 	Policy *config.Policy
-	// RetryCaps overrides the policy's retries for the models that it names.
-	RetryCaps map[string]*int
-	// Stronger and StandIn are needed only where the policy names them.
-	Stronger, StandIn chat.ConfiguredModel
+	// Config gives the users' time zone, and each model's retries.
+	Config config.File
+	// Tools adds their settings to the tools of a request.
+	Tools *capture.DeclaredTools
+	// Connect finds the stronger model and the stand-in, where the policy names them.
+	Connect loop.Connector
 	// Sink, if set, gets every step that offered tools.
 	Sink capture.Sink
 	Log  *slog.Logger
@@ -59,20 +64,35 @@ type Proxy struct {
 	opts     Options
 	upstream *upstream
 	reverse  httputil.ReverseProxy
-	tools    contract.Cache
+	schemas  contract.Cache
+	zone     *time.Location
+	// helpers are the other models that the policy names.
+	helpers map[string]chat.ConfiguredModel
 }
 
-// New returns a proxy to one upstream. It sends nothing.
+// New returns a proxy to one upstream. It connects the policy's other models, and
+// sends the upstream nothing.
 func New(opts Options) (*Proxy, error) {
 	base, err := backend.ParseAddress(opts.Upstream, "")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the upstream: %w", err)
 	}
 	if base.User != nil || base.RawQuery != "" {
-		return nil, errors.New("the address must hold no credentials or query: clients send their own, and the proxy forwards them")
+		return nil, errors.New("the upstream's address must hold no credentials or query: clients send their own, and the proxy forwards them")
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	p := &Proxy{opts: opts, upstream: &upstream{base: base, transport: backend.NewTransport(256)}}
+	p := &Proxy{opts: opts, upstream: &upstream{base: base, transport: backend.NewTransport(256)}, zone: opts.Config.Zone()}
+	if opts.Policy != nil {
+		p.helpers = map[string]chat.ConfiguredModel{}
+		for _, name := range []string{opts.Policy.EscalateTo, opts.Policy.StandIn} {
+			if name == "" {
+				continue
+			}
+			if p.helpers[name], err = opts.Connect(name); err != nil {
+				return nil, fmt.Errorf("policy %s: %w", opts.Policy.Name, err)
+			}
+		}
+	}
 	p.reverse = httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = p.upstream.urlFor(r.In.URL), "" },
 		Transport:    p.upstream.transport,
@@ -84,7 +104,8 @@ func New(opts Options) (*Proxy, error) {
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	dialect := dialectOf(r)
+	dialect, zoneName := dialectOf(r), r.Header.Get(ZoneHeader)
+	r.Header.Del(ZoneHeader)
 	if dialect == nil {
 		p.reverse.ServeHTTP(w, r)
 		return
@@ -99,21 +120,29 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.reverse.ServeHTTP(w, r)
 		return
 	}
-	if !gjson.GetBytes(body, "tools.0").Exists() {
+	fields := jsonval.Raw(body).Fields()
+	if len(fields["tools"].Items()) == 0 {
 		p.reverse.ServeHTTP(w, r)
 		return
+	}
+	clock := chat.Clock{Now: time.Now(), Zone: p.zone}
+	if zoneName != "" {
+		if clock.Zone, err = time.LoadLocation(zoneName); err != nil || zoneName == "Local" {
+			writeError(w, r, http.StatusBadRequest, fmt.Sprintf("%s: unknown time zone %.60q: use an IANA name, such as Europe/Berlin", ZoneHeader, zoneName))
+			return
+		}
 	}
 	// Replies are read on their way, so they must come uncompressed.
 	r.Header.Del("Accept-Encoding")
 	if p.opts.Policy != nil {
-		step, err := p.newStep(w, r, dialect, body)
+		step, err := p.newStep(w, r, dialect, body, fields)
 		if err == nil {
-			step.run()
+			step.run(clock)
 			return
 		}
 		p.unchecked(w, err)
 	}
-	p.observe(w, r, body)
+	p.observe(w, r, body, clock)
 }
 
 // readBody reads a request up to just past the limit, and leaves it readable again.

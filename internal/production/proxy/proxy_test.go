@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/ollama/ollama/api"
-	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"toolmend/internal/backend/ollamatest"
+	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop"
 	"toolmend/internal/proptest"
@@ -92,7 +92,7 @@ func TestErrorsInMidStream(t *testing.T) {
 		for _, message := range []string{"XML syntax error on line 1", "the runner crashed"} {
 			retries := scripted(t, calls(good)).Config.Handler
 			upstream := serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-				if body, _ := readBody(w, request); !gjson.GetBytes(body, "stream").Bool() {
+				if body, _ := readBody(w, request); string(get(body, "stream")) != "true" {
 					retries.ServeHTTP(w, request)
 					return
 				}
@@ -121,6 +121,8 @@ func TestHoldback(t *testing.T) {
 	texts := []string{
 		"Sure. |<tool_call>" + call, "|" + call, "Here:\n|```json\n" + call + "\n```", "|[" + call + "]", "|[TOOL_CALLS]book[ARGS]{}",
 		`|[book(room="A")]`, `|book(room="A")`, "|<function=book>", "Wait |<|python_tag|>", `Half |{"name": "bo`, "|functools[", `|print(book(room="A"))`,
+		"Sure.\n|Action: ```json\n[", "|functions.book:0<|tool_call_argument_begin|>", "|book:0<|tool_call_argument_begin|>", "|<｜DSML｜function_calls>",
+		"Action: none. Rooms to book: 2 of them!|",
 		"I can book a room, or rebook(it) 東京.\n|", "a < b, <b>c</b>, [1], [link](x) and {x}!|", `Data: {"age": 3} and more!|`,
 		"```go\nfunc f() {\n\treturn\n}\n```\nDone!|",
 	}
@@ -164,7 +166,7 @@ func TestRealOllama(t *testing.T) {
 			{"strict", "@malformed", "", good, loop.Healed},
 		} {
 			got := r.post(t, proxy.URL, strings.Replace(r.body(test.trigger), `"m"`, `"`+test.model+`"`, 1))
-			sameArguments := gjson.Get(got.arguments(), "[room,hours,id]").Raw == gjson.Get(test.calls, "[room,hours,id]").Raw
+			sameArguments := sameCall(chat.Call{Arguments: got.arguments()}, chat.Call{Arguments: test.calls})
 			if got.Content != test.text || !sameArguments || len(sink.steps) != i+1 || sink.steps[i].Outcome != test.outcome {
 				t.Fatalf("%+v: got %+v", test, got)
 			}

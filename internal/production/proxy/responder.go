@@ -18,6 +18,8 @@ type responder struct {
 
 	holdback
 	held []heldChunk
+	// holdsText keeps back all text, since the loop may put a call in its place.
+	holdsText bool
 	// closed means that nothing more goes out before the reply has been judged.
 	closed bool
 	// sent is the length of the text that the client has.
@@ -32,7 +34,7 @@ type heldChunk struct {
 
 func (r *responder) offer(frame []byte, delta wire.Delta, last bool) {
 	r.add(delta.Content)
-	r.closed = r.closed || last || delta.HasCalls
+	r.closed = r.closed || last || delta.HasCalls || r.holdsText && delta.Content != ""
 	r.hold(frame)
 	for !r.closed && len(r.held) > 0 && r.held[0].end <= r.clear {
 		r.write(r.held[0].frame)
@@ -44,13 +46,12 @@ func (r *responder) hold(frame []byte) {
 	r.held = append(r.held, heldChunk{frame, len(r.text)})
 }
 
-// release sends what was kept back, as the upstream sent it.
-func (r *responder) release() {
-	var frames []byte
+// heldFrames is what was kept back, as the upstream sent it.
+func (r *responder) heldFrames() (frames []byte) {
 	for _, chunk := range r.held {
 		frames = append(frames, chunk.frame...)
 	}
-	r.finish(frames)
+	return frames
 }
 
 // write sends part of a stream at once. A client that has gone cancels the

@@ -3,14 +3,13 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/backend"
 	"toolmend/internal/backend/wire"
@@ -40,9 +39,9 @@ type step struct {
 	tools        *contract.Set
 	options      chat.Options
 	isOllama     bool
-	// peeking means that log probabilities are asked for on our account, and are not the client's to see.
-	peeking bool
-	quirks  *backend.Quirks
+	// addsLogprobs means that log probabilities are asked for by the proxy, and are not the client's to see.
+	addsLogprobs bool
+	quirks       *backend.Quirks
 
 	out *responder
 	// attempts holds each answer of the upstream, the failed ones too.
@@ -50,62 +49,94 @@ type step struct {
 	abort    context.CancelFunc
 }
 
-func (p *Proxy) newStep(w http.ResponseWriter, r *http.Request, dialect *dialect, body []byte) (*step, error) {
-	if !gjson.ValidBytes(body) {
-		return nil, errors.New("the request is not JSON")
-	}
-	fields := gjson.ParseBytes(body).Map()
+func (p *Proxy) newStep(w http.ResponseWriter, r *http.Request, dialect *dialect, body jsonval.Raw, fields jsonval.Fields) (*step, error) {
 	switch {
-	case fields["tool_choice"].Str == "none" || fields["_debug_render_only"].Bool() || !fields["messages"].Get("0").Exists():
+	case !body.IsValid():
+		return nil, errors.New("the request is not JSON")
+	case fields.Text("tool_choice") == "none" || string(fields["_debug_render_only"]) == "true":
 		return nil, errNoCallWanted
 	case fields["n"].Int() > 1:
 		return nil, errors.New("the request asks for several choices")
 	}
-	s := &step{Proxy: p, dialect: dialect, client: r, body: body, model: fields["model"].Str}
-	var err error
-	if s.tools, err = p.tools.Parse([]byte(fields["tools"].Raw)); err != nil {
+	s := &step{Proxy: p, dialect: dialect, client: r, body: body, model: fields.Text("model")}
+	for _, message := range fields["messages"].Items() {
+		s.conversation = append(s.conversation, chat.ReadMessage(message.Fields()).Message)
+	}
+	if len(s.conversation) == 0 {
+		return nil, errNoCallWanted
+	}
+	requested, err := p.schemas.Parse(fields["tools"])
+	if err != nil {
 		return nil, fmt.Errorf("its tools cannot be compiled: %w", err)
 	}
-	if err := json.Unmarshal([]byte(fields["messages"].Raw), &s.conversation); err != nil {
-		return nil, fmt.Errorf("its messages cannot be read: %w", err)
+	s.tools = p.opts.Tools.Apply(requested)
+	sampling := fields
+	if dialect == ollama {
+		sampling = fields["options"].Fields()
 	}
-	s.options = chat.Options{Temperature: dialect.defaultTemperature, Seed: int(gjson.GetBytes(body, dialect.seed).Int())}
-	if temperature := gjson.GetBytes(body, dialect.temperature); temperature.Type == gjson.Number {
-		s.options.Temperature = temperature.Num
+	s.options = chat.Options{Temperature: dialect.defaultTemperature, Seed: int(sampling["seed"].Int())}
+	if temperature, err := strconv.ParseFloat(string(sampling["temperature"]), 64); err == nil {
+		s.options.Temperature = temperature
 	}
 	s.isOllama = dialect == ollama || p.upstream.version(r) != ""
-	s.peeking = s.isOllama && !fields["logprobs"].Bool()
-	streams := fields["stream"].Type == gjson.True || dialect == ollama && fields["stream"].Type == gjson.Null
+	_, refused := p.upstream.refusesLogprobs.Load(s.model)
+	s.addsLogprobs = s.isOllama && !refused && string(fields["logprobs"]) != "true"
+	streams := string(fields["stream"]) == "true" || dialect == ollama && !fields.Has("stream")
 	s.out = &responder{w: w, dialect: dialect, streams: streams, holdback: holdback{tools: s.tools}}
 	return s, nil
 }
 
-func (s *step) run() {
+func (s *step) run(clock chat.Clock) {
 	ctx, abort := context.WithCancel(s.client.Context())
 	defer abort()
 	s.abort = abort
-	at := time.Now()
-	transcript := loop.Loop{
-		Tools:    s.tools,
-		Policy:   s.opts.Policy.WithRetryCap(s.opts.RetryCaps[s.model]),
-		Model:    chat.ConfiguredModel{ModelConfig: chat.ModelConfig{ModelInfo: chat.ModelInfo{Name: s.model, StripsSchemas: s.isOllama}, Options: s.options}, Model: s},
-		Stronger: s.opts.Stronger,
-		StandIn:  s.opts.StandIn,
-	}.Run(ctx, s.conversation, nil)
-	if s.client.Context().Err() != nil {
-		return
+	healing, _ := loop.New(*s.opts.Policy, upstreamModel, s.tools, s.connect) // connect cannot fail.
+	healing.Clock = clock
+	s.out.holdsText = healing.Policy.SecondLook && s.conversation[len(s.conversation)-1].Role != chat.ToolRole
+	transcript := healing.Run(ctx, s.conversation, nil)
+	if len(transcript.Steps) > 0 && s.opts.Sink != nil {
+		s.record(transcript, clock)
 	}
-	if len(transcript.Steps) == 0 {
+	switch {
+	case s.client.Context().Err() != nil:
+	case len(transcript.Steps) == 0:
 		s.relayFailure(s.attempts[0])
-		return
+	default:
+		if transcript.Outcome == loop.Error {
+			s.opts.Log.Warn("the upstream failed during a step", "model", s.model, "status", s.attempts[len(s.attempts)-1].status)
+		}
+		s.answer(transcript)
 	}
-	// What was cut off by an outage says nothing about the model.
-	if transcript.Outcome == loop.Error {
-		s.opts.Log.Warn("the upstream failed during a step", "model", s.model, "status", s.attempts[len(s.attempts)-1].status)
-	} else if s.opts.Sink != nil {
-		s.opts.Sink.Record(capture.Step{Model: s.model, Tools: s.tools, Conversation: s.conversation, Step: transcript.Steps[0], At: at})
+}
+
+// upstreamModel is the name under which the loop finds the client's model. The
+// real name will not do, since a stand-in on another server may have the same.
+const upstreamModel = ""
+
+func (s *step) connect(name string) (chat.ConfiguredModel, error) {
+	if name != upstreamModel {
+		return s.helpers[name], nil
 	}
-	s.answer(transcript)
+	model := chat.ConfiguredModel{Model: s}
+	model.Name, model.StripsSchemas, model.Options = s.model, s.isOllama, s.options
+	// The file may name the model as either of its backends does.
+	bare := strings.TrimSuffix(s.model, ":latest")
+	for _, name := range []string{s.model, "openai:" + s.model, "openai:" + bare, "openai:" + bare + ":latest"} {
+		model.Retries = cmp.Or(model.Retries, s.opts.Config.Model(name).Retries)
+	}
+	return model, nil
+}
+
+// record hands the sink what the client's model did. An outage, or a client who
+// hangs up, cuts the step short, but the replies before that still count.
+func (s *step) record(transcript loop.Transcript, clock chat.Clock) {
+	step := transcript.Steps[0]
+	if i := slices.IndexFunc(step.Attempts, func(a loop.Attempt) bool { return a.Source == loop.FromStandIn }); i >= 0 {
+		step = loop.Step{Attempts: step.Attempts[:i], Outcome: loop.Error}
+	}
+	if len(step.Attempts) > 0 {
+		s.opts.Sink.Record(capture.Step{Model: s.model, Tools: s.tools, Conversation: s.conversation, Step: step, At: clock.Now, Zone: clock.Zone})
+	}
 }
 
 // Chat implements chat.Model.
@@ -117,18 +148,24 @@ func (s *step) Chat(ctx context.Context, request chat.Request) (chat.Reply, erro
 		defer cancel()
 	}
 	a := s.send(ctx, s.requestBody(request, first), first)
-	if s.peeking && !s.out.started && strings.Contains(strings.ToLower(a.output.Error), "logprobs") {
-		s.peeking = false
-		a = s.send(ctx, s.requestBody(request, first), first)
+	if s.addsLogprobs && !s.out.started && strings.Contains(strings.ToLower(a.output.Error), "logprobs") {
+		s.addsLogprobs = false
+		if a = s.send(ctx, s.requestBody(request, first), first); a.err == nil {
+			s.upstream.refusesLogprobs.Store(s.model, true)
+		}
 	}
 	s.attempts = append(s.attempts, a)
 
 	served := a.output.Served()
 	refusal, refused := wire.Refused(a.output.Error)
 	refused = refused && (a.status == http.StatusOK || a.status >= http.StatusInternalServerError)
+	if generation, ok := wire.FailedGeneration(a.output.ErrorBody); ok {
+		refusal, refused = generation, true
+	}
 	switch {
 	case refused:
 		served.Refusal, served.Swallowed, served.FinishReason = refusal.Refusal, refusal.Swallowed, refusal.FinishReason
+		served.Content = cmp.Or(refusal.Content, served.Content)
 	case a.err != nil:
 		// A stand-in is for an outage, never for a client whom the upstream turned away.
 		if a.status >= http.StatusMultipleChoices && a.status < http.StatusInternalServerError && a.status != http.StatusTooManyRequests {
@@ -150,11 +187,11 @@ func (s *step) Chat(ctx context.Context, request chat.Request) (chat.Reply, erro
 	if lostError && reply.Swallowed != "" {
 		reply.FinishReason = ""
 	}
-	return s.excuseLongAnswer(reply, first), nil
+	return s.allowLongAnswer(reply, first), nil
 }
 
-// excuseLongAnswer lets prose that ran into the client's own token cap pass as text.
-func (s *step) excuseLongAnswer(reply chat.Reply, first bool) chat.Reply {
+// allowLongAnswer lets prose that ran into the client's own token cap pass as text.
+func (s *step) allowLongAnswer(reply chat.Reply, first bool) chat.Reply {
 	if first && reply.FinishReason == chat.FinishLength && reply.Swallowed == "" && len(reply.Calls) == 0 {
 		ended := reply
 		ended.FinishReason = ""
@@ -173,58 +210,4 @@ func (s *step) modelQuirks() backend.Quirks {
 		}
 	}
 	return *s.quirks
-}
-
-func (s *step) requestBody(request chat.Request, first bool) []byte {
-	body := s.body
-	if s.peeking {
-		body = set(body, "logprobs", true)
-	}
-	if s.opts.Policy.Reveal {
-		body = withTools(body, request.Tools)
-	}
-	if first {
-		return body
-	}
-	body = set(remove(body, "stream_options"), "stream", false)
-	if request.Options.Temperature != s.options.Temperature {
-		body = set(body, s.dialect.temperature, request.Options.Temperature)
-	}
-	// Without a seed of the client's, or with -1, the server draws a new one.
-	if seed := gjson.GetBytes(body, s.dialect.seed); seed.Type == gjson.Number && seed.Num >= 0 {
-		body = set(body, s.dialect.seed, request.Options.Seed)
-	}
-	switch {
-	case request.Format == nil:
-	case s.dialect == ollama:
-		body = set(body, "format", request.Format)
-	default:
-		body = set(set(body, "response_format", wire.ResponseFormat(request.Format)), "tool_choice", "none")
-	}
-	corrections := request.Messages[len(s.conversation):]
-	if len(corrections) == 0 {
-		return body
-	}
-	corrections = s.modelQuirks().Template.Adapt(corrections)
-	added := jsonval.Encode(corrections)
-	if s.dialect == ollama {
-		added = jsonval.Encode(wire.OllamaMessages(corrections))
-	}
-	sent := gjson.GetBytes(body, "messages").Raw
-	return set(body, "messages", json.RawMessage(strings.TrimSuffix(sent, "]")+","+strings.TrimPrefix(added, "[")))
-}
-
-// withTools shows the model the tools as the policy words them.
-func withTools(body []byte, tools []chat.Tool) []byte {
-	for i, tool := range tools {
-		path := fmt.Sprintf("tools.%d.function.", i)
-		if gjson.GetBytes(body, path+"name").Str != tool.Name {
-			continue
-		}
-		body = set(body, path+"description", tool.Description)
-		if tool.Parameters != nil {
-			body = set(body, path+"parameters", tool.Parameters)
-		}
-	}
-	return body
 }

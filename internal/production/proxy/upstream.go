@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,8 @@ type upstream struct {
 	transport http.RoundTripper
 	// ollamaVersion is nil until known, and empty for another kind of server.
 	ollamaVersion atomic.Pointer[string]
+	// refusesLogprobs holds the models that were refused log probabilities.
+	refusesLogprobs sync.Map
 }
 
 // urlFor puts a request's path under the base, with one /v1 between them.
