@@ -15,12 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/backend"
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/backend/wire"
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
 const patience = 200 * time.Millisecond
@@ -48,6 +47,15 @@ func responds(status int, body string) http.HandlerFunc {
 	}
 }
 
+// pick lists the values at some dotted paths of a request.
+func pick(body jsonval.Raw, paths string) string {
+	var values []jsonval.Raw
+	for path := range strings.FieldsSeq(paths) {
+		values = append(values, body.Get(strings.Split(path, ".")...))
+	}
+	return string(jsonval.List(values...))
+}
+
 func TestParseAddress(t *testing.T) {
 	for address, want := range map[string]string{
 		"box": "http://box:11434", "http://box": "http://box", "'box:9'\r\n": "http://box:9", "0.0.0.0": "http://127.0.0.1:11434",
@@ -67,8 +75,8 @@ func TestWhatIsSentToOllama(t *testing.T) {
 	request.Tools[0].Parameters = []byte(`{"type":"object","properties":{"room":{"pattern":"^A$"}}}`)
 	request.Options = chat.Options{Seed: 3, MaxTokens: 9, NumCtx: 512}
 	mustChat(t, open(t, "m", backend.Options{BaseURL: server.URL}), request)
-	got := gjson.GetBytes(server.Requests()[0].Body,
-		"[truncate,shift,stream,options,tools.0.function.parameters.properties,messages.0.tool_calls.0.function.arguments,messages.1.tool_name]").Raw
+	got := pick(server.Requests()[0].Body,
+		"truncate shift stream options tools.0.function.parameters.properties messages.0.tool_calls.0.function.arguments messages.1.tool_name")
 	const want = `[false,false,false,{"num_ctx":512,"num_predict":9,"seed":3,"temperature":0},{"room":{"pattern":"^A$"}},{"z":9007199254740993,"a":1},"book"]`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -255,8 +263,8 @@ func TestLlamaServer(t *testing.T) {
 	request := ask("Hi")
 	request.Format, request.Messages = []byte(`{"type":"object"}`), append(request.Messages, chat.Message{Role: chat.System, Content: "Fix it"})
 	reply := mustChat(t, model, request)
-	got := gjson.GetBytes(sent, "[tool_choice,tools.#,response_format.json_schema.schema,messages.0.content]").Raw
-	if reply.Usage.LatencyMS != 5 || got != `["none",1,{"type":"object"},"Hi\n\nFix it"]` {
+	got := pick(sent, "tool_choice tools.0.type response_format.json_schema.schema messages.0.content")
+	if reply.Usage.LatencyMS != 5 || got != `["none","function",{"type":"object"},"Hi\n\nFix it"]` {
 		t.Errorf("sent %s, got %+v", got, reply)
 	}
 	completion = `"length"}],"usage":{"prompt_tokens":90,"completion_tokens":10}}`

@@ -1,15 +1,12 @@
 package backend
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
@@ -48,10 +45,10 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: start it, or set OPENAI_BASE_URL", err)
 	}
-	models := gjson.GetBytes(body, "data").Array()
-	owner := gjson.GetBytes(body, "data.0.owned_by").Str
+	models := jsonval.Raw(body).Get("data").Items()
+	owner := jsonval.Raw(body).Get("data", "0", "owned_by").Text()
 	found := &traits{info: chat.ModelInfo{Name: openAIPrefix + o.model, Server: OtherServer}}
-	i := slices.IndexFunc(models, func(model gjson.Result) bool { return model.Get("id").Str == o.model })
+	i := slices.IndexFunc(models, func(model jsonval.Raw) bool { return model.Get("id").Text() == o.model })
 
 	if owner != "llamacpp" && owner != VLLMServer && o.isOllama(ctx) {
 		// A server that lists the model and cannot describe it only imitates Ollama.
@@ -68,7 +65,7 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 	if i < 0 && len(models) > 0 {
 		var names []string
 		for _, model := range models[:min(len(models), 10)] {
-			names = append(names, model.Get("id").Raw)
+			names = append(names, string(model.Get("id")))
 		}
 		return nil, fmt.Errorf("%w: %s has no %q; choose from %s", ErrNoModel, o.base, o.model, strings.Join(names, ", "))
 	}
@@ -77,7 +74,7 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 		return found, o.describeLlama(ctx, models[i], found)
 	case VLLMServer:
 		version, _ := o.root.send(ctx, "/version", nil) // A gateway may hide this route.
-		found.info.Server, found.info.ServerVersion = VLLMServer, gjson.GetBytes(version, "version").Str
+		found.info.Server, found.info.ServerVersion = VLLMServer, jsonval.Raw(version).Get("version").Text()
 	}
 	return found, nil
 }
@@ -87,19 +84,20 @@ func (o *openAI) isOllama(ctx context.Context) bool {
 	return err == nil && version != ""
 }
 
-func (o *openAI) describeLlama(ctx context.Context, model gjson.Result, found *traits) error {
+func (o *openAI) describeLlama(ctx context.Context, model jsonval.Raw, found *traits) error {
 	info := &found.info
 	info.Server, info.Constrained = LlamaServer, true
 	body, err := o.root.send(ctx, "/props", nil)
 	if errors.Is(err, ErrNoServer) {
 		return err
 	}
-	props := gjson.ParseBytes(body)
-	template := cmp.Or(props.Get("chat_template_tool_use").Str, props.Get("chat_template").Str)
-	info.ServerVersion, found.window = props.Get("build_info").Str, int(props.Get("default_generation_settings.n_ctx").Int())
+	props := jsonval.Raw(body).Fields()
+	template := props.Text("chat_template_tool_use", "chat_template")
+	info.ServerVersion, found.window = props.Text("build_info"), int(props["default_generation_settings"].Get("n_ctx").Int())
 	// The server gives no hash of the weights, so their shape and size stand in.
 	if meta := model.Get("meta"); meta.IsObject() {
-		info.Digest = jsonval.Hash([]byte(meta.Get("[n_vocab,n_embd,n_params,size]").Raw))
+		sizes := []jsonval.Raw{meta.Get("n_vocab"), meta.Get("n_embd"), meta.Get("n_params"), meta.Get("size")}
+		info.Digest = jsonval.Hash(jsonval.List(slices.DeleteFunc(sizes, func(size jsonval.Raw) bool { return size == nil })...))
 	}
 	if template == "" {
 		return nil

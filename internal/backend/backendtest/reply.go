@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/backend/wire"
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
 type object = map[string]any
@@ -52,7 +51,7 @@ func writeResponse(w http.ResponseWriter, r *http.Request, request Request, resp
 
 // tokens is what the model is supposed to have written, if the request asks for it.
 func tokens(request Request, reply chat.Reply) []object {
-	if !gjson.GetBytes(request.Body, "logprobs").Bool() {
+	if string(jsonval.Raw(request.Body).Get("logprobs")) != "true" {
 		return nil
 	}
 	raw := reply.Content
@@ -147,7 +146,7 @@ func writeOpenAI(w http.ResponseWriter, request Request, reply chat.Reply) {
 	}
 	last["delta"] = object{}
 	send(last)
-	if gjson.GetBytes(request.Body, "stream_options.include_usage").Bool() {
+	if string(jsonval.Raw(request.Body).Get("stream_options", "include_usage")) == "true" {
 		envelope["usage"] = usage
 		send()
 	}

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
 )
@@ -85,7 +83,7 @@ func Handler(script func(Request) Response) http.Handler {
 	})
 	mux.HandleFunc("POST /api/show", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		name := gjson.GetBytes(body, "model").Str
+		name := jsonval.Raw(body).Get("model").Text()
 		if strings.HasPrefix(name, "missing") {
 			writeError(w, r, http.StatusNotFound, fmt.Sprintf("model '%s' not found", name))
 			return
@@ -162,5 +160,5 @@ func readRequest(r *http.Request) (Request, error) {
 }
 
 func malformed(call chat.Call) bool {
-	return !gjson.Valid(call.Arguments) || !gjson.Parse(call.Arguments).IsObject()
+	return !jsonval.Raw(call.Arguments).IsValid() || !jsonval.Raw(call.Arguments).IsObject()
 }

@@ -4,16 +4,18 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
 // ErrorMessage finds the message in any server's error body.
 func ErrorMessage(body []byte) string {
-	if gjson.ValidBytes(body) {
-		for _, path := range []string{"error.message", "error", "message", "detail"} {
-			if message := gjson.GetBytes(body, path).String(); message != "" {
+	if raw := jsonval.Raw(body); raw.IsValid() {
+		if raw.IsArray() {
+			raw = raw.Get("0") // Gemini's errors come in a list.
+		}
+		for _, path := range [][]string{{"error", "message"}, {"error"}, {"message"}, {"detail"}} {
+			if message := raw.Get(path...).Verbatim(); message != "" {
 				return message
 			}
 		}

@@ -7,13 +7,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
 // MaxReplyBytes is the most that is read of one reply.
@@ -37,25 +36,14 @@ type Output struct {
 }
 
 type partialCall struct {
-	index     int
+	index     int64
 	id, name  string
 	arguments []byte
 }
 
-type wireMessage struct {
-	Content          jsontext.Value `json:"content"`
-	Thinking         string         `json:"thinking"`
-	Reasoning        string         `json:"reasoning"`
-	ReasoningContent string         `json:"reasoning_content"`
-	Refusal          string         `json:"refusal"`
-	Calls            []struct {
-		Index    *int   `json:"index"`
-		ID       string `json:"id"`
-		Function struct {
-			Name      string         `json:"name"`
-			Arguments jsontext.Value `json:"arguments"`
-		} `json:"function"`
-	} `json:"tool_calls"`
+// token is the part of a log probability that is read.
+type token struct {
+	Text string `json:"token"`
 }
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -63,7 +51,8 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 // AddOllama takes one object of an /api/chat response, and returns its text.
 func (o *Output) AddOllama(data []byte) (Delta, error) {
 	var chunk struct {
-		Message        *wireMessage   `json:"message"`
+		Message        jsontext.Value `json:"message"`
+		Logprobs       []token        `json:"logprobs"`
 		Done           bool           `json:"done"`
 		DoneReason     string         `json:"done_reason"`
 		PromptTokens   int            `json:"prompt_eval_count"`
@@ -72,12 +61,11 @@ func (o *Output) AddOllama(data []byte) (Delta, error) {
 		Duration       float64        `json:"eval_duration"`
 		Error          jsontext.Value `json:"error"`
 	}
-	tokens, data := cutTokens(data, "logprobs")
 	if err := json.Unmarshal(data, &chunk, lenient); err != nil {
 		return Delta{}, fmt.Errorf("the reply is not Ollama's JSON: %w", err)
 	}
 	o.addError(chunk.Error, data)
-	o.addTokens(tokens)
+	o.addTokens(chunk.Logprobs)
 	if chunk.Done {
 		o.Done, o.Finish = true, chunk.DoneReason
 		o.Usage = chat.Usage{
@@ -86,16 +74,19 @@ func (o *Output) AddOllama(data []byte) (Delta, error) {
 			LatencyMS:        (chunk.PromptDuration + chunk.Duration) / 1e6,
 		}
 	}
-	return o.addMessage(chunk.Message, false), nil
+	return o.addMessage(jsonval.Raw(chunk.Message).Fields(), false), nil
 }
 
 // AddOpenAI takes a chat completion or one of its chunks, and returns its text.
 func (o *Output) AddOpenAI(data []byte) (Delta, error) {
 	var chunk struct {
 		Choices []struct {
-			Message *wireMessage `json:"message"`
-			Delta   *wireMessage `json:"delta"`
-			Finish  string       `json:"finish_reason"`
+			Message  jsontext.Value `json:"message"`
+			Delta    jsontext.Value `json:"delta"`
+			Logprobs struct {
+				Content []token `json:"content"`
+			} `json:"logprobs"`
+			Finish string `json:"finish_reason"`
 		} `json:"choices"`
 		Usage *struct {
 			Prompt     int `json:"prompt_tokens"`
@@ -107,7 +98,6 @@ func (o *Output) AddOpenAI(data []byte) (Delta, error) {
 		} `json:"timings"`
 		Error jsontext.Value `json:"error"`
 	}
-	tokens, data := cutTokens(data, "choices.0.logprobs.content")
 	if err := json.Unmarshal(data, &chunk, lenient); err != nil {
 		return Delta{}, fmt.Errorf("the reply is not a chat completion: %w", err)
 	}
@@ -122,11 +112,14 @@ func (o *Output) AddOpenAI(data []byte) (Delta, error) {
 		return Delta{}, nil
 	}
 	choice := chunk.Choices[0]
-	o.addTokens(tokens)
+	o.addTokens(choice.Logprobs.Content)
 	if choice.Finish != "" {
 		o.Done, o.Finish = true, choice.Finish
 	}
-	return o.addMessage(cmp.Or(choice.Message, choice.Delta), choice.Message == nil), nil
+	if whole := jsonval.Raw(choice.Message).Fields(); whole != nil {
+		return o.addMessage(whole, false), nil
+	}
+	return o.addMessage(jsonval.Raw(choice.Delta).Fields(), true), nil
 }
 
 // Delta is what one chunk added.
@@ -141,89 +134,59 @@ func (o *Output) addError(value jsontext.Value, chunk []byte) {
 	}
 }
 
-// cutTokens takes the log probabilities out of a chunk. They are most of its
-// bytes, and skimming them costs far less than decoding them.
-func cutTokens(chunk []byte, path string) (tokens gjson.Result, rest []byte) {
-	tokens = gjson.GetBytes(chunk, path)
-	if !tokens.IsArray() {
-		return gjson.Result{}, chunk
+func (o *Output) addTokens(tokens []token) {
+	for _, token := range tokens {
+		o.raw = append(o.raw, token.Text...)
 	}
-	return tokens, slices.Concat(chunk[:tokens.Index], []byte("[]"), chunk[tokens.Index+len(tokens.Raw):])
 }
 
-func (o *Output) addTokens(tokens gjson.Result) {
-	tokens.ForEach(func(_, token gjson.Result) bool {
-		o.raw = append(o.raw, token.Get("token").Str...)
-		return true
-	})
-}
-
-func (o *Output) addMessage(message *wireMessage, inPieces bool) Delta {
-	if message == nil {
+func (o *Output) addMessage(fields jsonval.Fields, inPieces bool) Delta {
+	if fields == nil {
 		return Delta{}
 	}
-	delta := Delta{
-		Content:  cmp.Or(textOf(message.Content), message.Refusal),
-		Thinking: cmp.Or(message.Thinking, message.ReasoningContent, message.Reasoning),
-		HasCalls: len(message.Calls) > 0,
-	}
+	message := chat.ReadMessage(fields)
 	o.Seen = true
-	o.content = append(o.content, delta.Content...)
-	o.thinking = append(o.thinking, delta.Thinking...)
-	for _, piece := range message.Calls {
+	o.content = append(o.content, message.Content...)
+	o.thinking = append(o.thinking, message.Thinking...)
+	var listed []jsonval.Raw
+	if inPieces {
+		listed = fields["tool_calls"].Items()
+	}
+	for i, piece := range message.Calls {
+		index := noIndex
+		if i < len(listed) && listed[i].Get("index").Exists() {
+			index = listed[i].Get("index").Int()
+		}
 		var call *partialCall
 		if inPieces {
-			call = o.continued(piece.Index, piece.ID, piece.Function.Name)
+			call = o.continued(index, piece)
 		}
 		if call == nil {
-			o.calls = append(o.calls, partialCall{})
+			o.calls = append(o.calls, partialCall{index: max(index, 0)})
 			call = &o.calls[len(o.calls)-1]
 		}
-		if piece.Index != nil {
-			call.index = *piece.Index
-		}
-		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
-		switch arguments := piece.Function.Arguments; arguments.Kind() {
-		case '"':
-			call.arguments = append(call.arguments, textOf(arguments)...)
-		case 'n':
-		default:
-			call.arguments = append(call.arguments, arguments...)
-		}
+		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Name)
+		call.arguments = append(call.arguments, piece.Arguments...)
 	}
-	return delta
+	return Delta{Content: message.Content, Thinking: message.Thinking, HasCalls: len(message.Calls) > 0}
 }
+
+const noIndex int64 = -1
 
 // continued finds the call that a streamed piece belongs to. Some servers
 // leave the index out or give every call index 0, so a new id starts a new call.
-func (o *Output) continued(index *int, id, name string) *partialCall {
+func (o *Output) continued(index int64, piece chat.Call) *partialCall {
 	for i := len(o.calls) - 1; i >= 0; i-- {
 		call := &o.calls[i]
-		if index != nil && call.index != *index {
+		if index != noIndex && call.index != index {
 			continue
 		}
-		if id != "" && call.id != "" && id != call.id || index == nil && id == "" && name != "" {
+		if piece.ID != "" && call.id != "" && piece.ID != call.id || index == noIndex && piece.ID == "" && piece.Name != "" {
 			return nil
 		}
 		return call
 	}
 	return nil
-}
-
-// textOf reads a string, or the text of a list of parts.
-func textOf(value jsontext.Value) string {
-	switch value.Kind() {
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // Invalid UTF-8 is replaced, and only reported.
-		return string(text)
-	case '[':
-		var text strings.Builder
-		for _, part := range gjson.GetBytes(value, "#.text").Array() {
-			text.WriteString(part.Str)
-		}
-		return text.String()
-	}
-	return ""
 }
 
 // Served is the reply as the server gave it.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -9,9 +10,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
 // Lost stands in raw text for a character that was split over tokens.
@@ -30,15 +31,17 @@ func Recover(reply chat.Reply, raw string, tools []chat.Tool) chat.Reply {
 		return reply
 	}
 	if len(reply.Calls) == 0 {
-		reply.Swallowed = unshown(answer, reply.Content)
+		reply.Swallowed = textAfterContent(answer, reply.Content)
 		return reply
 	}
+	// Text after the calls stays in answer, since repair must see that it follows them.
+	var after int
 	if start, end, ok := locate(answer, reply.Content); ok && isBlank(answer[:start]) {
 		answer = answer[end:]
 	} else if ok && isBlank(answer[end:]) {
-		answer = answer[:start]
+		after = len(answer) - start
 	}
-	if calls, ok := asWritten(reply.Calls, answer, tools); ok {
+	if calls, ok := asWritten(reply.Calls, answer[:len(answer)-after], tools); ok {
 		reply.Calls = calls
 	} else {
 		reply.Calls, reply.Swallowed = nil, strings.TrimSpace(answer)
@@ -80,11 +83,11 @@ func isBlank(text string) bool {
 	return text == "" || text[0] == '<' && strings.TrimSpace(controlToken.ReplaceAllString(text, "")) == ""
 }
 
-// unshown is the text that follows the content which the server passed on.
-func unshown(answer, content string) string {
+// textAfterContent is the text that follows the content which the server passed on.
+func textAfterContent(answer, content string) string {
 	if strings.TrimSpace(content) != "" {
 		_, end, ok := locate(answer, content)
-		if !ok || strings.HasSuffix(outline(controlToken.ReplaceAllString(answer, ""), nil), outline(content, nil)) {
+		if !ok || strings.HasSuffix(skeleton(controlToken.ReplaceAllString(answer, ""), nil), skeleton(content, nil)) {
 			return ""
 		}
 		// A parser also holds back a last character that could have begun its tag.
@@ -107,17 +110,17 @@ func locate(raw, served string) (start, end int, ok bool) {
 		return i, i + len(served), true
 	}
 	var offsets []int
-	wanted := outline(served, nil)
-	i := strings.Index(outline(raw, &offsets), wanted)
+	wanted := skeleton(served, nil)
+	i := strings.Index(skeleton(raw, &offsets), wanted)
 	if i < 0 {
 		return 0, 0, false
 	}
 	return offsets[i], append(offsets, len(raw))[i+len(wanted)], true
 }
 
-// outline drops white space and makes each run of non-ASCII text one byte.
-// Offsets, if wanted, gets the place in text of each byte of the outline.
-func outline(text string, offsets *[]int) string {
+// skeleton drops white space and makes each run of non-ASCII text one byte.
+// Offsets, if wanted, gets the place in text of each byte of the skeleton.
+func skeleton(text string, offsets *[]int) string {
 	var out []byte
 	for i := range len(text) {
 		c := min(text[i], utf8.RuneSelf)
@@ -133,7 +136,7 @@ func outline(text string, offsets *[]int) string {
 }
 
 // SameText reports whether whole is the text of which lossy lost characters.
-func SameText(lossy, whole string) bool { return outline(lossy, nil) == outline(whole, nil) }
+func SameText(lossy, whole string) bool { return skeleton(lossy, nil) == skeleton(whole, nil) }
 
 // asWritten returns the served calls with their arguments as the model wrote
 // them, or false if the text holds other calls than these.
@@ -153,9 +156,9 @@ func asWritten(served []chat.Call, text string, tools []chat.Tool) ([]chat.Call,
 		return calls, !renamed(served, text)
 	}
 	var names []string
-	var arguments []gjson.Result
+	var arguments []jsonval.Raw
 	for _, object := range objects {
-		eachCall(object, tools, func(name string, value gjson.Result) {
+		eachCall(object, tools, func(name string, value jsonval.Raw) {
 			names, arguments = append(names, name), append(arguments, value)
 		})
 	}
@@ -174,7 +177,7 @@ var callHead = regexp.MustCompile(`^\{\s*["']?(name|arguments|parameters|functio
 
 // objectsIn lists the outermost JSON objects of a text. Broken means that one
 // which begins like a call is malformed, or that the last is unfinished.
-func objectsIn(text string) (objects []gjson.Result, broken bool) {
+func objectsIn(text string) (objects []jsonval.Raw, broken bool) {
 	const maxStrayBraces = 64
 	var decoder jsontext.Decoder
 	for stray := 0; stray < maxStrayBraces; {
@@ -187,7 +190,7 @@ func objectsIn(text string) (objects []gjson.Result, broken bool) {
 		value, err := decoder.ReadValue()
 		switch {
 		case err == nil:
-			objects, text = append(objects, gjson.Parse(text[:len(value)])), text[len(value):]
+			objects, text = append(objects, jsonval.Raw(text[:len(value)])), text[len(value):]
 		case errors.Is(err, io.ErrUnexpectedEOF) || callHead.MatchString(text):
 			return nil, true
 		default:
@@ -199,23 +202,17 @@ func objectsIn(text string) (objects []gjson.Result, broken bool) {
 }
 
 // eachCall visits the call objects in a value, through any wrappers.
-func eachCall(value gjson.Result, tools []chat.Tool, visit func(name string, arguments gjson.Result)) {
-	if name := value.Get("name"); value.IsObject() && name.Type == gjson.String {
-		arguments := value.Get("arguments")
-		if !arguments.Exists() {
-			arguments = value.Get("parameters")
+func eachCall(value jsonval.Raw, tools []chat.Tool, visit func(name string, arguments jsonval.Raw)) {
+	if fields := value.Fields(); fields["name"].IsString() {
+		name, arguments := fields["name"].Text(), fields.First("arguments", "parameters").Embedded()
+		if arguments != nil || slices.ContainsFunc(tools, func(tool chat.Tool) bool { return tool.Name == name }) {
+			visit(name, arguments)
 		}
-		if arguments.Type == gjson.String && gjson.Valid(arguments.Str) {
-			arguments = gjson.Parse(arguments.Str)
-		}
-		if arguments.Exists() || slices.ContainsFunc(tools, func(tool chat.Tool) bool { return tool.Name == name.Str }) {
-			visit(name.Str, arguments)
-		}
-	} else if value.Type == gjson.JSON {
-		value.ForEach(func(_, child gjson.Result) bool {
-			eachCall(child, tools, visit)
-			return true
-		})
+		return
+	}
+	value.Members(func(_ string, member jsonval.Raw) { eachCall(member, tools, visit) })
+	for _, item := range value.Items() {
+		eachCall(item, tools, visit)
 	}
 }
 
@@ -226,16 +223,16 @@ func renamed(served []chat.Call, text string) bool {
 	})
 }
 
-func restoreAll(served []chat.Call, written []gjson.Result) ([]chat.Call, bool) {
+func restoreAll(served []chat.Call, written []jsonval.Raw) ([]chat.Call, bool) {
 	if len(served) != len(written) {
 		return nil, false
 	}
 	calls := slices.Clone(served)
 	for i, arguments := range written {
-		if !arguments.Exists() {
-			arguments = gjson.Parse("{}")
+		if arguments == nil {
+			arguments = jsonval.Raw("{}")
 		}
-		restored, ok := restore(nil, arguments, gjson.Parse(served[i].Arguments))
+		restored, ok := restore(nil, arguments, jsonval.Raw(served[i].Arguments))
 		if !ok {
 			return nil, false
 		}
@@ -246,14 +243,14 @@ func restoreAll(served []chat.Call, written []gjson.Result) ([]chat.Call, bool) 
 
 // restore appends a value with the order and digits that were written and the
 // characters that were served, or fails if the two differ in anything else.
-func restore(out []byte, written, served gjson.Result) ([]byte, bool) {
-	switch {
-	case written.Type != served.Type || written.IsArray() != served.IsArray():
+func restore(out []byte, written, served jsonval.Raw) ([]byte, bool) {
+	switch kind := jsontext.Value(written).Kind(); {
+	case kind != jsontext.Value(served).Kind():
 		return nil, false
 	case written.IsObject():
 		return restoreObject(out, written, served)
 	case written.IsArray():
-		items, servedItems := written.Array(), served.Array()
+		items, servedItems := written.Items(), served.Items()
 		ok := len(items) == len(servedItems)
 		out = append(out, '[')
 		for i := 0; ok && i < len(items); i++ {
@@ -263,34 +260,37 @@ func restore(out []byte, written, served gjson.Result) ([]byte, bool) {
 			out, ok = restore(out, items[i], servedItems[i])
 		}
 		return append(out, ']'), ok
-	case written.Str != served.Str:
-		out, _ = jsontext.AppendQuote(out, served.Str)
-		return out, strings.Contains(written.Str, Lost) && SameText(written.Str, served.Str)
+	case kind == '0':
+		exact, _ := json.Number(written).Float64()
+		rounded, _ := json.Number(served).Float64()
+		return append(out, written...), exact == rounded
+	case written.Text() != served.Text():
+		return append(out, jsonval.Quote(served.Text())...), strings.Contains(written.Text(), Lost) && SameText(written.Text(), served.Text())
 	}
-	return append(out, written.Raw...), written.Num == served.Num
+	return append(out, written...), true
 }
 
-func restoreObject(out []byte, written, served gjson.Result) ([]byte, bool) {
-	members, ok := served.Map(), true
+func restoreObject(out []byte, written, served jsonval.Raw) ([]byte, bool) {
+	members, ok := served.Fields(), true
 	out = append(out, '{')
-	written.ForEach(func(key, value gjson.Result) bool {
-		name := key.Str
-		if _, ok = members[name]; !ok && strings.Contains(name, Lost) {
+	written.Members(func(name string, value jsonval.Raw) {
+		if !ok {
+			return
+		}
+		if members[name] == nil && strings.Contains(name, Lost) {
 			for candidate, member := range members {
-				if _, same := restore(nil, value, member); same && SameText(key.Str, candidate) {
+				if _, same := restore(nil, value, member); same && SameText(name, candidate) {
 					name = candidate
+					break
 				}
 			}
 		}
-		member, found := members[name]
-		delete(members, name)
 		if out[len(out)-1] != '{' {
 			out = append(out, ',')
 		}
 		out, _ = jsontext.AppendQuote(out, name)
-		out, ok = restore(append(out, ':'), value, member)
-		ok = ok && found
-		return ok
+		out, ok = restore(append(out, ':'), value, members[name])
+		delete(members, name)
 	})
 	return append(out, '}'), ok && len(members) == 0
 }

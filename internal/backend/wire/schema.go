@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/ollama/ollama/api"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/jsonval"
 )
@@ -44,7 +43,7 @@ func acceptedSchema(schema json.RawMessage) json.RawMessage {
 	if json.Unmarshal(schema, new(api.ToolFunctionParameters)) == nil {
 		return slices.Clone(schema)
 	}
-	root := gjson.ParseBytes(schema)
+	root := jsonval.Raw(schema)
 	if !root.IsObject() {
 		return json.RawMessage(emptySchema)
 	}
@@ -52,49 +51,42 @@ func acceptedSchema(schema json.RawMessage) json.RawMessage {
 }
 
 // rewrite mends the keywords that Ollama decodes into fixed types, in place.
-func rewrite(schema gjson.Result, isRoot bool) string {
-	if !schema.IsObject() {
-		return "{}"
-	}
+func rewrite(schema jsonval.Raw, isRoot bool) string {
 	var members, required []string
-	schema.ForEach(func(key, value gjson.Result) bool {
-		text := value.Raw
+	schema.Members(func(key string, value jsonval.Raw) {
+		name, text := jsonval.Encode(key), string(value)
 		// Ollama matches keywords in any case.
-		switch keyword := strings.ToLower(key.Str); {
+		switch keyword := strings.ToLower(key); {
 		case keyword == "type" && isRoot:
 			text = `"object"`
 		case keyword == "type" && value.IsArray():
 			text = "[" + strings.Join(stringsOf(value), ",") + "]"
 		case keyword == "required":
-			if value.IsArray() {
-				required = append(required, stringsOf(value)...)
-			}
-			return true
+			required = append(required, stringsOf(value)...)
+			return
 		case keyword == "properties" && value.IsObject():
 			var properties []string
-			value.ForEach(func(name, property gjson.Result) bool {
-				if property.Type != gjson.False { // A forbidden property is not offered.
-					properties = append(properties, name.Raw+":"+rewrite(property, false))
+			value.Members(func(name string, property jsonval.Raw) {
+				if string(property) != "false" { // A forbidden property is not offered.
+					properties = append(properties, jsonval.Encode(name)+":"+rewrite(property, false))
 				}
-				if property.Get("required").Type == gjson.True {
-					required = append(required, jsonval.Encode(name.Str))
+				if string(property.Get("required")) == "true" {
+					required = append(required, jsonval.Encode(name))
 				}
-				return true
 			})
 			text = "{" + strings.Join(properties, ",") + "}"
 		case keyword == "anyof" && value.IsArray():
 			var branches []string
-			for _, branch := range value.Array() {
-				if branch.Type != gjson.False {
+			for _, branch := range value.Items() {
+				if string(branch) != "false" {
 					branches = append(branches, rewrite(branch, false))
 				}
 			}
 			text = "[" + strings.Join(branches, ",") + "]"
-		case json.Unmarshal([]byte("{"+key.Raw+":"+text+"}"), new(api.ToolProperty)) != nil:
-			return true
+		case json.Unmarshal([]byte("{"+name+":"+text+"}"), new(api.ToolProperty)) != nil:
+			return
 		}
-		members = append(members, key.Raw+":"+text)
-		return true
+		members = append(members, name+":"+text)
 	})
 	if len(required) > 0 {
 		members = append(members, `"required":[`+strings.Join(required, ",")+"]")
@@ -102,11 +94,11 @@ func rewrite(schema gjson.Result, isRoot bool) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func stringsOf(list gjson.Result) []string {
+func stringsOf(list jsonval.Raw) []string {
 	var quoted []string
-	for _, item := range list.Array() {
-		if item.Type == gjson.String {
-			quoted = append(quoted, item.Raw)
+	for _, item := range list.Items() {
+		if item.IsString() {
+			quoted = append(quoted, string(item))
 		}
 	}
 	return quoted
