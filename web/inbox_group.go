@@ -84,7 +84,7 @@ func (s *site) loadGroup(c echo.Context, values params) (*groupPage, error) {
 	if page.group, err = s.covered(ctx, group, coverage); err != nil {
 		return nil, err
 	}
-	if page.captures, err = s.Store.GroupCaptures(ctx, group.ID, shownCaptures); err != nil {
+	if page.captures, err = s.Store.GroupCaptures(ctx, group, store.CaptureFilter{}, shownCaptures); err != nil {
 		return nil, err
 	}
 	if page.capture, err = s.Store.Capture(ctx, group.ID, cmp.Or(values.get("capture"), mostUseful(page.captures))); err != nil {

@@ -3,12 +3,10 @@ package web
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 )
@@ -19,13 +17,13 @@ const (
 )
 
 type inboxPage struct {
-	query           params
-	groups          []coveredGroup
-	open, dismissed int
-	first, next     string
-	suiteFault      error
-	hasSuite        bool
-	address         string
+	query                  params
+	groups                 []coveredGroup
+	steps, open, dismissed int
+	first, next            string
+	suiteFault             error
+	hasSuite               bool
+	address                string
 }
 
 // coveredGroup is a group with the cases that cover it.
@@ -46,7 +44,7 @@ func (s *site) covered(ctx context.Context, group store.CaptureGroup, coverage m
 }
 
 func (s *site) inboxList(c echo.Context) error {
-	ctx, query := c.Request().Context(), params(c.QueryParams()).only("show", "tool", "field", "page")
+	ctx, query := c.Request().Context(), params(c.QueryParams()).only(append([]string{"show", "page"}, inboxFilterKeys...)...)
 	show, err := oneOf(query, "show", []string{"dismissed"})
 	if err != nil {
 		return err
@@ -55,16 +53,14 @@ func (s *site) inboxList(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	groups, err := s.Store.CaptureGroups(ctx)
+	groups, err := s.selectedGroups(c)
 	if err != nil {
 		return err
 	}
 	page := inboxPage{query: query.with("page", ""), hasSuite: s.SuiteDir != "", address: ownAddress(c)}
 	var listed []store.CaptureGroup
 	for _, group := range groups {
-		if tool := query.get("tool"); tool != "" && !concerns(group, tool, query.get("field")) {
-			continue
-		}
+		page.steps += group.Seen
 		if group.Dismissed {
 			page.dismissed++
 		} else {
@@ -92,14 +88,16 @@ func (s *site) inboxList(c echo.Context) error {
 	return s.page(c, frame{Title: "Inbox", Section: inboxPath}, inboxView(page))
 }
 
-func concerns(group store.CaptureGroup, tool, field string) bool {
-	return slices.ContainsFunc(capture.Faults(group.Name), func(fault capture.Fault) bool {
-		return fault.Tool == tool && (field == "" || fault.Field == field)
-	})
+func (s *site) selectedGroups(c echo.Context) ([]store.CaptureGroup, error) {
+	filter, err := captureFilter(params(c.QueryParams()))
+	if err != nil {
+		return nil, err
+	}
+	return s.Store.CaptureGroups(c.Request().Context(), filter)
 }
 
 func (s *site) inboxJSON(c echo.Context) error {
-	groups, err := s.Store.CaptureGroups(c.Request().Context())
+	groups, err := s.selectedGroups(c)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func TestTheDemoShowsTheRecordedRates(t *testing.T) {
 			}
 		}
 	}
-	if len(must(demo.CaptureGroups(ctx))) == 0 {
+	if len(must(demo.CaptureGroups(ctx, store.CaptureFilter{}))) == 0 {
 		t.Error("the inbox is empty")
 	}
 	if len(models) < 2 {

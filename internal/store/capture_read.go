@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/production/capture"
 )
@@ -31,74 +30,6 @@ func (s *Store) ProductionDays(ctx context.Context, since time.Time) ([]Producti
 		day.Totals, err = decode(data, (*codec).dayTotals)
 		return day, err
 	}, `SELECT day, model, totals FROM capture_days WHERE day >= ? ORDER BY day, model`, since.UnixMicro()/microsPerDay)
-}
-
-// CaptureGroup is one kind of failure in production.
-type CaptureGroup struct {
-	ID   string `json:"id"`
-	Name string `json:"group"`
-	// Seen counts its steps, and Corrected those that ended with a call that passed.
-	Seen      int       `json:"seen"`
-	Corrected int       `json:"corrected"`
-	FirstSeen time.Time `json:"first_seen"`
-	LastSeen  time.Time `json:"last_seen"`
-	Dismissed bool      `json:"dismissed"`
-}
-
-const selectGroups = `SELECT id, name, seen, corrected, first_seen, last_seen, dismissed FROM capture_groups
-	WHERE EXISTS (SELECT 1 FROM captures WHERE in_group = capture_groups.id)`
-
-func scanGroup(rows *sql.Rows) (g CaptureGroup, err error) {
-	var first, last int64
-	err = rows.Scan(&g.ID, &g.Name, &g.Seen, &g.Corrected, &first, &last, &g.Dismissed)
-	g.FirstSeen, g.LastSeen = timeOf(first), timeOf(last)
-	return g, err
-}
-
-// CaptureGroups lists every group, the most frequent first.
-func (s *Store) CaptureGroups(ctx context.Context) ([]CaptureGroup, error) {
-	return allRows(ctx, s.db, scanGroup, selectGroups+` ORDER BY seen DESC, last_seen DESC, name`)
-}
-
-// CaptureGroup finds a group by its id.
-func (s *Store) CaptureGroup(ctx context.Context, id string) (CaptureGroup, error) {
-	groups, err := allRows(ctx, s.db, scanGroup, selectGroups+` AND id = ?`, id)
-	if err == nil && len(groups) == 0 {
-		err = fmt.Errorf("the group of failures %.80q was %w; it may be past the retention limit", id, ErrNotFound)
-	}
-	if err != nil {
-		return CaptureGroup{}, err
-	}
-	return groups[0], nil
-}
-
-// DismissGroup hides a group from the inbox, or brings it back. It is still counted.
-func (s *Store) DismissGroup(ctx context.Context, id string, dismissed bool) error {
-	if _, err := s.CaptureGroup(ctx, id); err != nil {
-		return err
-	}
-	return s.write(ctx, func(tx *txn) error {
-		return tx.exec(`UPDATE capture_groups SET dismissed = ? WHERE id = ?`, dismissed, id)
-	})
-}
-
-// CaptureRow is what a list shows of a capture.
-type CaptureRow struct {
-	Key, Model string
-	At         time.Time
-	Outcome    loop.Outcome
-	Altered    bool
-}
-
-// GroupCaptures lists a group's latest captures, newest first.
-func (s *Store) GroupCaptures(ctx context.Context, group string, limit int) ([]CaptureRow, error) {
-	return allRows(ctx, s.db, func(rows *sql.Rows) (row CaptureRow, err error) {
-		var at int64
-		err = rows.Scan(&row.Key, &row.Model, &at, &row.Outcome, &row.Altered)
-		row.At = timeOf(at)
-		return row, err
-	}, `SELECT key, model, at, outcome, altered
-		FROM (SELECT * FROM captures WHERE in_group = ? ORDER BY id DESC LIMIT ?) ORDER BY at DESC, id DESC`, group, limit)
 }
 
 // Capture finds one of a group's captures by its key.

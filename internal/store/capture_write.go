@@ -92,7 +92,7 @@ func (w *CaptureWriter) totals(at int64, model string) (*metrics.Totals, error) 
 	return &totals, err
 }
 
-// Add counts a step by its tally, and keeps it if it failed or waits. What it keeps must be redacted.
+// Add counts a step by its tally, and keeps it if it has a group or waits. What it keeps must be redacted.
 func (w *CaptureWriter) Add(c *capture.Capture, tally metrics.Tally) error {
 	first := c.First()
 	at := first.At.UnixMicro()
@@ -105,19 +105,21 @@ func (w *CaptureWriter) Add(c *capture.Capture, tally metrics.Tally) error {
 	}
 	limitFields(totals, tally)
 	totals.AddCase(tally)
-	if !first.Failed() && !c.Waits() {
+	name, doubts := capture.Group(first.Calls), capture.DoubtGroup(first.Calls)
+	if name == "" && !c.Waits() {
 		return nil
 	}
 
 	outcome := c.Step().Outcome
 	var group, tools sql.NullString
-	if first.Failed() {
-		name := capture.Group(first.Calls)
+	if name != "" {
 		group = sql.NullString{String: jsonval.Hash([]byte(name)), Valid: true}
 		tools = sql.NullString{String: toolsHash(first.Tools), Valid: first.Tools != nil}
-		err = errors.Join(w.addTools(first.Tools), w.tx.exec(`INSERT INTO capture_groups VALUES (?1, ?2, 1, ?3, ?4, ?4, 0)
-			ON CONFLICT DO UPDATE SET seen = seen + 1, corrected = corrected + ?3,
-				first_seen = min(first_seen, ?4), last_seen = max(last_seen, ?4)`, group, name, outcome.Corrected(), at))
+		err = errors.Join(w.addTools(first.Tools),
+			w.tx.exec(`INSERT INTO capture_groups (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING`, group, name),
+			w.tx.exec(`INSERT INTO capture_counts VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6, ?6)
+				ON CONFLICT DO UPDATE SET seen = seen + 1, first_seen = min(first_seen, ?6), last_seen = max(last_seen, ?6)`,
+				group, at/microsPerDay, first.ModelName(), string(outcome), doubts, at))
 	} else {
 		first.Messages = nil
 	}
@@ -125,9 +127,9 @@ func (w *CaptureWriter) Add(c *capture.Capture, tally metrics.Tally) error {
 	if err = errors.Join(err, encodeErr); err != nil {
 		return err
 	}
-	id, _, err := w.tx.insert(`INSERT INTO captures (key, in_group, tools, model, at, received_at, outcome, altered, tally, body)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, first.Key, group, tools, first.ModelName(), at, w.now.UnixMicro(),
-		string(outcome), first.Altered, encode(&tally, (*codec).tally), string(body))
+	id, _, err := w.tx.insert(`INSERT INTO captures (key, in_group, tools, model, at, received_at, outcome, altered, doubts, tally, body)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, first.Key, group, tools, first.ModelName(), at, w.now.UnixMicro(),
+		string(outcome), first.Altered, doubts, encode(&tally, (*codec).tally), string(body))
 	for _, side := range capture.Sides {
 		for _, link := range c.Links(side) {
 			if err == nil {
@@ -171,14 +173,14 @@ func (w *CaptureWriter) Take(side capture.Side, link string) (*capture.Capture, 
 	var (
 		id, at             int64
 		group              sql.NullString
-		model              string
+		model, doubts      string
 		outcome            loop.Outcome
 		tally, body, specs []byte
 	)
-	found, err := w.tx.scan(`SELECT c.id, at, in_group, model, outcome, tally, body, specs
+	found, err := w.tx.scan(`SELECT c.id, at, in_group, model, outcome, doubts, tally, body, specs
 		FROM capture_links l CROSS JOIN captures c ON c.id = l.capture LEFT JOIN capture_tools t ON t.hash = c.tools
 		WHERE side = ? AND link = ? ORDER BY l.capture DESC LIMIT 1`,
-		[]any{string(side), link}, &id, &at, &group, &model, &outcome, &tally, &body, &specs)
+		[]any{string(side), link}, &id, &at, &group, &model, &outcome, &doubts, &tally, &body, &specs)
 	if !found {
 		return nil, err
 	}
@@ -193,7 +195,8 @@ func (w *CaptureWriter) Take(side capture.Side, link string) (*capture.Capture, 
 	totals.ReplaceCase(counted, metrics.Tally{})
 	taken, err := decodeCapture(body, specs, w.tools)
 	return taken, errors.Join(err,
-		w.tx.exec(`UPDATE capture_groups SET seen = seen - 1, corrected = corrected - ? WHERE id = ?`, outcome.Corrected(), group),
+		w.tx.exec(`UPDATE capture_counts SET seen = seen - 1 WHERE (in_group, day, model, outcome, doubts) = (?, ?, ?, ?, ?)`,
+			group, at/microsPerDay, model, string(outcome), doubts),
 		w.tx.exec(`DELETE FROM captures WHERE id = ?`, id))
 }
 

@@ -74,8 +74,8 @@ func describe(t *testing.T, st *store.Store) string {
 	for _, message := range must(st.Session(ctx, "first")) {
 		fmt.Fprintf(&out, "session %s: %s\n", message.Role, message.Content)
 	}
-	for _, group := range must(st.CaptureGroups(ctx)) {
-		for _, row := range must(st.GroupCaptures(ctx, group.ID, 10)) {
+	for _, group := range must(st.CaptureGroups(ctx, store.CaptureFilter{})) {
+		for _, row := range must(st.GroupCaptures(ctx, group, store.CaptureFilter{}, 10)) {
 			captured := must(st.Capture(ctx, group.ID, row.Key))
 			fmt.Fprintf(&out, "capture of %s in %s: %s\n", row.Model, group.Name, captured.Step().Attempts[0].Calls[0].Sent.Arguments)
 		}

@@ -100,7 +100,7 @@ func fractions(r metrics.CallRates) string {
 
 func groups(t testing.TB, box *Inbox) []store.CaptureGroup {
 	t.Helper()
-	list, err := box.store.CaptureGroups(t.Context())
+	list, err := box.store.CaptureGroups(t.Context(), store.CaptureFilter{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +109,7 @@ func groups(t testing.TB, box *Inbox) []store.CaptureGroup {
 
 func captures(t testing.TB, box *Inbox, group store.CaptureGroup) []*capture.Capture {
 	t.Helper()
-	rows, err := box.store.GroupCaptures(t.Context(), group.ID, 100)
+	rows, err := box.store.GroupCaptures(t.Context(), group, store.CaptureFilter{}, 100)
 	var list []*capture.Capture
 	for _, row := range rows {
 		c, readErr := box.store.Capture(t.Context(), group.ID, row.Key)
