@@ -191,7 +191,7 @@ func differenceRows(w sheet.Writer, comparisons []gate.Comparison) {
 	w.Row("base_model", "base_policy", "model", "policy", "rate", "base_k", "base_n", "new_k", "new_n", "change", "low", "high", "p_corrected", "direction")
 	for _, c := range comparisons {
 		for _, r := range c.Rates {
-			w.Row(c.Base.Model, c.Base.Policy, c.New.Model, c.New.Policy, r.Rate, r.Base.K, r.Base.N, r.New.K, r.New.N, r.Change, r.Low, r.High, r.P, r.Direction)
+			w.Row(c.Base.Model, c.Base.Policy, c.New.Model, c.New.Policy, r.Rate, r.Base.K, r.Base.N, r.New.K, r.New.N, r.Change, r.Low, r.High, r.PCorrected, r.Direction)
 		}
 	}
 }

@@ -53,13 +53,13 @@ func progress(run store.Run) string {
 func (s *site) pairRows(ctx context.Context, baseRun store.Run, base gate.Arm, run store.Run, next gate.Arm, kind store.CaseKind) (gate.Comparison, error) {
 	key := fmt.Sprintf("%s%s%q", progress(baseRun), progress(run), []string{base.Model, base.Policy, next.Model, next.Policy, string(kind)})
 	return s.pairings.rows.get(key, func() (gate.Comparison, error) {
-		return gate.Compare(ctx, gate.Row{Side: s.side(baseRun), Arm: base}, gate.Row{Side: s.side(run), Arm: next}, kind)
+		return gate.Compare(ctx, gate.Row{Side: s.side(baseRun), Arm: base}, gate.Row{Side: s.side(run), Arm: next}, gate.Options{Kind: kind})
 	})
 }
 
 func (s *site) pairRuns(ctx context.Context, base, run store.Run, kind store.CaseKind) (gate.Verdict, error) {
 	return s.pairings.runs.get(progress(base)+progress(run)+string(kind), func() (gate.Verdict, error) {
-		return gate.Judge(ctx, new(s.side(base)), s.side(run), s.Config.Gate, gate.Options{Kind: kind, NoReasons: true})
+		return gate.Judge(ctx, new(s.side(base)), s.side(run), s.Config.Gate, gate.Options{Kind: kind})
 	})
 }
 

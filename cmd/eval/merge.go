@@ -37,15 +37,38 @@ func newMergeCommand() *cobra.Command {
 				return fmt.Errorf("%s is a folder: name the bundles in it", path)
 			}
 		}
-		st, err := store.Open(*dbPath)
+		if err := checkOut(*outPath, *dbPath, "", paths...); err != nil {
+			return err
+		}
+		var merged []store.Merged
+		var runIDs []string
+		err := changeDatabase(*dbPath, func(st *store.Store) error {
+			merged, runIDs = nil, nil
+			for _, path := range paths {
+				one, err := mergeFile(cmd.Context(), st, path)
+				if err != nil {
+					return err
+				}
+				if merged = append(merged, one); !slices.Contains(runIDs, one.RunID) {
+					runIDs = append(runIDs, one.RunID)
+				}
+			}
+			if *outPath != "" && len(runIDs) > 1 {
+				return errors.New("--out takes one run, but these bundles hold several (shards need the same --run-id): " + strings.Join(runIDs, ", "))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for i, path := range paths {
+			reportMerged(cmd, path, merged[i])
+		}
+		st, err := store.OpenExisting(*dbPath)
 		if err != nil {
 			return err
 		}
 		defer st.Close()
-		runIDs, err := mergeFiles(cmd, st, paths)
-		if err != nil {
-			return err
-		}
 		for _, id := range runIDs {
 			run, err := st.FindRun(cmd.Context(), id)
 			if err != nil {
@@ -54,32 +77,19 @@ func newMergeCommand() *cobra.Command {
 			fmt.Fprintf(cmd.OutOrStdout(), "run %s: %s, %s of %s\n",
 				terminal.Line(id), statusOf(run), humanize.Comma(int64(run.Done)), english.Plural(run.Planned(), "trial", ""))
 		}
-		switch {
-		case *outPath == "":
+		if *outPath == "" {
 			return nil
-		case len(runIDs) > 1:
-			return errors.New("--out takes one run, but these bundles hold several (shards need the same --run-id): " + strings.Join(runIDs, ", "))
 		}
 		return writeBundle(cmd.Context(), st, runIDs[0], *outPath)
 	}
 	return cmd
 }
 
-func mergeFiles(cmd *cobra.Command, st *store.Store, paths []string) (runIDs []string, err error) {
-	for _, path := range paths {
-		merged, err := mergeFile(cmd.Context(), st, path)
-		if err != nil {
-			return nil, err
-		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s added, %s already there\n",
-			terminal.Line(path), english.Plural(merged.Added, "trial", ""), humanize.Comma(int64(merged.Skipped)))
-		if merged.Conflicts > 0 {
-			warn(cmd, "%s has %s that run %s already had from another time; the stored ones stay (a new run needs a new --run-id)",
-				path, english.Plural(merged.Conflicts, "trial", ""), merged.RunID)
-		}
-		if !slices.Contains(runIDs, merged.RunID) {
-			runIDs = append(runIDs, merged.RunID)
-		}
+func reportMerged(cmd *cobra.Command, path string, merged store.Merged) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s added, %s already there\n",
+		terminal.Line(path), english.Plural(merged.Added, "trial", ""), humanize.Comma(int64(merged.Skipped)))
+	if merged.Conflicts > 0 {
+		warn(cmd, "%s has %s that run %s already had from another time; the stored ones stay (a new run needs a new --run-id)",
+			path, english.Plural(merged.Conflicts, "trial", ""), merged.RunID)
 	}
-	return runIDs, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"toolmend/internal/backend"
 	"toolmend/internal/config"
+	"toolmend/internal/runner"
 )
 
 // modelFlags are the flags that every command which talks to a model shares.
@@ -46,4 +47,4 @@ func (f *modelFlags) connection(cmd *cobra.Command) (backend.Connection, error) 
 	return via, via.Override.Check()
 }
 
-var errNoModelNamed = errors.New("name a model with --model; `ollama list` shows yours")
+var errNoModelNamed = runner.ErrNoModelNamed

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 
-	"toolmend/internal/gate"
 	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 )
@@ -17,7 +14,7 @@ import (
 // "latest" in the database. A bundle is loaded into a scratch store, and neither
 // needs nor creates the database. The caller closes the store.
 func openRef(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, error) {
-	if info, err := os.Stat(ref); err != nil || info.IsDir() {
+	if !isFile(ref) {
 		return openStored(ctx, dbPath, ref)
 	}
 	st, run, err := openBundle(ctx, ref)
@@ -28,19 +25,6 @@ func openRef(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, 
 		}
 	}
 	return st, run, err
-}
-
-// openBaseline returns nil for a baseline that may be missing, and is. The caller closes the store.
-func openBaseline(ctx context.Context, dbPath, ref string, mayBeMissing bool) (*gate.Side, error) {
-	st, run, err := openRef(ctx, dbPath, ref)
-	switch {
-	case err == nil:
-		return &gate.Side{Store: st, Run: run}, nil
-	case mayBeMissing && errors.Is(err, store.ErrNotFound):
-		return nil, nil
-	default:
-		return nil, fmt.Errorf("baseline: %w", err)
-	}
 }
 
 func openStored(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, error) {
@@ -88,40 +72,4 @@ func mergeFile(ctx context.Context, st *store.Store, path string) (store.Merged,
 		return merged, fmt.Errorf("%s: %w", path, err)
 	}
 	return merged, nil
-}
-
-// writeBundle replaces the file at path only once the new one is whole, so a
-// failure never costs the baseline that was there.
-func writeBundle(ctx context.Context, st *store.Store, runID, path string) error {
-	if err := replaceFile(path, func(w io.Writer) error { return st.Export(ctx, runID, w) }); err != nil {
-		return fmt.Errorf("write the bundle %s: %w", path, err)
-	}
-	return nil
-}
-
-func replaceFile(path string, write func(io.Writer) error) error {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	// A pipe or a device is written to, never replaced.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	file, err := os.Create(draft)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft)
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

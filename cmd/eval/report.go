@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,11 +15,14 @@ import (
 	"toolmend/internal/store"
 )
 
+// flipsExplained is how many flips of each direction a report gives a reason for.
+const flipsExplained = 500
+
 // reportFlags are shared by eval report and eval compare.
 type reportFlags struct {
 	database                       *string
 	format, cases, out, configPath string
-	json                           bool
+	json, allowMissingBaseline     bool
 }
 
 func addReportFlags(cmd *cobra.Command) *reportFlags {
@@ -30,6 +33,7 @@ func addReportFlags(cmd *cobra.Command) *reportFlags {
 	flags.StringVar(&f.cases, "cases", "all", "count these cases only: prompt, replay or all")
 	flags.StringVar(&f.out, "out", "", "write to this `file` instead of standard output")
 	flags.StringVar(&f.configPath, "config", "", "configuration `file` with the gate's limits (default toolmend.yaml, if there is one)")
+	flags.BoolVar(&f.allowMissingBaseline, "allow-missing-baseline", false, "if the baseline is not there, judge only must_pass cases and limits")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return f
 }
@@ -47,7 +51,6 @@ func newReportCommand() *cobra.Command {
 	}
 	f := addReportFlags(cmd)
 	baseline := cmd.Flags().String("baseline", "", "include the gate's verdict against this `REF`")
-	firstNight := cmd.Flags().Bool("allow-missing-baseline", false, "without that baseline, judge only must_pass cases and limits")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		input, err := f.open(cmd.Context(), args[0], *baseline)
 		if err != nil {
@@ -55,12 +58,7 @@ func newReportCommand() *cobra.Command {
 		}
 		defer input.Store.Close()
 		if cmd.Flags().Changed("baseline") {
-			// The verdict is the one that eval run reached, so its extra tries count.
-			tried, err := input.Store.HasExtraTries(cmd.Context(), input.Run.ID)
-			if err != nil {
-				return err
-			}
-			if input.Verdict, err = f.judge(cmd.Context(), *baseline, *firstNight, input, tried); err != nil {
+			if input.Verdict, err = f.judge(cmd.Context(), *baseline, input); err != nil {
 				return err
 			}
 		}
@@ -82,32 +80,28 @@ func (f *reportFlags) open(ctx context.Context, ref, baseline string) (input rep
 	if !known {
 		return input, fmt.Errorf("--cases must be prompt, replay or all, not %q", f.cases)
 	}
-	if out, err := os.Stat(f.out); err == nil {
-		for _, path := range []string{ref, baseline, *f.database} {
-			if source, err := os.Stat(path); err == nil && os.SameFile(out, source) {
-				return input, fmt.Errorf("--out would overwrite the runs in %s", path)
-			}
-		}
+	if err := checkOut(f.out, *f.database, f.configPath, ref, baseline); err != nil {
+		return input, err
 	}
 	input.Kind = kind
 	input.Store, input.Run, err = openRef(ctx, *f.database, ref)
 	return input, err
 }
 
-func (f *reportFlags) judge(ctx context.Context, baseline string, mayBeMissing bool, input report.Input, useExtraTries bool) (*gate.Verdict, error) {
+func (f *reportFlags) judge(ctx context.Context, baseline string, input report.Input) (*gate.Verdict, error) {
 	file, err := config.Load(f.configPath)
 	if err != nil {
 		return nil, err
 	}
-	base, err := openBaseline(ctx, *f.database, baseline, mayBeMissing)
-	if err != nil {
-		return nil, err
-	}
-	if base != nil {
-		defer base.Store.Close()
+	var base *gate.Side
+	if st, run, err := openRef(ctx, *f.database, baseline); err == nil {
+		defer st.Close()
+		base = &gate.Side{Store: st, Run: run}
+	} else if !f.allowMissingBaseline || !errors.Is(err, store.ErrNotFound) {
+		return nil, fmt.Errorf("baseline: %w", err)
 	}
 	next := gate.Side{Store: input.Store, Run: input.Run}
-	verdict, err := gate.Judge(ctx, base, next, file.Gate, gate.Options{UseExtraTries: useExtraTries, Kind: input.Kind})
+	verdict, err := gate.Judge(ctx, base, next, file.Gate, gate.Options{Kind: input.Kind, Reasons: flipsExplained})
 	return &verdict, err
 }
 

@@ -4,188 +4,217 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/config"
 	"toolmend/internal/gate"
+	"toolmend/internal/record"
 	"toolmend/internal/report"
 	"toolmend/internal/runner"
 	"toolmend/internal/store"
 )
 
-func (f *runFlags) run(cmd *cobra.Command) error {
-	ctx := cmd.Context()
-	if err := f.check(cmd); err != nil {
-		return err
-	}
-	p := &planner{runFlags: f, cmd: cmd, job: &runner.Job{
-		Concurrency: f.concurrency, Budget: f.budget, Shuffle: f.shuffle, ConfirmMustPass: f.baseline != "" && f.replay == "",
-	}}
-	defer p.close()
-	var err error
-	if p.config, err = config.Load(f.configPath); err != nil {
-		return err
-	}
-	if p.via, err = f.connection(cmd); err != nil {
-		return err
-	}
-	p.via.Concurrency = f.concurrency
-	if err := p.findBaseline(ctx); err != nil {
-		return err
-	}
-	if f.resume != "" {
-		err = p.reopen(ctx)
-	} else {
-		err = p.create(ctx)
-	}
-	if err != nil {
-		return err
-	}
-
-	stopped := p.work(ctx)
-	// What finished is reported and written out, even after Ctrl-C.
-	return p.conclude(context.WithoutCancel(ctx), stopped)
+// runCommand is one `eval run`, once its flags are checked.
+type runCommand struct {
+	*runFlags
+	cmd *cobra.Command
+	job *runner.Job
+	// base is nil without a baseline.
+	base *gate.Side
+	// stores are closed at the end.
+	stores []*store.Store
 }
 
-func (p *planner) close() {
-	if p.job.Store != nil {
-		p.job.Store.Close()
+func (f *runFlags) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	if err := f.complete(cmd); err != nil {
+		return err
 	}
-	if p.job.Recording != nil {
-		p.job.Recording.Store.Close()
+	r := &runCommand{runFlags: f, cmd: cmd}
+	defer func() {
+		for _, st := range r.stores {
+			st.Close()
+		}
+	}()
+	if err := r.findBaseline(ctx); err != nil {
+		return err
 	}
-	if p.base != nil {
-		p.base.Store.Close()
+	if err := r.plan(ctx); err != nil {
+		return err
 	}
+	if err := refuseOverwrite(r.out, r.job.Files...); err != nil {
+		return err
+	}
+	if err := r.create(ctx); err != nil {
+		return err
+	}
+	stopped := r.work(ctx)
+	// What finished is reported and written out, even after Ctrl-C.
+	return r.conclude(context.WithoutCancel(ctx), stopped)
 }
 
 // findBaseline comes before any trial, so that a typo costs no inference and
 // "latest" is not the new run itself.
-func (p *planner) findBaseline(ctx context.Context) (err error) {
-	if p.baseline == "" {
+func (r *runCommand) findBaseline(ctx context.Context) error {
+	if r.baseline == "" {
 		return nil
 	}
-	p.base, err = openBaseline(ctx, *p.database, p.baseline, p.allowMissingBaseline)
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("%w; on the first night, add --allow-missing-baseline", err)
+	st, run, err := openRef(ctx, *r.database, r.baseline)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && r.allowMissingBaseline:
+		warn(r.cmd, "there is no baseline %q yet: only must_pass cases and limits are gated", r.baseline)
+		return nil
+	case errors.Is(err, store.ErrNotFound):
+		return fmt.Errorf("baseline: %w; on the first night, add --allow-missing-baseline", err)
+	case err != nil:
+		return fmt.Errorf("baseline: %w", err)
 	}
-	if err == nil && p.base == nil {
-		warn(p.cmd, "there is no baseline %q yet: only must_pass cases and limits are gated", p.baseline)
+	r.base, r.stores = &gate.Side{Store: st, Run: run}, append(r.stores, st)
+	if !sameFile(r.out, r.baseline) || !isFile(r.baseline) {
+		return nil
+	}
+	// The first night's command may run every night, and never replaces what it wrote.
+	const adopt = "to adopt a run as the baseline, write it to another file and copy that over"
+	if !r.allowMissingBaseline {
+		return fmt.Errorf("--out would replace the baseline %s: %s", r.baseline, adopt)
+	}
+	warn(r.cmd, "%s is the baseline, so --out leaves it as it is: %s", r.baseline, adopt)
+	r.out = ""
+	return nil
+}
+
+func (r *runCommand) plan(ctx context.Context) (err error) {
+	var from runner.Stored
+	switch ref := r.replay + r.rerun + r.resume; {
+	case ref == "":
+		r.job, err = runner.Plan(ctx, r.request)
+		return err
+	case r.resume != "" && isFile(ref):
+		from, err = r.importBundle(ctx, ref)
+	default:
+		from.Store, from.Run, err = openRef(ctx, *r.database, ref)
+	}
+	if err != nil {
+		return err
+	}
+	switch r.stores = append(r.stores, from.Store); {
+	case r.replay != "":
+		r.job, err = runner.PlanPlayback(ctx, r.request, from)
+	case r.rerun != "":
+		r.job, err = runner.PlanRerun(ctx, r.request, from, r.suite)
+	case r.base != nil && r.base.Run.ID == from.Run.ID:
+		err = fmt.Errorf("the baseline %q is the run that is being resumed", r.baseline)
+	default:
+		r.job, err = runner.PlanResume(ctx, r.request, from)
 	}
 	return err
 }
 
-func (p *planner) create(ctx context.Context) error {
-	cases, err := p.planNew(ctx)
+// importBundle merges a run that is to be resumed into the database.
+func (r *runCommand) importBundle(ctx context.Context, path string) (from runner.Stored, err error) {
+	var merged store.Merged
+	err = changeDatabase(*r.database, func(st *store.Store) (err error) {
+		merged, err = mergeFile(ctx, st, path)
+		return err
+	})
+	if err == nil {
+		from.Store, from.Run, err = openStored(ctx, *r.database, merged.RunID)
+	}
+	return from, err
+}
+
+func (r *runCommand) create(ctx context.Context) error {
+	if r.job.Resume {
+		return nil
+	}
+	st, err := store.Open(*r.database)
 	if err != nil {
 		return err
 	}
-	if p.job.Store, err = store.Open(*p.database); err != nil {
-		return err
-	}
-	err = p.job.Store.CreateRun(ctx, p.job.Run, cases)
-	if errors.Is(err, store.ErrRunExists) {
-		return fmt.Errorf("%w: finish it with --resume %s", err, p.job.Run.ID)
+	r.stores = append(r.stores, st)
+	if err = r.job.Create(ctx, st); errors.Is(err, store.ErrRunExists) {
+		return fmt.Errorf("%w: finish it with --resume %s", err, r.job.Run.ID)
 	}
 	return err
-}
-
-// reopen finds the run to resume. One in a bundle is merged into the database first.
-func (p *planner) reopen(ctx context.Context) (err error) {
-	var stored store.Run
-	if info, statErr := os.Stat(p.resume); statErr == nil && !info.IsDir() {
-		stored, err = p.importBundle(ctx)
-	} else {
-		p.job.Store, stored, err = openRef(ctx, *p.database, p.resume)
-	}
-	if err != nil {
-		return err
-	}
-	if p.base != nil && p.base.Run.ID == stored.ID {
-		return fmt.Errorf("the baseline %q is the run that is being resumed", p.baseline)
-	}
-	if err := p.planResume(ctx, stored); err != nil {
-		return err
-	}
-	return p.job.Store.Claim(ctx, stored.ID)
-}
-
-func (p *planner) importBundle(ctx context.Context) (_ store.Run, err error) {
-	if p.job.Store, err = store.Open(*p.database); err != nil {
-		return store.Run{}, err
-	}
-	merged, err := mergeFile(ctx, p.job.Store, p.resume)
-	if err != nil {
-		return store.Run{}, err
-	}
-	return p.job.Store.FindRun(ctx, merged.RunID)
 }
 
 // work runs the trials, and returns what stopped them early.
-func (p *planner) work(ctx context.Context) error {
-	run := p.job.Run
-	remaining, err := p.job.Remaining(ctx)
+func (r *runCommand) work(ctx context.Context) error {
+	run := r.job.Run
+	remaining, err := r.job.Remaining(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(p.cmd.ErrOrStderr(), "run %s: %d trials to do\n", run.ID, remaining)
+	fmt.Fprintf(r.cmd.ErrOrStderr(), "run %s: %d trials to do\n", run.ID, remaining)
 	for _, model := range run.Models {
 		if run.Repeat > 1 && model.Options.Temperature == 0 {
-			warn(p.cmd, "%s runs at temperature 0, so repeats add little; raise --temperature to see its variation", model.Name)
+			warn(r.cmd, "%s runs at temperature 0, so repeats add little; raise --temperature to see its variation", model.Name)
 		}
 	}
-	shown := newProgress(p.cmd.ErrOrStderr(), remaining)
-	p.job.OnStored = shown.observe
-	err = p.job.Do(ctx)
+	shown := newProgress(r.cmd.ErrOrStderr(), remaining)
+	r.job.Budget, r.job.Shuffle, r.job.OnStored = r.budget, r.shuffle, shown.observe
+	err = r.job.Do(ctx)
 	shown.finish()
 	if err == nil && shown.done < remaining {
-		warn(p.cmd, "the time budget ended the run; finish it with --resume %s", run.ID)
+		warn(r.cmd, "the time budget ended the run; finish it with --resume %s", run.ID)
 	}
-	return errors.Join(err, p.job.Store.FinishRun(ctx, run.ID))
+	return err
 }
 
-func (p *planner) conclude(ctx context.Context, stopped error) error {
-	st := p.job.Store
-	run, err := st.FindRun(ctx, p.job.Run.ID)
-	if err != nil {
+func (r *runCommand) conclude(ctx context.Context, stopped error) (err error) {
+	input := report.Input{Store: r.job.Store}
+	if input.Run, err = input.Store.FindRun(ctx, r.job.Run.ID); err != nil {
 		return errors.Join(stopped, err)
 	}
-	input := report.Input{Store: st, Run: run}
-	if p.baseline != "" {
-		verdict, err := gate.Judge(ctx, p.base, gate.Side{Store: st, Run: run}, p.config.Gate, gate.Options{UseExtraTries: p.job.ConfirmMustPass})
-		if err != nil {
-			return err
-		}
-		input.Verdict = &verdict
+	if input.Verdict, err = r.judge(ctx, gate.Side{Store: input.Store, Run: input.Run}, r.request.Config.Gate); err != nil {
+		return err
 	}
-	format := "text"
-	if p.json {
-		format = "json"
+	err = report.Write(ctx, r.cmd.OutOrStdout(), textOrJSON(r.json), input)
+	if r.out != "" {
+		err = errors.Join(err, writeBundle(ctx, input.Store, input.Run.ID, r.out))
 	}
-	err = report.Write(ctx, p.cmd.OutOrStdout(), format, input)
-	if p.out != "" {
-		err = errors.Join(err, writeBundle(ctx, st, run.ID, p.out))
-	}
-	if p.push != "" && !errors.Is(stopped, context.Canceled) {
-		err = errors.Join(err, pushRun(ctx, st, run.ID, p.push))
+	if r.push != "" && !errors.Is(stopped, context.Canceled) {
+		err = errors.Join(err, pushRun(ctx, input.Store, input.Run.ID, r.push))
 	}
 	// The first code in the chain wins: a failed push must not hide a failed gate.
-	return errors.Join(runStatus(run, stopped, input.Verdict), err)
+	return errors.Join(runStatus(input.Run, stopped, input.Verdict), err)
 }
 
-func runStatus(run store.Run, stopped error, verdict *gate.Verdict) error {
+// judge returns nil where there is nothing to gate.
+func (r *runCommand) judge(ctx context.Context, run gate.Side, settings config.Gate) (*gate.Verdict, error) {
+	if r.baseline != "" {
+		verdict, err := gate.Judge(ctx, r.base, run, settings, gate.Options{Reasons: flipsExplained})
+		return &verdict, err
+	}
+	// Shards are gated once they are merged.
+	if r.shard != "" || len(run.Run.MissingShards()) > 0 {
+		return nil, nil
+	}
+	verdict, warnings, err := gate.JudgeAlone(ctx, run, settings)
+	for _, warning := range warnings {
+		warn(r.cmd, "%s", warning)
+	}
+	return verdict, err
+}
+
+func textOrJSON(asJSON bool) string {
+	if asJSON {
+		return "json"
+	}
+	return "text"
+}
+
+func runStatus(run record.StoredRun, stopped error, verdict *gate.Verdict) error {
 	if errors.Is(stopped, context.Canceled) {
 		stopped = errors.New("interrupted")
 	}
-	tooManyErrors := run.Errors*100 > run.Done*gate.MaxErrorPercent
 	switch {
 	case stopped != nil:
 		return exitError{exitInconclusive, fmt.Errorf("%w; every finished trial is kept, and --resume %s does the rest", stopped, run.ID)}
-	case tooManyErrors && run.ReplayOf != "":
+	case run.TooManyErrors() && run.ReplayOf != "":
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials could not be replayed", run.Errors, run.Done)}
-	case tooManyErrors:
+	case run.TooManyErrors():
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials ended in error; --resume %s tries them again", run.Errors, run.Done, run.ID)}
 	case verdict != nil:
 		return verdictStatus(*verdict)

@@ -38,7 +38,7 @@ func (s *Suite) loadManifest(folder string) error {
 		if err := document.Decode(&settings); err != nil {
 			return err
 		}
-		s.Folder = folder
+		s.Folder, s.settingsFiles = folder, []string{path}
 		return document.Locate(s.apply(settings))
 	}
 	return nil
@@ -77,6 +77,7 @@ func (s *Suite) applyTools(settings manifest) (err error) {
 			return fault("/tools_file", "%v", err)
 		}
 		s.files = slices.DeleteFunc(s.files, func(file string) bool { return file == path })
+		s.settingsFiles = append(s.settingsFiles, path)
 	}
 	if isSet(settings.Tools) {
 		listed, err := parseToolList(settings.Tools)

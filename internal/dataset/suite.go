@@ -30,10 +30,17 @@ type Suite struct {
 	Fixtures []Fixture
 
 	// system is the prompt as written.
-	system   string
-	files    []string
-	open     opener
-	ownTools contract.Cache
+	system string
+	files  []string
+	// settingsFiles are suite.yaml and the tools file.
+	settingsFiles []string
+	open          opener
+	ownTools      contract.Cache
+}
+
+// Files lists every file that the suite is read from. A bundled suite has none.
+func (s *Suite) Files() []string {
+	return slices.DeleteFunc(slices.Concat(s.files, s.settingsFiles), func(file string) bool { return !exists(file) })
 }
 
 // Cases streams the suite's cases from their files, checked and completed. A

@@ -40,7 +40,8 @@ func TestMustPass(t *testing.T) {
 		"new to the baseline":           {withoutIt, "wwwww", true, PinBroken, Fail},
 		"right on one repeat":           {pinnedNight("rr"), "wr", true, PinFlaky, Pass},
 		"right on the last extra try":   {pinnedNight("rr"), "wwwwr", true, PinFlaky, Pass},
-		"compare ignores extra tries":   {pinnedNight("rr"), "wwwwr", false, PinBroken, Fail},
+		"a run that plans no extra try": {pinnedNight("rr"), "ww", false, PinBroken, Fail},
+		"stored extra tries count":      {pinnedNight("rr"), "wwwwr", false, PinFlaky, Pass},
 		"failed a repeat before":        {pinnedNight("rw"), "wwwww", true, PinOpen, Pass},
 		"an error before is no failure": {pinnedNight("re"), "wwwww", true, PinBroken, Fail},
 		"mended since":                  {pinnedNight("ww"), "rr", true, PinHeld, Pass},
@@ -49,7 +50,11 @@ func TestMustPass(t *testing.T) {
 		"never finished":                {pinnedNight("rr"), "ee", false, PinUndecided, Inconclusive},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := judged(t, c.base, *pinnedNight(c.tries), config.Gate{}, Options{UseExtraTries: c.extraTries})
+			night := *pinnedNight(c.tries)
+			if c.extraTries {
+				night.ExtraTries = 3
+			}
+			v := judged(t, c.base, night, config.Gate{}, Options{})
 			if len(v.MustPass) != 1 || v.MustPass[0].State != c.state || v.Status != c.status {
 				t.Fatalf("%s with %+v, want %s and %s", v.Status, v.MustPass, c.status, c.state)
 			}

@@ -7,7 +7,6 @@ import (
 
 	gt "toolmend/internal/gate/gatetest"
 	"toolmend/internal/record"
-	"toolmend/internal/store"
 )
 
 // BenchmarkDecide includes making up the trials.
@@ -32,7 +31,7 @@ func BenchmarkCompare(b *testing.B) {
 			}.Store(b)
 			side := Side{st, run}
 			for b.Loop() {
-				if _, err := Compare(b.Context(), Row{side, Arm{"a", "feedback"}}, Row{side, Arm{"b", "feedback"}}, store.AllCases); err != nil {
+				if _, err := Compare(b.Context(), Row{side, Arm{"a", "feedback"}}, Row{side, Arm{"b", "feedback"}}, Options{}); err != nil {
 					b.Fatal(err)
 				}
 			}

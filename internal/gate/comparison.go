@@ -43,6 +43,17 @@ type Comparison struct {
 	Rates []RateChange `json:"rates"`
 	// Flips has the cases that got worse first, and the gravest first among them.
 	Flips []Flip `json:"flips"`
+	// TooFew is set where the cases are too few for the test to say much.
+	TooFew *Shortfall `json:"too_few,omitempty"`
+}
+
+// Shortfall says how many cases it would take to show a drop in a rate.
+type Shortfall struct {
+	Rate metrics.Measure `json:"rate"`
+	// Drop is the one that was measured, if Seen, and otherwise a typical one.
+	Drop        float64 `json:"drop"`
+	Seen        bool    `json:"seen"`
+	CasesNeeded int     `json:"cases_needed"`
 }
 
 // Name names the new arm, and the base's model and policy where they are others.
@@ -65,10 +76,12 @@ func (c Comparison) Rate(rate metrics.Measure) *RateChange {
 type RateChange struct {
 	Rate metrics.Measure `json:"rate"`
 	metrics.Difference
-	// Direction is set if the change is beyond noise, by P.
+	// Direction is set if the change is beyond noise, by PCorrected.
 	Direction Direction `json:"direction,omitempty"`
-	// P is the p-value of the way that the rate moved, corrected for the number of comparisons.
-	P float64 `json:"p_corrected"`
+	// P is the test's own p-value, in the direction of the change. It is 1 without one.
+	P float64 `json:"p"`
+	// PCorrected is P, corrected for the number of comparisons.
+	PCorrected float64 `json:"p_corrected"`
 	// Detectable is the least change for the worse that the gate would catch four
 	// times in five. It is nil if the rate has no room for one that large.
 	Detectable *float64 `json:"detectable"`
@@ -108,7 +121,7 @@ type Flip struct {
 	// Direction is that of the first of Rates, which is the gravest.
 	Direction Direction  `json:"direction"`
 	Rates     []CaseRate `json:"rates"`
-	// Reason says why the case is not right. Judge gives it for the first few.
+	// Reason says what failed in that rate; see Options.Reasons.
 	Reason string `json:"reason,omitempty"`
 }
 

@@ -13,7 +13,14 @@ func decide(pairings []*pairing, alpha float64) {
 	for _, p := range pairings {
 		for _, rate := range metrics.ShownOrder {
 			if difference, both := p.paired[slices.Index(metrics.DecidingOrder, rate)].Difference(); both {
-				p.Rates = append(p.Rates, RateChange{Rate: rate, Difference: difference, P: 1})
+				r := RateChange{Rate: rate, Difference: difference, P: 1}
+				if r.Change < 0 {
+					r.P = r.PLower
+				} else if r.Change > 0 {
+					r.P = r.PHigher
+				}
+				r.PCorrected = r.P
+				p.Rates = append(p.Rates, r)
 			}
 		}
 		for i := range p.Rates {
@@ -30,7 +37,7 @@ func decide(pairings []*pairing, alpha float64) {
 		}
 		for i, corrected := range metrics.Holm(chances) {
 			if r := family[i]; r.Change != 0 && (r.harm() > 0) == (direction == Worse) {
-				if r.P = corrected; corrected <= alpha {
+				if r.PCorrected = corrected; corrected <= alpha {
 					r.Direction = direction
 				}
 			}
@@ -54,6 +61,42 @@ func (p *pairing) explain(alpha float64, comparisons int) {
 			r.Culprits = p.culprits(r.Rate)
 		}
 	}
+	p.TooFew = p.shortfall(alpha / float64(comparisons))
+}
+
+const (
+	// noticeableDrop is one that a reader would take for a regression.
+	noticeableDrop = 0.10
+	// A test that would often miss a drop of largeDrop says little by passing.
+	largeDrop = 0.30
+)
+
+// shortfall looks at the leading rate: right, or validity where no case is graded.
+func (p *pairing) shortfall(level float64) *Shortfall {
+	if len(p.Rates) == 0 || p.Rates[0].Direction != "" {
+		return nil
+	}
+	r := p.Rates[0]
+	paired := &p.paired[slices.Index(metrics.DecidingOrder, r.Rate)]
+	short := Shortfall{Rate: r.Rate, Drop: max(r.harm(), noticeableDrop), Seen: r.harm() >= noticeableDrop-1e-9}
+	if !short.Seen && paired.Detectable(level) <= largeDrop {
+		return nil
+	}
+	short.CasesNeeded = max(paired.CasesToShow(short.Drop, max(r.harm(), 0), level), r.Cases+1)
+	return &short
+}
+
+// leaveOut forgets a rate that the two sides did not count alike.
+func (p *pairing) leaveOut(rate metrics.Measure) {
+	p.paired[slices.Index(metrics.DecidingOrder, rate)] = metrics.Paired{}
+	flips := p.Flips[:0]
+	for _, flip := range p.Flips {
+		if flip.Rates = slices.DeleteFunc(flip.Rates, func(r CaseRate) bool { return r.Rate == rate }); len(flip.Rates) > 0 {
+			flip.Direction = map[bool]Direction{true: Worse, false: Better}[flip.Rates[0].harm() > 0]
+			flips = append(flips, flip)
+		}
+	}
+	p.Flips = flips
 }
 
 // discountShift keeps a better model from failing the gate. One that stops making

@@ -10,7 +10,6 @@ import (
 	gt "toolmend/internal/gate/gatetest"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
-	"toolmend/internal/store"
 )
 
 func sideOf(t *testing.T, night gt.Night) Side {
@@ -36,7 +35,7 @@ func judged(t *testing.T, base *gt.Night, next gt.Night, settings config.Gate, o
 
 func between(t *testing.T, base, next gt.Night) Verdict {
 	t.Helper()
-	return judged(t, &base, next, config.Gate{}, Options{})
+	return judged(t, &base, next, config.Gate{}, Options{Reasons: 25})
 }
 
 // night has 40 cases, of which the first n follow one script and the rest another.
@@ -72,6 +71,14 @@ func prints(t *testing.T, got any, want string) {
 	if text := fmt.Sprint(got); text != want {
 		t.Errorf("got  %s\nwant %s", text, want)
 	}
+}
+
+func changesOf(v Verdict) string {
+	var changes []string
+	for _, c := range v.Changes {
+		changes = append(changes, c.What+" "+c.Of+" "+c.Detail)
+	}
+	return "[" + strings.Join(changes, ", ") + "]"
 }
 
 func TestWhatFailsTheGate(t *testing.T) {
@@ -118,12 +125,16 @@ func TestARegressionIsExplained(t *testing.T) {
 	next.Models[0].Digest, next.Models[0].TemplateHash, next.Models[0].ServerVersion = "fedcba9876543210", "abc", "0.25.0"
 	next.Models[0].Options.Temperature, next.Models[0].Constrained, next.Policies[0].Retries = 0.5, true, 1
 	next.Tools = strings.Replace(gt.Tools, `"name": "book",`, `"name": "book", "description": "Books a court",`, 1)
+	next.Wording = "other"
 	next.Cases[37].Members += `, "tags": ["edited"]`
 	next.Cases[38].ID, next.Cases[39].ID = "a-new-one", "z-new-one"
 
 	v := between(t, allRight(), next)
-	prints(t, v.Changes, "[{digest small 0123456789ab → fedcba987654} {template small none → abc} {server small ollama 0.24.0 → ollama 0.25.0} "+
-		"{options small temperature 0 → 0.5} {policy feedback retries 3 → 1} {schema book edited} {cases  2 added, 2 removed, 1 edited}]")
+	prints(t, changesOf(v), "[digest small 0123456789ab → fedcba987654, template small none → abc, server small ollama 0.24.0 → ollama 0.25.0, "+
+		"options small temperature 0 → 0.5, policy feedback retries 3 → 1, wording the loop not recorded → other, schema book edited, cases  2 added, 2 removed, 1 edited]")
+	if tool := v.Changes[6]; strings.Contains(tool.Before, "Books") || !strings.Contains(tool.After, `"description": "Books a court"`) {
+		t.Errorf("the tool went from %s to %s", tool.Before, tool.After)
+	}
 	prints(t, [][]CaseID{v.Added, v.Removed, v.Edited}, "[[courts/a-new-one courts/z-new-one] [courts/c38 courts/c39] [courts/c37]]")
 	c := v.Comparisons[0]
 	prints(t, c.Rate(metrics.Validity).Culprits, "[{book  {38 38} {28 38}} {book minutes {38 38} {28 38}}]")
@@ -200,7 +211,7 @@ func TestDetectableIsLargerOnFewerCases(t *testing.T) {
 	}
 	tiny := gt.Night{Cases: gt.Cases(3, gt.Expects)}
 	v := between(t, tiny, tiny)
-	if v.Comparisons[0].Rate(metrics.Right).Detectable != nil || !strings.Contains(fmt.Sprint(v.Warnings), "with 3 cases in common") {
+	if v.Comparisons[0].Rate(metrics.Right).Detectable != nil || !strings.Contains(v.Summary, "over 3 paired cases") {
 		t.Errorf("three cases: %+v", v)
 	}
 }
@@ -209,13 +220,13 @@ func TestCompareTwoRowsOfOneRun(t *testing.T) {
 	// More cases than one page of the store.
 	side := sideOf(t, gt.Night{Run: record.Run{Policies: gt.Policies("none", "feedback")}, Cases: gt.Cases(600, gt.Expects), Script: night(10, gt.Heals, gt.Right).Script})
 	none, feedback := Row{side, Arm{"small", "none"}}, Row{side, Arm{"small", "feedback"}}
-	c, err := Compare(t.Context(), none, feedback, store.AllCases)
+	c, err := Compare(t.Context(), none, feedback, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	right := c.Rate(metrics.Right)
 	prints(t, []any{c.Cases, right.Base, right.New, right.Direction, right.Separated(), c.Rate(metrics.Validity).Separated()}, "[600 {590 600} {600 600} better true false]")
-	if c, err = Compare(t.Context(), none, feedback, store.ReplayCases); err != nil || c.Cases != 0 {
+	if c, err = Compare(t.Context(), none, feedback, Options{Kind: record.ReplayCases}); err != nil || c.Cases != 0 {
 		t.Errorf("replay cases: %d, %v", c.Cases, err)
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"toolmend/internal/metrics"
 )
 
-// ExtraTries follow a must_pass case that failed every repeat.
-const ExtraTries = 3
-
 // PinState is how a must_pass case did.
 type PinState string
 
@@ -33,7 +30,7 @@ type Pin struct {
 	CaseID
 	Arm
 	State PinState `json:"state"`
-	// Right counts the repeats, and Extra the further tries that were looked at.
+	// Right counts the repeats, and Extra the further tries.
 	Right  metrics.Count `json:"right"`
 	Extra  metrics.Count `json:"extra,omitzero"`
 	Reason string        `json:"reason,omitempty"`
@@ -41,34 +38,37 @@ type Pin struct {
 
 func (p Pin) String() string { return p.CaseID.String() + " (" + p.Arm.String() + ")" }
 
-func judgePin(ctx context.Context, next Row, pair armPair, useExtraTries bool) (Pin, error) {
-	pin := Pin{CaseID: pair.CaseID, Arm: next.Arm, State: PinHeld, Right: pair.next.Right}
+// judgePin takes the counts of the case on each side. The base's may be nil.
+func (j *judge) judgePin(ctx context.Context, pair casePair, arm Arm, base, next *metrics.CaseCounts) (Pin, error) {
+	pin := Pin{CaseID: pair.CaseID, Arm: arm, State: PinHeld, Right: next.Right}
 	if pin.Right.N > 0 && pin.Right.K == pin.Right.N {
 		return pin, nil
 	}
-	trials, err := next.repeats(ctx, pair.CaseID)
+	trials, err := j.trials(ctx, pair, nextSide, arm)
 	if err != nil {
 		return pin, err
 	}
 	for _, trial := range trials {
 		switch {
 		case trial.Transcript.Outcome == loop.Error:
-		case trial.Extra && useExtraTries:
+		case trial.Extra:
 			pin.Extra.Observe(trial.Grade == grade.Right)
-		case !trial.Extra && pin.Reason == "":
+		case pin.Reason == "":
 			pin.Reason = trial.Reason
 		}
 	}
-	wanted := next.Run.Repeat
-	if useExtraTries {
-		wanted += ExtraTries
+	run := j.sides[nextSide].Run
+	planned := run.Repeat + run.ExtraTries
+	if pair.regraded[nextSide] != nil {
+		// The run made its extra tries by the grades that it gave then.
+		planned = run.Repeat
 	}
 	switch {
-	case pair.base != nil && pair.base.Right.K < pair.base.Right.N:
+	case base != nil && base.Right.K < base.Right.N:
 		pin.State = PinOpen
 	case pin.Right.K+pin.Extra.K > 0:
 		pin.State = PinFlaky
-	case pin.Right.N+pin.Extra.N < wanted:
+	case pin.Right.N+pin.Extra.N < max(planned, len(trials)):
 		pin.State = PinUndecided
 	default:
 		pin.State = PinBroken

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // namedInSummary causes of each kind fit in the summary.
@@ -29,6 +32,10 @@ type Baseline struct {
 	StartedAt time.Time `json:"started_at"`
 }
 
+func baselineOf(run record.StoredRun) *Baseline {
+	return &Baseline{ID: run.ID, Label: run.Label, StartedAt: run.StartedAt}
+}
+
 // Verdict is the decision with its grounds. Its lists are never nil.
 type Verdict struct {
 	Status Status `json:"status"`
@@ -39,6 +46,10 @@ type Verdict struct {
 	// Comparable is false after an outage, for an incomplete run, and for a
 	// baseline with nothing in common. No rate then has a Direction.
 	Comparable bool `json:"comparable"`
+	// CasesNeeded is set on a pass over too few cases: it is how many would show a drop.
+	CasesNeeded int `json:"cases_needed,omitempty"`
+	// RightLeftOut is set where a pruned run was graded otherwise than the other.
+	RightLeftOut bool `json:"right_left_out,omitempty"`
 	// Baseline is nil if there is none yet.
 	Baseline    *Baseline    `json:"baseline"`
 	Alpha       float64      `json:"alpha"`
@@ -50,6 +61,8 @@ type Verdict struct {
 	Added   []CaseID `json:"added"`
 	Removed []CaseID `json:"removed"`
 	Edited  []CaseID `json:"edited"`
+	// CaseEdits has the texts of the first edited cases.
+	CaseEdits []Change `json:"case_edits"`
 	// OnlyBase and OnlyNew are the arms that one run lacks.
 	OnlyBase []Arm    `json:"only_base"`
 	OnlyNew  []Arm    `json:"only_new"`
@@ -58,7 +71,7 @@ type Verdict struct {
 
 func newVerdict(alpha float64) Verdict {
 	return Verdict{
-		Alpha: alpha, Comparisons: []Comparison{}, MustPass: []Pin{}, Limits: []LimitCheck{}, Changes: []Change{},
+		Alpha: alpha, Comparisons: []Comparison{}, MustPass: []Pin{}, Limits: []LimitCheck{}, Changes: []Change{}, CaseEdits: []Change{},
 		Added: []CaseID{}, Removed: []CaseID{}, Edited: []CaseID{}, OnlyBase: []Arm{}, OnlyNew: []Arm{}, Warnings: []string{},
 	}
 }
@@ -81,13 +94,13 @@ func (v *Verdict) conclude(obstacles []string) {
 		return
 	}
 	failures := causes(v.pins(PinBroken, "failed"), v.moves(Worse, v.Comparisons), v.limits(Fail))
-	doubts := causes(v.pins(PinUndecided, "did not finish its tries"), v.limits(Inconclusive))
+	undecided := causes(v.pins(PinUndecided, "did not finish its tries"), v.limits(Inconclusive))
 	improved := slices.DeleteFunc(slices.Clone(v.Comparisons), func(c Comparison) bool { return !c.improved() })
 	switch {
 	case failures != "":
 		v.Status, v.Summary = Fail, failures
-	case doubts != "":
-		v.Status, v.Summary = Inconclusive, doubts
+	case undecided != "":
+		v.Status, v.Summary = Inconclusive, undecided
 	case v.Baseline == nil:
 		v.Status, v.Summary = Pass, "there is no baseline yet, so only must_pass cases and limits were judged"
 	case len(improved) > 0:
@@ -96,6 +109,33 @@ func (v *Verdict) conclude(obstacles []string) {
 	default:
 		v.Status, v.Summary = Pass, "no rate is worse than the baseline's beyond noise"
 	}
+	if short := v.shortest(); v.Status == Pass && short != nil && (short.TooFew.Seen || !v.Adopt) {
+		v.Summary, v.Adopt, v.CasesNeeded = short.describeShortfall(), false, short.TooFew.CasesNeeded
+	}
+	if v.RightLeftOut {
+		v.Summary += "; the right rate is left out, as a pruned run was graded otherwise"
+	}
+}
+
+// shortest is the comparison with too few cases, or that with the largest drop among several.
+func (v *Verdict) shortest() (short *Comparison) {
+	for i, c := range v.Comparisons {
+		if c.TooFew != nil && (short == nil || c.TooFew.Seen && c.TooFew.Drop >= short.TooFew.Drop) {
+			short = &v.Comparisons[i]
+		}
+	}
+	return short
+}
+
+func (c Comparison) describeShortfall() string {
+	r := c.Rate(c.TooFew.Rate)
+	cases := english.Plural(r.Cases, "paired case", "")
+	if !c.TooFew.Seen {
+		return fmt.Sprintf("too few cases to show a drop: no rate is worse beyond noise over %s, but a drop of %.0f points would take about %d cases",
+			cases, 100*c.TooFew.Drop, c.TooFew.CasesNeeded)
+	}
+	return fmt.Sprintf("too few cases to tell: %s went from %s to %s for %s, which could be noise over %s; a drop of that size would take about %d cases to show",
+		r.Rate.Label(), Percent(r.Base), Percent(r.New), c.Name(), cases, c.TooFew.CasesNeeded)
 }
 
 func (v *Verdict) pins(state PinState, verb string) (causes []string) {
@@ -158,11 +198,4 @@ func firstOf(causes []string) string {
 		return fmt.Sprintf("%s (and %d more)", strings.Join(causes[:namedInSummary], "; "), more)
 	}
 	return strings.Join(causes, "; ")
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"slices"
 	"time"
 
 	"toolmend/internal/chat"
@@ -26,7 +27,9 @@ type Run struct {
 	GradingRule int    `json:"grading_rule,omitempty"`
 	// ReplayOf is the run whose recorded replies this one took.
 	ReplayOf string `json:"replay_of,omitempty"`
-	// RecordedAt is when those replies were made.
+	// RegradeOf is the run whose transcripts this one graded again.
+	RegradeOf string `json:"regrade_of,omitempty"`
+	// RecordedAt is when the replies of either were made.
 	RecordedAt time.Time `json:"recorded_at,omitzero"`
 
 	Models []chat.ModelConfig `json:"models"`
@@ -57,6 +60,24 @@ type Run struct {
 // Planned is the number of trials of the whole run, over all shards.
 func (r Run) Planned() int { return r.Cases * len(r.Models) * len(r.Policies) * r.Repeat }
 
+// ModelNamed finds a model among a run's models or helpers.
+func ModelNamed(models []chat.ModelConfig, name string) (chat.ModelConfig, bool) {
+	if i := slices.IndexFunc(models, func(m chat.ModelConfig) bool { return m.Name == name }); i >= 0 {
+		return models[i], true
+	}
+	return chat.ModelConfig{}, false
+}
+
+// Arms lists each model under each policy.
+func (r Run) Arms() (arms []Arm) {
+	for _, model := range r.Models {
+		for _, policy := range r.Policies {
+			arms = append(arms, Arm{model.Name, policy.Name})
+		}
+	}
+	return arms
+}
+
 // Selection says which cases a run took.
 type Selection struct {
 	// Suites are paths or the names of bundled suites. Empty means all bundled ones.
@@ -65,6 +86,9 @@ type Selection struct {
 	IDs    []string `json:"ids,omitempty"`
 	Limit  int      `json:"limit,omitempty"`
 }
+
+// Narrows reports whether only some cases of the suites were asked for.
+func (s Selection) Narrows() bool { return len(s.Tags)+len(s.IDs)+s.Limit > 0 }
 
 // TrialKey identifies a trial within its run.
 type TrialKey struct {
@@ -89,6 +113,11 @@ type Trial struct {
 	// Transcript keeps only its outcome, flags and detail once it is pruned.
 	Transcript loop.Transcript `json:"transcript"`
 	Tally      metrics.Tally   `json:"tally"`
+}
+
+// Pruned reports whether the trial's transcript was dropped, so that it cannot be graded again.
+func (t Trial) Pruned() bool {
+	return len(t.Transcript.Steps) == 0 && t.Transcript.Outcome != loop.Error
 }
 
 // GradeBy sets everything in the trial that follows from its transcript and its case.

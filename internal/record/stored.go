@@ -35,6 +35,12 @@ type StoredRun struct {
 	Pruned bool `json:"pruned,omitempty"`
 }
 
+// maxErrorPercent of a run's trials may end in error before it is inconclusive.
+const maxErrorPercent = 5
+
+// TooManyErrors reports whether so many trials ended in error that the rates say little.
+func (r StoredRun) TooManyErrors() bool { return r.Errors*100 > r.Done*maxErrorPercent }
+
 // MissingShards lists the shards that have not arrived.
 func (r StoredRun) MissingShards() []int {
 	var missing []int

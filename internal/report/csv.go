@@ -81,7 +81,7 @@ func comparisonRows(w rowWriter, run string, v *gate.Verdict) {
 	for _, c := range v.Comparisons {
 		for _, r := range c.Rates {
 			w.Row(run, v.Baseline.ID, v.Status, c.New.Model, c.Base.Model, c.New.Policy, r.Rate, r.Cases, r.Base.K, r.Base.N, r.New.K, r.New.N,
-				number(&r.Change), number(&r.Low), number(&r.High), number(&r.P), number(r.Detectable), r.Direction)
+				number(&r.Change), number(&r.Low), number(&r.High), number(&r.PCorrected), number(r.Detectable), r.Direction)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func gated(t *testing.T, base, next gt.Night, settings config.Gate) Input {
 	base.ID = "earlier"
 	old, in := inputOf(t, base), inputOf(t, next)
 	verdict, err := gate.Judge(t.Context(), &gate.Side{Store: old.Store, Run: old.Run}, gate.Side{Store: in.Store, Run: in.Run},
-		settings, gate.Options{UseExtraTries: true})
+		settings, gate.Options{Reasons: 25})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func verdictSections(v *gate.Verdict) []section {
 		rates := rateChanges(c, v.Comparable)
 		if i == 0 {
 			rates.notes = []string{
-				"Changes are in points; ~ marks one that could be noise. p is one-sided, and corrected for the number of comparisons.",
+				"Changes are in points; ~ marks one that could be noise. p is the one-sided test's own, in the direction of the change; the verdict also allows for the number of comparisons.",
 				"Detectable is the least change for the worse that this run would catch four times in five.",
 			}
 		}

@@ -23,16 +23,9 @@ const (
 // cases yields those of the job's own shards. The store also holds the cases
 // of any other shard that runs on the same database.
 func (j *Job) cases(ctx context.Context) Cases {
-	return func(yield func(*dataset.Case, error) bool) {
-		for c, err := range j.Store.RunCases(ctx, j.Run.ID) {
-			if err == nil && j.Run.ShardCount > 0 && !slices.Contains(j.Run.Shards, shardOf(c, j.Run.ShardCount)) {
-				continue
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
-	}
+	return filter(j.Store.RunCases(ctx, j.Run.ID), func(c *dataset.Case) bool {
+		return j.Run.ShardCount == 0 || slices.Contains(j.Run.Shards, shardOf(c, j.Run.ShardCount))
+	})
 }
 
 // Remaining counts the trials that the job has to do.

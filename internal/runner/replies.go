@@ -21,7 +21,13 @@ type exchange struct {
 
 // replyPool holds the replies of one case, model and repeat. Policies that
 // would send the same request share one reply, which pairs them exactly.
-type replyPool struct{ exchanges []exchange }
+type replyPool struct {
+	exchanges []exchange
+	// turns is the length of the case's conversation. Later messages are the loop's.
+	turns int
+	// reworded is set where the recording was made with another wording of the loop.
+	reworded bool
+}
 
 // learn takes in the replies of a stored trial.
 func (p *replyPool) learn(trial record.Trial) {
@@ -36,7 +42,7 @@ func (p *replyPool) learn(trial record.Trial) {
 type pooledModel struct {
 	pool         *replyPool
 	name, policy string
-	// live is nil in a replay, which never makes a reply up.
+	// live is nil with a recording: no reply is ever made up.
 	live  chat.Model
 	asked int
 }
@@ -70,10 +76,22 @@ func (m *pooledModel) unrecorded(request loop.Fingerprint) error {
 		policy = m.policy
 	}
 	recorded = slices.DeleteFunc(recorded, func(e exchange) bool { return e.policy != policy })
+	then := recorded[min(m.asked, len(recorded))-1].request
+	problem := fmt.Sprintf("request %d differs from the recorded one: %s", m.asked, request.Difference(then))
 	if m.asked > len(recorded) {
-		return fmt.Errorf("request %d was never recorded: the recording ends after %d", m.asked, len(recorded))
+		problem = fmt.Sprintf("request %d was never recorded: the recording ends after %d", m.asked, len(recorded))
 	}
-	return fmt.Errorf("request %d differs from the recorded one: %s", m.asked, request.Difference(recorded[m.asked-1].request))
+	turns := m.pool.turns
+	sameCase := len(request.Messages) > turns && len(then.Messages) >= turns &&
+		request.Tools == then.Tools && slices.Equal(request.Messages[:turns], then.Messages[:turns])
+	switch {
+	case sameCase && m.pool.reworded:
+		return errors.New("the loop's wording has changed since the recording, so this retry is not in it; " +
+			"record it again, or use `eval regrade` (" + problem + ")")
+	case sameCase && policy == m.policy && m.asked <= len(recorded) && !slices.Equal(request.Messages, then.Messages):
+		return errors.New("the wording of the policy's feedback has changed since the recording (" + problem + ")")
+	}
+	return errors.New(problem)
 }
 
 // recordedTools answers calls as the user's endpoint did in the recording.

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/gate"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
@@ -27,35 +27,53 @@ import (
 // remaining ones are left for a resume.
 const outageLimit = 5
 
-// Recording is a stored run whose replies stand in for the models.
-type Recording struct {
-	Store *store.Store
-	RunID string
-}
-
-// Job carries out a run that the store already holds, with its cases.
+// Job is a planned run. Create stores it, and Do carries it out.
 type Job struct {
 	Store *store.Store
 	Run   record.Run
+	// Files are those that the suites were read from.
+	Files []string
 	// Models maps the name of each model and helper to its backend. It is nil
-	// with a Recording.
+	// with a Recording, whose replies stand in for the models.
 	Models    map[string]chat.Model
-	Recording *Recording
+	Recording *Stored
 	// Resume skips the trials that are stored, apart from those in error.
-	Resume bool
-	// ConfirmMustPass gives failing must_pass cases their extra tries.
-	ConfirmMustPass bool
-	Concurrency     int
+	Resume      bool
+	Concurrency int
 	// Budget, if set, is the time after which no case is begun.
 	Budget time.Duration
 	// Shuffle gives up the order that suits the prompt cache.
 	Shuffle bool
 	// OnStored is told of each trial once it is committed, from one goroutine.
 	OnStored func(record.Trial)
+
+	// selected are the cases to store with a new run.
+	selected Cases
+}
+
+// Try carries out a planned job one trial at a time, and stores nothing. It
+// returns the trials that finished, even with an error.
+func (j *Job) Try(ctx context.Context) (trials []record.Trial, _ error) {
+	for _, model := range j.Run.Models {
+		pass := modelPass{Job: j, model: model}
+		for c, err := range j.selected {
+			if err != nil {
+				return trials, err
+			}
+			g := pass.group(c)
+			for g.repeat = 1; g.repeat <= j.Run.Repeat && !pass.halted(ctx); g.repeat++ {
+				g.play(ctx, func(trial record.Trial) { trials = append(trials, trial) })
+			}
+		}
+		if err := cmp.Or(ctx.Err(), pass.outage()); err != nil {
+			return trials, err
+		}
+	}
+	return trials, nil
 }
 
 // Do runs the models one after another, so that each is loaded once. Whatever
-// it returns, every trial that finished is stored.
+// it returns, every trial that finished is stored, and the run is no longer claimed.
 func (j *Job) Do(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -76,9 +94,9 @@ func (j *Job) Do(ctx context.Context) error {
 		}
 	}
 	if err := out.close(); err != nil {
-		return err
+		return errors.Join(err, j.Store.FinishRun(context.WithoutCancel(ctx), j.Run.ID))
 	}
-	return errors.Join(append(outages, context.Cause(ctx))...)
+	return errors.Join(append(outages, context.Cause(ctx), j.Store.FinishRun(context.WithoutCancel(ctx), j.Run.ID))...)
 }
 
 // modelPass is one model's share of a job.
@@ -88,6 +106,7 @@ type modelPass struct {
 	out      *writer
 	deadline time.Time
 	watch    outageWatch
+	live     map[string]chat.Model
 	pinned   []*dataset.Case
 }
 
@@ -106,13 +125,10 @@ func (p *modelPass) do(ctx context.Context) error {
 	err := p.plan(ctx, groups)
 	close(groups)
 	workers.Wait()
-	if err == nil && p.ConfirmMustPass {
-		err = p.confirm(ctx)
+	if err == nil {
+		err = p.tryPinsAgain(ctx)
 	}
-	if p.watch.tripped() {
-		return fmt.Errorf("%s: %w", p.model.Name, backend.ErrNoServer)
-	}
-	return err
+	return cmp.Or(p.outage(), err)
 }
 
 func (p *modelPass) halted(ctx context.Context) bool { return ctx.Err() != nil || p.watch.tripped() }
@@ -120,7 +136,6 @@ func (p *modelPass) halted(ctx context.Context) bool { return ctx.Err() != nil |
 func (p *modelPass) hasTime() bool { return p.deadline.IsZero() || time.Now().Before(p.deadline) }
 
 func (p *modelPass) plan(ctx context.Context, groups chan<- group) error {
-	live := p.liveModels()
 	for batch, err := range p.batches(ctx) {
 		if err != nil || !p.hasTime() {
 			return err
@@ -135,10 +150,11 @@ func (p *modelPass) plan(ctx context.Context, groups chan<- group) error {
 				if p.halted(ctx) {
 					return nil
 				}
-				if c.MustPass && p.ConfirmMustPass && !second {
+				if c.MustPass && !second && (p.Run.ExtraTries > 0 || p.Recording != nil) {
 					p.pinned = append(p.pinned, c)
 				}
-				g := group{run: &p.Run, live: live, c: c, model: p.model, policies: inPass(p.Run.Policies, c, second), begun: begun[i]}
+				g := p.group(c)
+				g.policies, g.begun = inPass(p.Run.Policies, c, second), begun[i]
 				if err := p.planRepeats(ctx, g, groups); err != nil {
 					return err
 				}
@@ -150,14 +166,10 @@ func (p *modelPass) plan(ctx context.Context, groups chan<- group) error {
 
 func (p *modelPass) planRepeats(ctx context.Context, g group, groups chan<- group) (err error) {
 	policies := g.policies
-	switch {
-	case len(policies) == 0:
+	if len(policies) == 0 {
 		return nil
-	case p.Recording != nil:
-		g.earlier, err = p.Recording.Store.CaseTrials(ctx, p.Recording.RunID, g.c.Suite, g.c.ID, p.model.Name)
-	case p.Resume:
-		g.earlier, err = p.Store.CaseTrials(ctx, p.Run.ID, g.c.Suite, g.c.ID, p.model.Name)
 	}
+	g.earlier, err = p.earlierTrials(ctx, g.c)
 	for g.repeat = 1; g.repeat <= p.Run.Repeat && err == nil && !p.halted(ctx); g.repeat++ {
 		if p.Resume {
 			g.policies = slices.DeleteFunc(slices.Clone(policies), func(policy config.Policy) bool {
@@ -175,37 +187,61 @@ func finished(trials []record.Trial, policy string, repeat int) bool {
 	})
 }
 
-// confirm tries each must_pass case that has no right trial again, until it has one.
-func (p *modelPass) confirm(ctx context.Context) error {
-	live := p.liveModels()
+// tryPinsAgain gives each must_pass case that has no right trial its extra tries,
+// until it has one. A case that has begun gets them even after the time budget.
+func (p *modelPass) tryPinsAgain(ctx context.Context) error {
 	for _, c := range p.pinned {
-		for try := 1; try <= gate.ExtraTries && !p.halted(ctx) && p.hasTime(); try++ {
+		recorded, err := p.earlierTrials(ctx, c)
+		for try := 1; try <= extraTries && err == nil && !p.halted(ctx); try++ {
 			p.out.flush()
-			trials, err := p.Store.CaseTrials(ctx, p.Run.ID, c.Suite, c.ID, p.model.Name)
-			if err != nil {
-				return err
-			}
-			g := group{run: &p.Run, live: live, c: c, model: p.model, repeat: p.Run.Repeat + try}
-			g.policies = slices.DeleteFunc(slices.Clone(p.Run.Policies), func(policy config.Policy) bool {
-				return finished(trials, policy.Name, g.repeat) || slices.ContainsFunc(trials, func(t record.Trial) bool {
-					return t.Policy == policy.Name && t.Grade == grade.Right
-				})
+			var trials []record.Trial
+			trials, err = p.Store.CaseTrials(ctx, p.Run.ID, c.Suite, c.ID, p.model.Name)
+			g := p.group(c)
+			g.repeat, g.earlier = p.Run.Repeat+try, recorded
+			g.policies = slices.DeleteFunc(slices.Clone(g.policies), func(policy config.Policy) bool {
+				own := slices.DeleteFunc(slices.Clone(trials), func(t record.Trial) bool { return t.Policy != policy.Name })
+				return len(own) == 0 || finished(own, policy.Name, g.repeat) ||
+					slices.ContainsFunc(own, func(t record.Trial) bool { return t.Grade == grade.Right })
 			})
-			g.play(ctx, p.out.add)
+			g.play(ctx, func(trial record.Trial) {
+				// A recording has only the extra tries that its own run needed.
+				if p.Recording == nil || trial.Transcript.Outcome != loop.Error {
+					p.out.add(trial)
+				}
+			})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// liveModels are the job's, with the one under test watched for an outage.
-func (p *modelPass) liveModels() map[string]chat.Model {
-	if p.Models == nil {
-		return nil
+// earlierTrials are those whose replies may be taken in place of asking the model.
+func (p *modelPass) earlierTrials(ctx context.Context, c *dataset.Case) ([]record.Trial, error) {
+	switch {
+	case p.Recording != nil:
+		return p.Recording.Store.CaseTrials(ctx, p.Recording.Run.ID, c.Suite, c.ID, p.model.Name)
+	case p.Resume:
+		return p.Store.CaseTrials(ctx, p.Run.ID, c.Suite, c.ID, p.model.Name)
 	}
-	live := maps.Clone(p.Models)
-	p.watch.Model = live[p.model.Name]
-	live[p.model.Name] = &p.watch
-	return live
+	return nil, nil
+}
+
+// group is a case under all policies, with the model under test watched for an outage.
+func (p *modelPass) group(c *dataset.Case) group {
+	if p.live == nil && p.Models != nil {
+		p.live, p.watch.Model = maps.Clone(p.Models), p.Models[p.model.Name]
+		p.live[p.model.Name] = &p.watch
+	}
+	return group{job: p.Job, live: p.live, c: c, model: p.model, policies: p.Run.Policies}
+}
+
+func (p *modelPass) outage() error {
+	if p.watch.tripped() {
+		return fmt.Errorf("%s: %w", p.model.Name, backend.ErrNoServer)
+	}
+	return nil
 }
 
 // outageWatch counts the requests in a row that found no server.

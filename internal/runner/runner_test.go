@@ -278,7 +278,7 @@ func TestAReplayGivesEachPolicyItsOwnToolResults(t *testing.T) {
 	check(t, job.Do(t.Context()))
 
 	replay := newJob(t, source, nil, job.Run.Policies...)
-	replay.Models, replay.Recording, replay.Run.ToolEndpoint = nil, &Recording{job.Store, job.Run.ID}, endpoint.URL
+	replay.Models, replay.Recording, replay.Run.ToolEndpoint = nil, &Stored{job.Store, stored(t, job)}, endpoint.URL
 	var answers []string
 	replay.OnStored = func(trial record.Trial) { answers = append(answers, trial.Transcript.Answer) }
 	check(t, replay.Do(t.Context()))
@@ -295,12 +295,12 @@ func TestEachLoopGetsItsSuitesClock(t *testing.T) {
 {"id": "logged", "origin": {"kind": "proxy", "at": "2026-07-01T10:00:00Z"}, "messages": [{"role": "user", "content": "x"}]}`), 0o644))
 	source, err := OpenSuites([]string{"."})
 	check(t, err)
-	job := newJob(t, source, &spy{}, preset("none"))
-	run := stored(t, job).Run
+	job := newJob(t, casesOf(source), &spy{}, preset("none"))
+	job.Run = stored(t, job).Run
 	got := map[string]string{}
 	for c, err := range job.cases(t.Context()) {
 		check(t, err)
-		got[c.ID] = group{run: &run, c: c}.loop(preset("none"), nil).Clock.Now.Format(time.RFC3339)
+		got[c.ID] = group{job: job, c: c}.loop(preset("none"), nil).Clock.Now.Format(time.RFC3339)
 	}
 	want := map[string]string{"plain": "2026-03-02T09:00:00+01:00", "abroad": "2026-03-02T17:00:00+09:00", "logged": "2026-07-01T12:00:00+02:00"}
 	if !maps.Equal(got, want) {
@@ -308,15 +308,49 @@ func TestEachLoopGetsItsSuitesClock(t *testing.T) {
 	}
 }
 
+func TestCasesInMemoryRunStoredOrNot(t *testing.T) {
+	source, model := suites(t, map[string]int{"a": 5}), &spy{}
+	job := newJob(t, source, model, preset("none"))
+	var cases []*dataset.Case
+	for c := range source {
+		cases = append(cases, c)
+	}
+	variant, err := job.With(cases[:3], preset("none"), preset("feedback"))
+	check(t, err)
+	trials, err := variant.Try(t.Context())
+	check(t, err)
+	if len(trials) != 6 || len(model.requests) != 3 || trials[5].Tally.Cost.Replies != 1 {
+		t.Errorf("%d trials took %d requests", len(trials), len(model.requests))
+	}
+	check(t, variant.Create(t.Context(), job.Store))
+	check(t, variant.Do(t.Context()))
+	if run := stored(t, variant); run.ID == job.Run.ID || run.Status != record.Complete || run.Done != 6 {
+		t.Errorf("stored as %+v", run)
+	}
+}
+
+func TestARetryThatIsNotRecordedNamesTheWording(t *testing.T) {
+	turns := []chat.Message{{Role: chat.User, Content: "Book it"}, {Role: chat.User, Content: "Old words"}}
+	pool := &replyPool{turns: 1, reworded: true, exchanges: []exchange{{model: "m", request: loop.FingerprintOf(chat.Request{Messages: turns})}}}
+	for prompt, blamed := range map[string]bool{"Book it": true, "Another prompt": false} {
+		_, err := (&pooledModel{pool: pool, name: "m"}).Chat(t.Context(), chat.Request{
+			Messages: []chat.Message{{Role: chat.User, Content: prompt}, {Role: chat.User, Content: "New words"}},
+		})
+		if err == nil || strings.Contains(err.Error(), "wording has changed") != blamed {
+			t.Errorf("%s: %v", prompt, err)
+		}
+	}
+}
+
 func TestAFolderDoesNotStandInForADefaultSuite(t *testing.T) {
 	bundled, err := OpenSuites(nil)
 	check(t, err)
-	want := ids(t, bundled)
+	want := ids(t, casesOf(bundled))
 	t.Chdir(t.TempDir())
 	check(t, os.Mkdir(dataset.Bundled()[0], 0o755))
 	beside, err := OpenSuites(nil)
 	check(t, err)
-	if got := ids(t, beside); !slices.Equal(got, want) {
+	if got := ids(t, casesOf(beside)); !slices.Equal(got, want) {
 		t.Errorf("got %d cases, want %d", len(got), len(want))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -15,37 +14,6 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/record"
 )
-
-// Cases is a sequence of cases that can be read more than once.
-type Cases = iter.Seq2[*dataset.Case, error]
-
-// OpenSuites opens suites by path or bundled name: all bundled ones if none is named.
-func OpenSuites(refs []string) (Cases, error) {
-	open := dataset.Open
-	if len(refs) == 0 {
-		refs, open = dataset.Bundled(), dataset.OpenBundled
-	}
-	var suites []*dataset.Suite
-	for _, ref := range refs {
-		suite, err := open(ref)
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(suites, func(other *dataset.Suite) bool { return other.Name == suite.Name }); i >= 0 {
-			return nil, fmt.Errorf("%s and %s are both the suite %q: name their folder once, or rename one", refs[i], ref, suite.Name)
-		}
-		suites = append(suites, suite)
-	}
-	return func(yield func(*dataset.Case, error) bool) {
-		for _, suite := range suites {
-			for c, err := range suite.Cases() {
-				if !yield(c, err) {
-					return
-				}
-			}
-		}
-	}, nil
-}
 
 // Sample is the cases that a run selects. It holds none of them in memory.
 type Sample struct {
@@ -120,16 +88,7 @@ func (s *Sample) takes(c *dataset.Case) bool {
 // Shard yields the sample's cases that fall to one shard, counted from 1. A
 // count of 0 yields them all.
 func (s *Sample) Shard(index, count int) Cases {
-	return func(yield func(*dataset.Case, error) bool) {
-		for c, err := range s.source {
-			if err == nil && (!s.takes(c) || count > 0 && shardOf(c, count) != index) {
-				continue
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
-	}
+	return filter(s.source, func(c *dataset.Case) bool { return s.takes(c) && (count == 0 || shardOf(c, count) == index) })
 }
 
 func shardOf(c *dataset.Case, count int) int { return 1 + int(mix(c.Suite, c.ID)%uint64(count)) }

@@ -13,10 +13,18 @@ import (
 	"toolmend/internal/runner/execute"
 )
 
+// Subject is what a trial measures: something that turns a conversation into a
+// transcript. Our loop around a model is one, and the user's own agent another.
+type Subject interface {
+	// Run takes a conversation that ends before the model's turn. If recorded is
+	// not nil, it stands as the first attempt.
+	Run(ctx context.Context, conversation []chat.Message, recorded *chat.Reply) loop.Transcript
+}
+
 // group is the trials of one case, model and repeat, which can share replies.
 type group struct {
-	run *record.Run
-	// live is nil in a replay.
+	job *Job
+	// live is nil with a recording.
 	live     map[string]chat.Model
 	c        *dataset.Case
 	model    chat.ModelConfig
@@ -31,19 +39,22 @@ type group struct {
 // play runs the group's policies in turn. A trial that ctx cuts off is not reported.
 func (g group) play(ctx context.Context, report func(record.Trial)) {
 	g.earlier = slices.DeleteFunc(slices.Clone(g.earlier), func(t record.Trial) bool { return t.Repeat != g.repeat })
-	pool := &replyPool{}
+	conversation, recorded := g.c.Split()
+	pool := &replyPool{turns: len(conversation)}
+	if recording := g.job.Recording; recording != nil {
+		pool.reworded = recording.Run.Wording != g.job.Run.Wording
+	}
 	for _, trial := range g.earlier {
 		pool.learn(trial)
 	}
 	for _, policy := range g.policies {
-		conversation, recorded := g.c.Split()
-		transcript := g.loop(policy, pool).Run(ctx, conversation, recorded)
+		transcript := g.subject(policy, pool).Run(ctx, conversation, recorded)
 		if transcript.Outcome == loop.Error && ctx.Err() != nil {
 			return
 		}
 		trial := record.Trial{
 			TrialKey:   record.TrialKey{Suite: g.c.Suite, Case: g.c.ID, Model: g.model.Name, Policy: policy.Name, Repeat: g.repeat},
-			Extra:      g.repeat > g.run.Repeat,
+			Extra:      g.repeat > g.job.Run.Repeat,
 			FinishedAt: time.Now().UTC(),
 			Transcript: transcript,
 		}
@@ -52,25 +63,28 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 	}
 }
 
+// subject is what the trials of a policy measure.
+func (g group) subject(policy config.Policy, pool *replyPool) Subject {
+	return g.loop(policy, pool)
+}
+
 func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
+	run := &g.job.Run
 	// Every model of the run is connected already, so building cannot fail.
 	l, _ := loop.New(policy, g.model.Name, g.c.Tools, func(name string) (chat.ConfiguredModel, error) {
-		model := g.model
-		if i := slices.IndexFunc(g.run.Helpers, func(m chat.ModelConfig) bool { return m.Name == name }); i >= 0 && name != model.Name {
-			model = g.run.Helpers[i]
-		}
-		model.Options.Seed = trialSeed(g.run.Seed, g.c, g.repeat)
+		model, _ := record.ModelNamed(append([]chat.ModelConfig{g.model}, run.Helpers...), name)
+		model.Options.Seed = trialSeed(run.Seed, g.c, g.repeat)
 		return chat.ConfiguredModel{ModelConfig: model, Model: &pooledModel{pool: pool, name: name, policy: policy.Name, live: g.live[name]}}, nil
 	})
 	timed := *g.c
-	timed.Now = g.run.Clocks[g.c.Suite]
+	timed.Now = run.Clocks[g.c.Suite]
 	l.Clock = timed.Clock()
 	switch {
 	case !g.c.RunThrough:
-	case g.live == nil && g.run.ToolEndpoint != "":
+	case g.job.Recording != nil && run.ToolEndpoint != "":
 		l.Executor = recordedToolsFor(policy.Name, g.earlier)
 	default:
-		l.Executor = execute.New(g.c, execute.Options{Endpoint: g.run.ToolEndpoint})
+		l.Executor = execute.New(g.c, execute.Options{Endpoint: run.ToolEndpoint})
 	}
 	return l
 }

@@ -52,6 +52,8 @@ const (
 // Case is one case of a Night.
 type Case struct {
 	ID, Members string
+	// System and Prompt replace no system prompt and "Half an hour".
+	System, Prompt string
 	// Recorded makes a replay case, whose call has these arguments.
 	Recorded string
 }
@@ -128,6 +130,7 @@ func (n Night) Store(t testing.TB) (*store.Store, store.Run) {
 
 func (n *Night) fillDefaults() {
 	n.ID, n.Repeat, n.Run.Cases = cmp.Or(n.ID, "tonight"), max(n.Repeat, 1), max(n.Run.Cases, len(n.Cases))
+	n.GradingRule = grade.Rule
 	n.StartedAt = time.Date(2026, 3, 2, 1, 0, 0, 0, time.UTC)
 	if n.Models == nil {
 		n.Models = Models("small")
@@ -151,7 +154,10 @@ func (n Night) cases() ([]*dataset.Case, error) {
 		if cases[i], err = dataset.FromBody(Suite, []byte(body), tools); err != nil {
 			return nil, err
 		}
-		cases[i].ID = c.ID
+		cases[i].ID, cases[i].Messages[0].Content = c.ID, cmp.Or(c.Prompt, "Half an hour")
+		if c.System != "" {
+			cases[i].Messages = append([]chat.Message{{Role: chat.System, Content: c.System}}, cases[i].Messages...)
+		}
 		if c.Recorded != "" {
 			call := chat.Call{ID: "1", Name: "book", Arguments: c.Recorded}
 			cases[i].Messages = append(cases[i].Messages, chat.Message{Role: chat.Assistant, Calls: []chat.Call{call}})
@@ -176,8 +182,7 @@ func (n Night) play(ctx context.Context, index int, c *dataset.Case) (trials []r
 				}
 				conversation, recorded := c.Split()
 				trial := record.Trial{TrialKey: key, Extra: repeat > n.Repeat, FinishedAt: n.StartedAt, Transcript: l.Run(ctx, conversation, recorded)}
-				trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
-				trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
+				trial.GradeBy(c)
 				trials = append(trials, trial)
 			}
 		}

@@ -1,0 +1,240 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sync/atomic"
+
+	"toolmend/internal/dataset"
+	"toolmend/internal/loop"
+	"toolmend/internal/metrics"
+	"toolmend/internal/record"
+)
+
+// Indexes of the two sides in a pair.
+const (
+	baseSide = 0
+	nextSide = 1
+)
+
+// join reads some arms of two runs case by case, graded alike.
+type join struct {
+	// sides has a nil base where there is no baseline.
+	sides [2]*Side
+	arms  [2][]Arm
+	kind  record.CaseKind
+
+	// regraded has the cases whose stored grades were set aside.
+	regraded map[CaseID]bool
+	// gradedApart is set once a pruned case has grades that cannot be paired.
+	gradedApart bool
+}
+
+// casePair is one case in two runs. A run that lacks it has a nil row.
+type casePair struct {
+	CaseID
+	rows [2]*record.CaseRow
+	// cases are loaded only where the case was edited or is graded again.
+	cases [2]*dataset.Case
+	// regraded, where set, stand in for the stored trials of all arms.
+	regraded [2][]record.Trial
+}
+
+// counts is nil if the side has no trial of the case in its i-th arm, or if i is -1.
+func (p casePair) counts(side, i int) *metrics.CaseCounts {
+	if p.rows[side] == nil || i < 0 {
+		return nil
+	}
+	return p.rows[side].Arms[i]
+}
+
+func (j *join) withinOneRun() bool {
+	base, next := j.sides[baseSide], j.sides[nextSide]
+	return base != nil && base.Store == next.Store && base.Run.ID == next.Run.ID
+}
+
+// pairs yields the cases of either run, in order.
+func (j *join) pairs(ctx context.Context) iter.Seq2[casePair, error] {
+	base, next := j.sides[baseSide], j.sides[nextSide]
+	return func(yield func(casePair, error) bool) {
+		if j.withinOneRun() {
+			for row, err := range next.cases(ctx, slices.Concat(j.arms[:]...), j.kind) {
+				old := row
+				if err == nil {
+					row.Arms = row.Arms[len(j.arms[baseSide]):]
+				}
+				if !yield(pairOf(&old, &row), err) {
+					return
+				}
+			}
+			return
+		}
+		for pair, err := range mergeCases(base.cases(ctx, j.arms[baseSide], j.kind), next.cases(ctx, j.arms[nextSide], j.kind)) {
+			if err == nil {
+				err = j.gradeAlike(ctx, &pair)
+			}
+			if !yield(pair, err) {
+				return
+			}
+		}
+	}
+}
+
+// trials lists one arm's repeats of a case, and then its extra tries.
+func (j *join) trials(ctx context.Context, pair casePair, side int, arm Arm) ([]record.Trial, error) {
+	if pair.regraded[side] != nil {
+		return ofArm(pair.regraded[side], arm), nil
+	}
+	s := j.sides[side]
+	return s.Store.Repeats(ctx, s.Run.ID, pair.Suite, pair.Case, arm)
+}
+
+func ofArm(trials []record.Trial, arm Arm) []record.Trial {
+	return slices.DeleteFunc(slices.Clone(trials), func(t record.Trial) bool { return t.Model != arm.Model || t.Policy != arm.Policy })
+}
+
+// counted reports whether a trial counts towards the rates.
+func counted(t record.Trial) bool { return !t.Extra && t.Transcript.Outcome != loop.Error }
+
+// pairedTrials lists the repeats of a case that both arms finished.
+func (j *join) pairedTrials(ctx context.Context, pair casePair, base, next Arm) (paired [2][]record.Trial, err error) {
+	olds, err := j.trials(ctx, pair, baseSide, base)
+	if err != nil {
+		return paired, err
+	}
+	news, err := j.trials(ctx, pair, nextSide, next)
+	for _, trial := range news {
+		i, found := slices.BinarySearchFunc(olds, trial.Repeat, func(t record.Trial, repeat int) int { return t.Repeat - repeat })
+		if found && counted(olds[i]) && counted(trial) {
+			paired[baseSide], paired[nextSide] = append(paired[baseSide], olds[i]), append(paired[nextSide], trial)
+		}
+	}
+	return paired, err
+}
+
+// sum adds up the trials that are not extra tries.
+func sum(trials []record.Trial) metrics.CaseCounts {
+	var total metrics.Tally
+	for _, trial := range trials {
+		if !trial.Extra {
+			total.Add(trial.Tally)
+		}
+	}
+	return total.Counts()
+}
+
+// addTo pairs the repeats that both sides finished. With unequal numbers of
+// them the sides of a case could not be swapped, and the test would not be exact.
+func (j *join) addTo(ctx context.Context, p *pairing, pair casePair, base, next *metrics.CaseCounts) error {
+	if base == nil || next == nil || base.Errors == base.Trials || next.Errors == next.Trials {
+		return nil
+	}
+	before, after := *base, *next
+	if base.Errors+next.Errors > 0 || base.Trials != next.Trials {
+		trials, err := j.pairedTrials(ctx, pair, p.Base, p.New)
+		if err != nil || trials[nextSide] == nil {
+			return err
+		}
+		before, after = sum(trials[baseSide]), sum(trials[nextSide])
+	}
+	dropOneSidedRates(&before, &after)
+	p.add(pair.CaseID, &before, &after)
+	return nil
+}
+
+// dropOneSidedRates leaves out a rate that an edit of the case took from one side,
+// such as right once it gains an expectation: that is no change in the model.
+func dropOneSidedRates(before, after *metrics.CaseCounts) {
+	if (before.Right.N == 0) != (after.Right.N == 0) {
+		before.Ungraded, after.Ungraded = 0, 0
+	}
+	for _, counts := range [][2]*metrics.Count{{&before.Right, &after.Right}, {&before.Invented, &after.Invented}, {&before.Missed, &after.Missed}} {
+		if counts[0].N == 0 || counts[1].N == 0 {
+			*counts[0], *counts[1] = metrics.Count{}, metrics.Count{}
+		}
+	}
+}
+
+func idOf(row *record.CaseRow) CaseID { return CaseID{row.Suite, row.Case} }
+
+func pairOf(base, next *record.CaseRow) casePair {
+	return casePair{CaseID: idOf(cmp.Or(next, base)), rows: [2]*record.CaseRow{base, next}}
+}
+
+// cases yields nothing for a nil Side.
+func (s *Side) cases(ctx context.Context, arms []Arm, kind record.CaseKind) iter.Seq2[record.CaseRow, error] {
+	return func(yield func(record.CaseRow, error) bool) {
+		if s == nil {
+			return
+		}
+		for row, err := range s.Store.CaseRows(ctx, s.Run.ID, arms) {
+			if (err != nil || kind.Covers(row.Replay)) && !yield(row, err) {
+				return
+			}
+		}
+	}
+}
+
+// mergeCases takes two sequences that are in order of suite and case.
+func mergeCases(base, next iter.Seq2[record.CaseRow, error]) iter.Seq2[casePair, error] {
+	return func(yield func(casePair, error) bool) {
+		olds, news := readAhead(base), readAhead(next)
+		defer olds.stop()
+		defer news.stop()
+		for old, now := <-olds.rows, <-news.rows; ; {
+			if old == nil && olds.err != nil {
+				yield(casePair{}, olds.err)
+				return
+			} else if now == nil && news.err != nil {
+				yield(casePair{}, news.err)
+				return
+			}
+			var pair casePair
+			switch {
+			case old == nil && now == nil:
+				return
+			case now == nil || old != nil && idOf(old).compare(idOf(now)) < 0:
+				pair, old = pairOf(old, nil), <-olds.rows
+			case old == nil || idOf(old) != idOf(now):
+				pair, now = pairOf(nil, now), <-news.rows
+			default:
+				pair, old, now = pairOf(old, now), <-olds.rows, <-news.rows
+			}
+			if !yield(pair, nil) {
+				return
+			}
+		}
+	}
+}
+
+// feed reads a run in the background, so that two are read at once.
+type feed struct {
+	rows chan *record.CaseRow
+	// err may be read once rows is closed.
+	err     error
+	stopped atomic.Bool
+}
+
+func readAhead(cases iter.Seq2[record.CaseRow, error]) *feed {
+	f := &feed{rows: make(chan *record.CaseRow, 128)}
+	go func() {
+		defer close(f.rows)
+		for row, err := range cases {
+			if f.err = err; err != nil || f.stopped.Load() {
+				return
+			}
+			f.rows <- &row
+		}
+	}()
+	return f
+}
+
+// stop returns when the store is no longer in use.
+func (f *feed) stop() {
+	f.stopped.Store(true)
+	for open := true; open; {
+		_, open = <-f.rows
+	}
+}
