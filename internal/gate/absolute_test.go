@@ -86,6 +86,7 @@ func TestLimits(t *testing.T) {
 		{config.Limit{Rate: metrics.Fallback, Policy: "feedback", Max: new(0.0)}, Fail, "at most 0%"},
 		{config.Limit{Rate: metrics.Validity, Tool: "book", Min: new(0.9)}, Fail, "validity of book for weak"},
 		{config.Limit{Rate: metrics.Validity, Tool: "book", Field: "minutes", Min: new(0.9)}, Fail, "book.minutes"},
+		{config.Limit{Rate: metrics.Right, Tool: "book", Min: new(0.8)}, Fail, `"right of book for weak under feedback at least 80%" is broken, at 75.0% (30/40)`},
 		{config.Limit{Rate: metrics.Correction, Model: "strong", Min: new(0.9)}, Pass, ""},
 		{config.Limit{Rate: metrics.Right, Model: "stronk", Min: new(0.1)}, Inconclusive, "no such model"},
 		{config.Limit{Rate: metrics.Right, Policy: "best", Min: new(0.1)}, Inconclusive, "no such model and policy"},
@@ -96,6 +97,19 @@ func TestLimits(t *testing.T) {
 		v, err := Judge(t.Context(), nil, side, config.Gate{Limits: []config.Limit{c.limit}}, Options{})
 		if err != nil || v.Status != c.status || !strings.Contains(v.Summary, c.says) {
 			t.Errorf("%s: got %s: %s (%v)", c.limit, v.Status, v.Summary, err)
+		}
+	}
+}
+
+func TestALimitOnTheRightRateOfAField(t *testing.T) {
+	limits := config.Gate{Limits: []config.Limit{{Rate: metrics.Right, Tool: "book", Field: "minutes", Min: new(0.9)}}}
+	for want, run := range map[string]gt.Night{
+		"holds, at 100.0% (30/30)":    night(10, gt.Silent, gt.Right),
+		"is broken, at 75.0% (30/40)": night(10, gt.Wrong, gt.Right),
+		"is broken, at 0.0% (0/40)":   night(40, gt.Silent, ""),
+	} {
+		if got := judged(t, nil, run, limits, Options{}).Limits[0].String(); !strings.HasSuffix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -36,36 +36,24 @@ func checkLimits(limits []config.Limit, results []metrics.Result) []LimitCheck {
 
 func applyLimit(l config.Limit, r metrics.Result) LimitCheck {
 	l.Model, l.Policy = r.Model, r.Policy
-	headline, missing := limitedRates(l, r)
-	check := LimitCheck{Limit: l, Status: Pass, Value: l.Rate.InHeadline(headline)}
+	check := LimitCheck{Limit: l, Status: Pass, Value: l.Rate.InResult(&r, l.Tool, l.Field)}
+	if toolRight := metrics.Right.InResult(&r, l.Tool, ""); check.Value == nil && l.Rate == metrics.Right && toolRight != nil && toolRight.K == 0 {
+		// No field is judged if no call gets through to its tool, which must not pass for a typo.
+		check.Value = toolRight
+	}
 	switch value := check.Value.Value(); {
-	case missing != "":
-		check.Status, check.Reason = Inconclusive, missing
-	case check.Value == nil && l.Rate == metrics.Correction && headline.Fallback != nil:
+	case check.Value != nil:
+		if l.Min != nil && value < *l.Min || l.Max != nil && value > *l.Max {
+			check.Status = Fail
+		}
+	case l.Rate == metrics.Correction && metrics.Fallback.InResult(&r, l.Tool, l.Field) != nil:
 		check.Reason = "no call needed correcting"
-	case check.Value == nil:
+	case l.Tool != "" && !slices.ContainsFunc(r.Tools, func(t metrics.ToolResult) bool { return t.Tool == l.Tool }):
+		check.Status, check.Reason = Inconclusive, "no such tool was called or expected"
+	case l.Field != "" && !slices.ContainsFunc(r.Fields, func(f metrics.FieldResult) bool { return f.Tool == l.Tool && f.Field == l.Field }):
+		check.Status, check.Reason = Inconclusive, "no such field was sent or expected"
+	default:
 		check.Status, check.Reason = Inconclusive, "nothing counted towards that rate"
-	case l.Min != nil && value < *l.Min, l.Max != nil && value > *l.Max:
-		check.Status = Fail
 	}
 	return check
-}
-
-// limitedRates finds the rates that the limit is about, or says what is missing.
-func limitedRates(l config.Limit, r metrics.Result) (_ metrics.Headline, missing string) {
-	if l.Tool == "" {
-		return r.Headline, ""
-	}
-	tool := slices.IndexFunc(r.Tools, func(t metrics.ToolResult) bool { return t.Tool == l.Tool })
-	field := slices.IndexFunc(r.Fields, func(f metrics.FieldResult) bool { return f.Tool == l.Tool && f.Field == l.Field })
-	switch {
-	case tool < 0:
-		return metrics.Headline{}, "no such tool was called"
-	case l.Field == "":
-		return metrics.Headline{CallRates: r.Tools[tool].CallRates}, ""
-	case field < 0:
-		return metrics.Headline{}, "no such field was sent"
-	default:
-		return metrics.Headline{CallRates: r.Fields[field].CallRates}, ""
-	}
 }

@@ -44,7 +44,7 @@ func (j *join) gradeAlike(ctx context.Context, pair *casePair) (err error) {
 		if regraded[side], err = s.Store.CaseTrials(ctx, s.Run.ID, pair.Suite, pair.Case, ""); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(regraded[side], record.Trial.Pruned) {
+		if slices.ContainsFunc(regraded[side], pruned) {
 			otherRule := base != nil && j.sides[baseSide].Run.GradingRule != j.sides[nextSide].Run.GradingRule
 			j.gradedApart = j.gradedApart || relabeled || otherRule && gradeBy[baseSide].Expectation() != nil
 			return nil
@@ -80,7 +80,7 @@ func (j *join) replaceGrades(pair *casePair, side int, trials []record.Trial, c 
 func (j *join) transcripts(ctx context.Context, id CaseID, side int, arm Arm) ([]record.Trial, error) {
 	s := j.sides[side]
 	trials, err := s.Store.CaseTrials(ctx, s.Run.ID, id.Suite, id.Case, arm.Model)
-	if trials = ofArm(trials, arm); err != nil || !j.regraded[id] || slices.ContainsFunc(trials, record.Trial.Pruned) {
+	if trials = ofArm(trials, arm); err != nil || !j.regraded[id] || slices.ContainsFunc(trials, pruned) {
 		return trials, err
 	}
 	own, err := s.storedCase(ctx, id)
@@ -101,3 +101,5 @@ func (j *join) transcripts(ctx context.Context, id CaseID, side int, arm Arm) ([
 func (s *Side) storedCase(ctx context.Context, id CaseID) (*dataset.Case, error) {
 	return s.Store.Case(ctx, s.Run.ID, id.Suite, id.Case)
 }
+
+func pruned(t record.Trial) bool { return t.Pruned() }

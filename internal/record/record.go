@@ -115,11 +115,6 @@ type Trial struct {
 	Tally      metrics.Tally   `json:"tally"`
 }
 
-// Pruned reports whether the trial's transcript was dropped, so that it cannot be graded again.
-func (t Trial) Pruned() bool {
-	return len(t.Transcript.Steps) == 0 && t.Transcript.Outcome != loop.Error
-}
-
 // GradeBy sets everything in the trial that follows from its transcript and its case.
 func (t *Trial) GradeBy(c *dataset.Case) {
 	t.Grade, t.Reason = grade.Trial(c, t.Transcript)
