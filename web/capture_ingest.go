@@ -13,7 +13,10 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"google.golang.org/protobuf/encoding/protowire"
+	tracepb "go.opentelemetry.io/proto/slim/otlp/collector/trace/v1"
+	statuspb "google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/production/logs"
@@ -121,37 +124,26 @@ func (s *site) receiveTraces(c echo.Context) error {
 	receipt, err := s.ingest(c, read)
 	if err != nil {
 		status, message := explain(err)
-		// google.rpc.Status, whose message is field 2.
-		return otlpAnswer(c, mediaType, status, appendField(nil, 2, []byte(strings.ToValidUTF8(message, "?"))), struct {
-			Message string `json:"message"`
-		}{message})
+		return otlpAnswer(c, mediaType, status, &statuspb.Status{Message: strings.ToValidUTF8(message, "?")})
 	}
-	rejected := receipt.Unchecked + receipt.Skipped[logs.Damaged] + receipt.Skipped[logs.BadSchemas]
-	if rejected == 0 {
-		return otlpAnswer(c, mediaType, http.StatusOK, nil, struct{}{})
+	answer := &tracepb.ExportTraceServiceResponse{}
+	if rejected := receipt.Unchecked + receipt.Skipped[logs.Damaged] + receipt.Skipped[logs.BadSchemas]; rejected > 0 {
+		message := strings.ToValidUTF8(append(receipt.Faults, noSchemas)[0], "?")
+		// Most exporters keep a partial success to themselves.
+		s.Log.Warn("spans were rejected", "count", rejected, "first", message)
+		answer.PartialSuccess = &tracepb.ExportTracePartialSuccess{RejectedSpans: int64(rejected), ErrorMessage: message}
 	}
-	message := strings.ToValidUTF8(append(receipt.Faults, noSchemas)[0], "?")
-	// Most exporters keep a partial success to themselves.
-	s.Log.Warn("spans were rejected", "count", rejected, "first", message)
-	var answer struct {
-		PartialSuccess struct {
-			RejectedSpans int    `json:"rejectedSpans,string"`
-			ErrorMessage  string `json:"errorMessage"`
-		} `json:"partialSuccess"`
-	}
-	answer.PartialSuccess.RejectedSpans, answer.PartialSuccess.ErrorMessage = rejected, message
-	partial := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(rejected))
-	return otlpAnswer(c, mediaType, http.StatusOK, appendField(nil, 1, appendField(partial, 2, []byte(message))), answer)
+	return otlpAnswer(c, mediaType, http.StatusOK, answer)
 }
 
-// appendField writes protobuf by hand: the generated types of these two small messages come with all of gRPC.
-func appendField(message []byte, number protowire.Number, value []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), value)
-}
-
-func otlpAnswer(c echo.Context, mediaType string, status int, asProtobuf []byte, asJSON any) error {
+func otlpAnswer(c echo.Context, mediaType string, status int, answer proto.Message) error {
+	marshal := protojson.Marshal
 	if mediaType == protobufType {
-		return c.Blob(status, protobufType, asProtobuf)
+		marshal = proto.Marshal
 	}
-	return c.JSON(status, asJSON)
+	body, err := marshal(answer)
+	if err != nil {
+		return err
+	}
+	return c.Blob(status, mediaType, body)
 }

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	tracepb "go.opentelemetry.io/proto/slim/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 	"toolmend/web/guard"
@@ -75,10 +75,19 @@ func (s *captureSite) example(name string) string {
 
 func (s *captureSite) wantOneHealedStep() {
 	s.Helper()
-	const path = "models.0.[steps,first_attempt_validity.k,correction_success.k,fallback.k,fields.1.field,fields.1.correction_success.k]"
-	if got := gjson.Get(s.do(200, "GET", "/api/v1/production", ""), path).Raw; got != `[1,0,1,0,"minutes",1]` {
+	const paths = "steps first_attempt_validity.k correction_success.k fallback.k fields.1.field fields.1.correction_success.k"
+	if got := valuesAt(valuesAt(s.do(200, "GET", "/api/v1/production", ""), "models.0"), paths); got != "1 0 1 0 minutes 1" {
 		s.Errorf("rates = %s", got)
 	}
+}
+
+// valuesAt lists what a JSON text holds at some dotted paths.
+func valuesAt(text, paths string) string {
+	var values []string
+	for path := range strings.FieldsSeq(paths) {
+		values = append(values, jsonval.Raw(text).Get(strings.Split(path, ".")...).Verbatim())
+	}
+	return strings.Join(values, " ")
 }
 
 func gzipped(text string) string {
@@ -93,7 +102,7 @@ func TestTracesArriveInEitherEncodingAndCountOnce(t *testing.T) {
 	for _, mediaType := range []string{"application/json; charset=utf-8", protobufType} {
 		s := newCaptureSite(t)
 		for batch := range strings.Lines(s.example("otlp-genai.jsonl")) {
-			want := "{}\n"
+			want := "{}"
 			if mediaType == protobufType {
 				var traces tracepb.TracesData
 				if err := protojson.Unmarshal([]byte(batch), &traces); err != nil {
@@ -121,11 +130,11 @@ func TestTracesThatCannotBeTaken(t *testing.T) {
 	s.do(400, "POST", "/v1/traces", batch, append(asJSON, "Content-Encoding", "gzip")...)
 	s.do(400, "POST", "/v1/traces", batch, "Content-Type", protobufType)
 	s.do(413, "POST", "/v1/traces", gzipped(batch+strings.Repeat(" ", maxBatch)), append(asJSON, "Content-Encoding", "gzip")...)
-	if answer := s.do(400, "POST", "/v1/traces", batch[:200], asJSON...); !gjson.Get(answer, "message").Exists() {
+	if answer := s.do(400, "POST", "/v1/traces", batch[:200], asJSON...); valuesAt(answer, "message") == "" {
 		t.Errorf("answer = %s", answer)
 	}
 	answer := s.do(200, "POST", "/v1/traces", strings.Replace(batch, "gen_ai.tool.definitions", "other", 1), asJSON...)
-	if gjson.Get(answer, "partialSuccess.rejectedSpans").Int() != 1 || !strings.Contains(answer, "--tools") {
+	if valuesAt(answer, "partialSuccess.rejectedSpans") != "1" || !strings.Contains(answer, "--tools") {
 		t.Errorf("answer = %s", answer)
 	}
 	if got := s.do(200, "GET", "/api/v1/production", ""); got != `{"models":[]}`+"\n" {
@@ -138,7 +147,7 @@ func TestTracesThatCannotBeTaken(t *testing.T) {
 func TestCapturedLinesAreAccountedFor(t *testing.T) {
 	s := newCaptureSite(t)
 	answer := s.do(200, "POST", "/api/v1/captures", s.example("openai.jsonl")+"{broken\n"+s.example("openai.jsonl"))
-	if got := gjson.Get(answer, "[records,failed,valid,duplicates,skipped.damaged]").Raw; got != "[5,1,1,2,1]" || !strings.Contains(answer, "body:3") {
+	if got := valuesAt(answer, "records failed valid duplicates skipped.damaged"); got != "5 1 1 2 1" || !strings.Contains(answer, "body:3") {
 		t.Errorf("answer = %s", answer)
 	}
 	s.wantOneHealedStep()
@@ -163,7 +172,7 @@ func TestCapturedLinesAreAccountedFor(t *testing.T) {
 func TestInboxForms(t *testing.T) {
 	s := newCaptureSite(t)
 	s.do(200, "POST", "/api/v1/captures", strings.ReplaceAll(s.example("openai.jsonl"), "Half", "<script>Half"))
-	id := gjson.Get(s.do(200, "GET", "/api/v1/inbox", ""), "groups.0.id").Str
+	id := valuesAt(s.do(200, "GET", "/api/v1/inbox", ""), "groups.0.id")
 	post := func(status int, action string, pairs ...string) string {
 		t.Helper()
 		return s.do(status, "POST", "/inbox/"+action, url.Values(params{}.with("id", id).with(pairs...)).Encode(), "Content-Type", "application/x-www-form-urlencoded")

@@ -20,25 +20,29 @@ import (
 	"toolmend/internal/dataset/generate"
 	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
+	"toolmend/internal/program"
 	"toolmend/internal/text/textfile"
 )
 
 // maxImportWarnings keeps a wholly damaged log from flooding the terminal.
 const maxImportWarnings = 100
 
+// importMemory is about twice what an import keeps alive at most.
+const importMemory = 110 << 20
+
 type importFlags struct {
-	out, tools, config, answers, results string
-	patterns                             []string
-	all, noRedact, json                  bool
-	maxPerGroup                          int
+	out, as, tools, config, answers, results string
+	patterns                                 []string
+	all, noRedact, json                      bool
+	maxPerGroup                              int
 }
 
 func newImportCommand() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
 		Use:   "import FILE... --out CASES.jsonl",
-		Short: "Turn the failed calls in logs and traces into replay cases",
-		Long: "Turn the failed calls in logs and traces into replay cases, redacted, and add them to a file.\n\n" +
+		Short: "Turn the failed calls in logs and traces into cases",
+		Long: "Turn the failed calls in logs and traces into cases, redacted, and add them to a file.\n\n" +
 			"Formats are recognised by their shape: OpenAI and Ollama request/response logs, message lists,\n" +
 			"LangChain and LangGraph messages, OTLP traces in JSON or protobuf, Langfuse exports, and BFCL.\n" +
 			"FILE may end in .gz, and - is standard input. Importing a log again adds nothing.",
@@ -50,11 +54,12 @@ func newImportCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "`file` of cases to add to")
 	flags.StringVar(&f.tools, "tools", "", "`file` of tool schemas, for logs that carry none")
+	flags.StringVar(&f.as, "as", "replay", "`kind` of case: replay, which starts from the logged reply, or prompt, which the model answers afresh")
 	flags.BoolVar(&f.all, "all", false, "import every reply that has calls, not only the failures")
 	flags.IntVar(&f.maxPerGroup, "max-per-group", 10, "most cases of one kind of failure in the file; 0, or --all without this flag, sets no cap")
 	flags.StringArrayVar(&f.patterns, "redact", nil, "also redact what this `regexp` matches (repeatable)")
-	flags.BoolVar(&f.noRedact, "no-redact", false, "keep emails, phone and card numbers, and keys as they are")
-	flags.StringVar(&f.config, "config", "", "configuration `file` with patterns to redact (default toolmend.yaml, if there is one)")
+	flags.BoolVar(&f.noRedact, "no-redact", false, "keep personal data and secrets as they are")
+	flags.StringVar(&f.config, "config", "", "configuration `file` with patterns to redact and the users' time zone (default toolmend.yaml, if there is one)")
 	flags.StringVar(&f.answers, "answers", "", "BFCL's answers: a `file` or a folder")
 	flags.StringVar(&f.results, "results", "", "a model's recorded BFCL results: a `file` or a folder")
 	flags.BoolVar(&f.json, "json", false, "write the summary as JSON")
@@ -81,6 +86,7 @@ func (f *importFlags) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
+	program.LimitHeap(importMemory)
 	_, statErr := os.Stat(f.out)
 	added, err := dataset.AppendAll(f.out, importer.Cases(readLogs(cmd, files)))
 	if err != nil {
@@ -102,6 +108,12 @@ func (f *importFlags) check(files []string) error {
 	if f.out == "" {
 		return errors.New("name the file to add the cases to, such as --out failures.jsonl")
 	}
+	if f.as != "replay" && f.as != "prompt" {
+		return fmt.Errorf("--as is replay or prompt, not %.40q", f.as)
+	}
+	if f.as == "prompt" && f.results != "" {
+		return errors.New("BFCL's results are replays: leave out --results to import its questions as prompts")
+	}
 	if f.maxPerGroup < 0 {
 		return errors.New("--max-per-group cannot be negative")
 	}
@@ -121,11 +133,12 @@ func (f *importFlags) check(files []string) error {
 }
 
 func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*logs.Importer, error) {
-	options := logs.ImportOptions{All: f.all, MaxPerGroup: f.maxPerGroup, Warn: warnOf}
+	options := logs.ImportOptions{All: f.all, AsPrompt: f.as == "prompt", MaxPerGroup: f.maxPerGroup, Warn: warnOf}
 	if f.all && !cmd.Flags().Changed("max-per-group") {
 		options.MaxPerGroup = 0
 	}
 	settings, err := config.Load(f.config)
+	options.Zone = settings.Zone()
 	if err == nil && !f.noRedact {
 		options.Redact, err = redact.New(slices.Concat(settings.Redact, f.patterns)...)
 	}

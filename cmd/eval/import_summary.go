@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
 	"toolmend/internal/production/logs"
 	"toolmend/internal/text/terminal"
 )
@@ -51,12 +51,13 @@ func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 	replies.add(s.Unchecked, "skipped (no tool schemas)")
 	replies.add(s.Duplicates, "duplicate")
 	replies.write(w, "Replies", s.Replies+s.Duplicates)
-	calls.add(s.Calls-s.InvalidCalls, "valid")
+	calls.add(s.Calls-s.InvalidCalls-s.DoubtedCalls, "valid")
+	calls.add(s.DoubtedCalls, "valid but doubted")
 	calls.add(s.InvalidCalls, "invalid")
 	calls.write(w, "Calls", s.Calls)
 	total := 0
-	for _, outcome := range loop.Outcomes {
-		steps.add(s.Steps[outcome], string(outcome))
+	for _, outcome := range capture.Outcomes {
+		steps.add(s.Steps[outcome], strings.Replace(string(outcome), string(capture.NoRetrySeen), "no retry seen", 1))
 		total += s.Steps[outcome]
 	}
 	steps.write(w, "Steps", total)
@@ -72,8 +73,11 @@ func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 	if more := len(s.Groups) - shownGroups; more > 0 {
 		fmt.Fprintf(table, "and %d more; --json lists them all\n", more)
 	}
+	if s.DoubtedCalls > 0 && f.as != "prompt" {
+		fmt.Fprintln(table, "\nA doubted call has a value that the user did not say: --as prompt makes cases of those too.")
+	}
 	if s.Cases.Added > 0 && !f.noRedact {
-		fmt.Fprintln(table, "\nRedaction does not catch names or street addresses: read the cases before you commit them.")
+		fmt.Fprintln(table, "\nRedaction misses a name or an address that stands only in free text: read the cases before you commit them.")
 	}
 	return table.Flush()
 }

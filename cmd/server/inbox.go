@@ -38,7 +38,10 @@ func (f *inboxFlags) open(ctx context.Context, env environment) (*inbox.Inbox, e
 	if f.days < 0 || f.days > maxDays || f.count < 0 {
 		return nil, errors.New("--keep-capture-days must be from 0 to 36500, and --keep-captures cannot be negative")
 	}
-	options := inbox.Options{Tools: env.ToolsFile, Declared: env.Tools, NoRedact: f.noRedact, Keep: store.Retention{Age: time.Duration(f.days) * day, Count: f.count}}
+	options := inbox.Options{
+		Tools: env.ToolsFile, Declared: env.Tools, Zone: env.Config.Zone(),
+		NoRedact: f.noRedact, Keep: store.Retention{Age: time.Duration(f.days) * day, Count: f.count},
+	}
 	var err error
 	if options.Redact, err = redact.New(slices.Concat(env.Config.Redact, f.patterns)...); err != nil {
 		return nil, err

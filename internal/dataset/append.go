@@ -11,9 +11,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
@@ -21,20 +21,15 @@ import (
 
 // Append adds cases to a JSON Lines file, which it creates if need be. It
 // skips a case whose id is already in the file or in the rest of its suite.
-// Either all the others are added or none is. The bytes that are there stay,
-// and other callers, in any process, wait their turn.
+// Either all the others are added or none is, even if the process is killed.
+// The bytes that are there stay, and other callers, in any process, wait their turn.
 func Append(path string, cases ...*Case) (added int, err error) {
 	return AppendAll(path, listed(cases))
 }
 
 // AppendAll is Append for a stream of any length. An error in it adds nothing.
 func AppendAll(path string, cases iter.Seq2[*Case, error]) (added int, err error) {
-	return appendCases(path, cases, func() (*lockedfile.File, error) {
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return nil, err
-		}
-		return lockedfile.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
-	})
+	return appendCases(path, cases, func() (os.FileInfo, error) { return create(path, os.MkdirAll, os.OpenFile) })
 }
 
 // CheckAppend says, before costly work, why nothing could be added to a file that is there.
@@ -52,20 +47,16 @@ func AppendIn(folder, name string, cases ...*Case) (added int, err error) {
 	if !filepath.IsLocal(name) || !isCaseFile(filepath.Base(name)) {
 		return 0, fmt.Errorf("%.100q is not the name of a .jsonl file inside the folder of suites", name)
 	}
-	path := filepath.Join(folder, name)
-	return appendCases(path, listed(cases), func() (*lockedfile.File, error) {
-		confined, err := createIn(folder, name)
+	return appendCases(filepath.Join(folder, name), listed(cases), func() (os.FileInfo, error) {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, err
+		}
+		root, err := os.OpenRoot(folder)
 		if err != nil {
 			return nil, err
 		}
-		file, err := lockedfile.OpenFile(path, os.O_RDWR, 0)
-		if err != nil {
-			return nil, err
-		}
-		if locked, err := file.Stat(); err != nil || !os.SameFile(confined, locked) {
-			return nil, errors.Join(fmt.Errorf("%s was replaced while it was being opened", path), file.Close())
-		}
-		return file, nil
+		defer root.Close()
+		return create(name, root.MkdirAll, root.OpenFile)
 	})
 }
 
@@ -79,19 +70,12 @@ func listed(cases []*Case) iter.Seq2[*Case, error] {
 	}
 }
 
-func createIn(folder, name string) (os.FileInfo, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+// create makes sure that a file is there, and says which it is.
+func create(path string, mkdirAll func(string, os.FileMode) error, open func(string, int, os.FileMode) (*os.File, error)) (os.FileInfo, error) {
+	if err := mkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return nil, err
-	}
-	file, err := root.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666)
+	file, err := open(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -99,29 +83,63 @@ func createIn(folder, name string) (os.FileInfo, error) {
 	return file.Stat()
 }
 
+// lock locks the file that find names. Whoever held the lock before may have replaced it.
+func lock(path string, find func() (os.FileInfo, error)) (*lockedfile.File, error) {
+	if _, err := find(); err != nil {
+		return nil, err
+	}
+	for {
+		file, err := lockedfile.OpenFile(path, os.O_RDWR, 0)
+		if err != nil {
+			return nil, err
+		}
+		locked, statErr := file.Stat()
+		current, err := find()
+		if err = cmp.Or(err, statErr); err == nil && os.SameFile(locked, current) {
+			return file, nil
+		}
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+	}
+}
+
 // appendCases gathers the new lines in a scratch file first, so that the user's
-// file is neither locked nor half written while a slow stream is read.
-func appendCases(path string, cases iter.Seq2[*Case, error], lock func() (*lockedfile.File, error)) (added int, err error) {
+// file is not locked while a slow stream is read. It then replaces that file
+// with a longer copy: a kill can cut even a single write short.
+func appendCases(path string, cases iter.Seq2[*Case, error], find func() (os.FileInfo, error)) (added int, err error) {
 	spool, err := os.CreateTemp("", "toolmend-cases-")
 	if err != nil {
 		return 0, err
 	}
-	defer os.Remove(spool.Name())
+	// Without a name it cannot be left behind. Windows removes only a closed file.
+	if os.Remove(spool.Name()) != nil {
+		defer os.Remove(spool.Name())
+	}
 	defer spool.Close()
 	if err := encodeCases(spool, path, cases); err != nil {
 		return 0, err
 	}
-	file, err := lock()
+	file, err := lock(path, find)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
+	longer, err := textfile.Replace(path)
 	if err != nil {
 		return 0, err
 	}
-	if added, err = copyNewLines(file.File, size, io.NewSectionReader(spool, 0, math.MaxInt64)); err != nil {
-		return 0, errors.Join(fmt.Errorf("nothing was added: %w", err), file.Truncate(size))
+	defer longer.Discard()
+	added, err = copyWithNewLines(longer.File, file.File, io.NewSectionReader(spool, 0, math.MaxInt64))
+	if err == nil && added > 0 {
+		if runtime.GOOS == "windows" {
+			// An open file cannot be replaced there.
+			file.Close()
+		}
+		err = longer.Commit()
+	}
+	if err != nil {
+		return 0, fmt.Errorf("nothing was added: %w", err)
 	}
 	return added, nil
 }
@@ -152,7 +170,11 @@ func encodeCases(w io.Writer, path string, cases iter.Seq2[*Case, error]) error 
 	return out.Flush()
 }
 
-func copyNewLines(file *os.File, size int64, lines io.Reader) (added int, err error) {
+func copyWithNewLines(to io.Writer, file *os.File, lines io.Reader) (added int, err error) {
+	size, err := io.Copy(to, file)
+	if err != nil {
+		return 0, err
+	}
 	before, lineEnd, err := continuation(file, size)
 	if err != nil {
 		return 0, &textfile.Error{File: file.Name(), Err: err}
@@ -161,7 +183,7 @@ func copyNewLines(file *os.File, size int64, lines io.Reader) (added int, err er
 	if err != nil {
 		return 0, err
 	}
-	out := bufio.NewWriterSize(file, 1<<20)
+	out := bufio.NewWriterSize(to, 1<<20)
 	err = eachID(textfile.Records(lines, "new cases"), "new cases", func(id string, line []byte) {
 		if _, known := taken.add(id, place{}); !known {
 			// Flush reports a failure to write.
@@ -172,7 +194,7 @@ func copyNewLines(file *os.File, size int64, lines io.Reader) (added int, err er
 	if err != nil {
 		return 0, err
 	}
-	return added, errors.Join(out.Flush(), file.Sync())
+	return added, out.Flush()
 }
 
 // continuation says what must come before a new line of the file, and what ends one.
@@ -235,7 +257,7 @@ func eachID(records iter.Seq2[textfile.Record, error], path string, visit func(i
 			return err
 		}
 		var id caseID
-		if textfile.Unmarshal([]byte(gjson.GetBytes(record.JSON, "id").Raw), &id) != nil || id == "" {
+		if textfile.Unmarshal(jsonval.Raw(record.JSON).Get("id"), &id) != nil || id == "" {
 			return record.Locate(path, errors.New(`this is not a case: it has no "id"`))
 		}
 		visit(string(id), record.JSON)

@@ -1,13 +1,16 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"toolmend/internal/chat"
 )
@@ -106,5 +109,58 @@ func TestAppendInStaysInItsFolder(t *testing.T) {
 	}
 	if added, err := AppendIn(dir, "inner/new.jsonl", c); added != 1 || err != nil || mustLoad(t, filepath.Join(dir, "inner"))[0].Tools.Hash() != c.Tools.Hash() {
 		t.Errorf("got %d, %v", added, err)
+	}
+}
+
+func TestAppendFollowsALinkAndKeepsTheMode(t *testing.T) {
+	dir := folder(t, "suite.yaml", courtYAML, "real.txt", "")
+	target, link := filepath.Join(dir, "real.txt"), filepath.Join(dir, "cases.jsonl")
+	if err := errors.Join(os.Chmod(target, 0o640), os.Symlink(target, link)); err != nil {
+		t.Skip(err)
+	}
+	_, err := Append(link, prompt("a"))
+	if info, _ := os.Stat(target); err != nil || info.Mode().Perm() != 0o640 || !strings.Contains(contents(t, target), `"id":"a"`) {
+		t.Errorf("got %v and %q, %v", info.Mode(), contents(t, target), err)
+	}
+}
+
+// The test runs itself as the process that appends, and kills it once it has written so many bytes.
+func TestAKilledAppendLeavesWholeLinesAndNoOtherFile(t *testing.T) {
+	const count, lineSize, variable = 100, 20_000, "TOOLMEND_TEST_APPEND_TO"
+	if path := os.Getenv(variable); path != "" {
+		cases := make([]*Case, count)
+		for i := range cases {
+			cases[i] = prompt(fmt.Sprint(i))
+			cases[i].Note = strings.Repeat("x", lineSize)
+		}
+		if _, err := Append(path, cases...); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	if _, err := os.Stat("/proc/self/io"); err != nil {
+		t.Skip("there is no /proc to tell how much a process has written")
+	}
+	// The first half of what it writes is the scratch file.
+	for _, killAt := range []int{count * lineSize / 2, count * lineSize * 5 / 4} {
+		dir, scratch := folder(t, "suite.yaml", courtYAML, "cases.jsonl", `{"id":"old",`+hello+"}\n"), t.TempDir()
+		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), variable+"="+filepath.Join(dir, "cases.jsonl"), "TMPDIR="+scratch)
+		if err := child.Start(); err != nil {
+			t.Fatal(err)
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- child.Wait() }()
+		for read, written := 0, 0; written < killAt && len(ended) == 0; time.Sleep(100 * time.Microsecond) {
+			counters, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", child.Process.Pid))
+			_, _ = fmt.Sscanf(string(counters), "rchar: %d\nwchar: %d", &read, &written)
+		}
+		_ = child.Process.Kill()
+		<-ended
+		inFolder, _ := os.ReadDir(dir)
+		inScratch, _ := os.ReadDir(scratch)
+		if loaded := len(mustLoad(t, dir)); loaded != 1 && loaded != count+1 || len(inFolder) != 2 || len(inScratch) != 0 {
+			t.Errorf("killed after %d bytes: %d cases, and the files %v and %v", killAt, loaded, inFolder, inScratch)
+		}
 	}
 }

@@ -12,3 +12,10 @@ func RelaxGC() {
 		debug.SetGCPercent(300)
 	}
 }
+
+// LimitHeap collects more often as the program's memory nears a size, unless GOMEMLIMIT says otherwise.
+func LimitHeap(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes)
+	}
+}

@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"slices"
+
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
@@ -20,6 +22,13 @@ type Capture struct {
 	Revisions []loop.Revision `json:"revisions,omitempty"`
 	Question  string          `json:"question,omitempty"`
 }
+
+// NoRetrySeen is the outcome of a failure whose retry was not logged, or did not
+// reach the model. Nobody knows whether it was healed, so it is no fallback.
+const NoRetrySeen loop.Outcome = "no_retry_seen"
+
+// Outcomes lists those of production, from best to worst.
+var Outcomes = slices.Insert(slices.Clone(loop.Outcomes), slices.Index(loop.Outcomes, loop.Fallback), NoRetrySeen)
 
 // Side says which neighbour a capture is waiting for.
 type Side string
@@ -55,7 +64,7 @@ func (c *Capture) Links(side Side) []string {
 // Waits reports whether a later turn could still join the capture.
 func (c *Capture) Waits() bool { return len(c.Links(ForRetry))+len(c.Links(ForFailure)) > 0 }
 
-// Step is the capture as the loop would have recorded it. One that ends on a failure is a fallback.
+// Step is the capture as the loop would have recorded it. One whose retries all failed is a fallback.
 func (c *Capture) Step() loop.Step {
 	attempts := make([]loop.Attempt, len(c.Turns))
 	for i, turn := range c.Turns {
@@ -64,7 +73,11 @@ func (c *Capture) Step() loop.Step {
 	if c.Ended != "" {
 		return loop.Step{Attempts: attempts, Outcome: c.Ended, Accepted: c.Accepted, Revisions: c.Revisions, Question: c.Question}
 	}
-	return loop.Follow(c.First().Messages, attempts)
+	step := loop.Follow(c.First().Messages, attempts)
+	if step.Outcome == loop.Fallback && len(attempts) == 1 {
+		step.Outcome = NoRetrySeen
+	}
+	return step
 }
 
 // Transcript is the capture as a trial of one step.
@@ -73,7 +86,20 @@ func (c *Capture) Transcript() loop.Transcript {
 	return loop.Transcript{Steps: []loop.Step{step}, Outcome: step.Outcome}
 }
 
-// Tally counts the capture towards the rates.
+// Tally counts the capture towards the rates. Correction success leaves out a failure with no retry seen.
 func (c *Capture) Tally() metrics.Tally {
-	return grade.Tally(&dataset.Case{}, c.Transcript(), grade.Ungraded)
+	transcript := c.Transcript()
+	tally := grade.Tally(&dataset.Case{}, transcript, grade.Ungraded)
+	if transcript.Outcome != NoRetrySeen {
+		return tally
+	}
+	tally.Correction = metrics.Count{}
+	for _, tool := range tally.Tools {
+		tool.Correction = metrics.Count{}
+		for field, counts := range tool.Fields {
+			counts.Correction = metrics.Count{}
+			tool.Fields[field] = counts
+		}
+	}
+	return tally
 }

@@ -30,6 +30,9 @@ func (t *Turn) CaseID() string {
 	return name[:min(len(name), nameLength)] + "-" + t.Key[:keyLength]
 }
 
+// PromptSuffix ends the id of a prompt case, so that it can stand beside the replay of the same reply.
+const PromptSuffix = "-prompt"
+
 // Case makes the first attempt a replay case. A correction that followed it
 // becomes the expectation, unconfirmed.
 func (c *Capture) Case() (*dataset.Case, error) {
@@ -37,24 +40,56 @@ func (c *Capture) Case() (*dataset.Case, error) {
 	if first.Altered {
 		return nil, ErrAltered
 	}
-	replay := &dataset.Case{
-		ID: first.CaseID(), Tags: []string{"production"}, Tools: first.Tools,
-		Messages:  append(slices.Clip(first.Messages), first.Reply.Message()),
-		Swallowed: first.Reply.Swallowed, Refusal: first.Reply.Refusal,
-		Origin: &dataset.Origin{Kind: string(first.Format), Ref: first.Ref, Model: first.Model, Group: Group(first.Calls)},
-	}
+	replay := first.promptCase()
+	replay.Messages = append(replay.Messages, first.Reply.Message())
+	replay.Swallowed, replay.Refusal = first.Reply.Swallowed, first.Reply.Refusal
 	if first.Reply.FinishReason == chat.FinishLength {
 		replay.FinishReason = chat.FinishLength
 	}
-	if !first.At.IsZero() {
-		replay.Origin.At = first.At.UTC().Format(time.RFC3339)
+	if !first.Failed() {
+		return replay, replay.Check()
 	}
-	// A correction that no longer passes once it is redacted is no use as an expectation.
-	if replay.Expect = c.suggestion(); replay.Expect != nil && replay.Check() == nil {
-		return replay, nil
+	return c.withSuggestion(replay)
+}
+
+// PromptCase is the conversation before the first attempt, for a model to answer
+// afresh. The calls that got through become the expectation, unconfirmed.
+func (c *Capture) PromptCase() (*dataset.Case, error) {
+	prompt := c.First().promptCase()
+	prompt.ID += PromptSuffix
+	if prompt.IsReplay() {
+		return nil, errors.New("the conversation before the call ends with the model's own words, so there is no prompt to answer")
 	}
-	replay.Expect = nil
-	return replay, replay.Check()
+	return c.withSuggestion(prompt)
+}
+
+func (t *Turn) promptCase() *dataset.Case {
+	c := &dataset.Case{
+		ID: t.CaseID(), Tags: []string{"production"}, Tools: t.Tools, Messages: slices.Clip(t.Messages), TimeZone: t.ZoneName,
+		Origin: &dataset.Origin{Kind: string(t.Format), Ref: t.Ref, Model: t.Model, Group: Group(t.Calls)},
+	}
+	if c.Zone() == nil {
+		// A case cannot name a bare offset.
+		c.TimeZone = ""
+	}
+	if !t.At.IsZero() {
+		c.Origin.At = t.At.UTC().Format(time.RFC3339)
+	}
+	for _, call := range t.Calls {
+		for _, doubt := range call.Doubts {
+			c.Note = strings.TrimSpace(c.Note + "\nDoubt about the logged call: " + doubt.Message)
+		}
+	}
+	return c
+}
+
+// withSuggestion adds the expectation, unless it no longer passes once it is redacted.
+func (c *Capture) withSuggestion(made *dataset.Case) (*dataset.Case, error) {
+	if made.Expect = c.suggestion(); made.Expect != nil && made.Check() == nil {
+		return made, nil
+	}
+	made.Expect = nil
+	return made, made.Check()
 }
 
 func (c *Capture) suggestion() *dataset.Expect {
@@ -62,7 +97,8 @@ func (c *Capture) suggestion() *dataset.Expect {
 	if step.Outcome == loop.Asked {
 		return &dataset.Expect{Ask: dataset.Ask{Expected: true}, Unconfirmed: true}
 	}
-	if !step.Outcome.Corrected() {
+	// Stand-ins that were dealt apart could name the wrong person.
+	if len(step.Accepted) == 0 || step.Outcome == loop.Dropped || slices.ContainsFunc(c.Turns, func(t Turn) bool { return t.RedactedApart }) {
 		return nil
 	}
 	expect := &dataset.Expect{Unconfirmed: true}

@@ -2,12 +2,14 @@ package capture
 
 import (
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/loop/repair"
 )
 
 // Sink takes what the proxy sees. Its methods return at once and cannot fail,
@@ -53,7 +55,16 @@ func (s Step) Capture() *Capture {
 		attempt.Request = loop.Fingerprint{}
 		c.Turns = append(c.Turns, Turn{Key: NewKey(), Format: Proxy, Model: s.Model, At: s.At, Zone: s.Zone, Tools: s.Tools, Attempt: attempt})
 	}
-	c.First().Messages = s.Conversation
+	first := c.First()
+	first.Messages = s.Conversation
+	first.setZone(s.Zone)
+	if len(first.Calls) > 0 && !slices.ContainsFunc(first.Calls, func(call repair.Call) bool { return call.Compared }) {
+		first.Calls = slices.Clone(first.Calls)
+		first.findDoubts(s.Conversation)
+	}
+	if c.Ended == loop.Error && first.Failed() {
+		c.Ended = NoRetrySeen
+	}
 	return c
 }
 

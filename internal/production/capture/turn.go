@@ -50,6 +50,8 @@ type Turn struct {
 	At    time.Time `json:"at,omitzero"`
 	// Zone is the user's, or nil if it is not known.
 	Zone *time.Location `json:"-"`
+	// ZoneName is what is stored of Zone.
+	ZoneName string `json:"time_zone,omitempty"`
 	// Tools is nil where the log has no schemas.
 	Tools    *contract.Set  `json:"-"`
 	Messages []chat.Message `json:"messages,omitempty"`
@@ -64,6 +66,8 @@ type Turn struct {
 	// Altered means that redaction changed the reply's issues. Calls keeps the
 	// original ones, so the turn can be counted, but not replayed.
 	Altered bool `json:"altered,omitempty"`
+	// RedactedApart means that its stand-ins may not be those of the capture's other turns.
+	RedactedApart bool `json:"redacted_apart,omitempty"`
 
 	// Previous is the model's last message in Messages.
 	Previous *chat.Message `json:"-"`
@@ -77,14 +81,31 @@ func (t *Turn) ModelName() string { return cmp.Or(t.Model, UnknownModel) }
 // Failed reports whether a judged reply has a call that does not pass as sent.
 func (t *Turn) Failed() bool { return failed(t.Calls) }
 
+// Doubted reports whether a call has a value that the conversation does not bear out.
+func (t *Turn) Doubted() bool {
+	return slices.ContainsFunc(t.Calls, func(call repair.Call) bool { return len(call.Doubts) > 0 })
+}
+
+// findDoubts takes the time of the reply as the clock.
+func (t *Turn) findDoubts(conversation []chat.Message) {
+	loop.FindDoubts(t.Tools, conversation, chat.Clock{Now: t.At, Zone: t.Zone}, t.Calls)
+}
+
+func (t *Turn) setZone(zone *time.Location) {
+	if t.Zone = zone; zone != nil {
+		t.ZoneName = zone.String()
+	}
+}
+
 func failed(calls []repair.Call) bool {
 	verdict := repair.VerdictOf(calls)
 	return verdict == repair.Invalid || verdict == repair.Repairable
 }
 
 // Judge validates the reply against the tools that the log gave, or else the
-// fallback. It reports false for a reply that has calls and nothing to check them by.
-func (t *Turn) Judge(fallback *contract.Set) bool {
+// fallback, and finds its doubts. The zone counts where the turn has none of its
+// own. Judge reports false for a reply that has calls and nothing to check them by.
+func (t *Turn) Judge(fallback *contract.Set, zone *time.Location) bool {
 	// The proxy sees the whole request, so there a lack of tools is no gap in the record.
 	if t.Format != Proxy {
 		t.Tools = cmp.Or(t.Tools, fallback)
@@ -94,6 +115,8 @@ func (t *Turn) Judge(fallback *contract.Set) bool {
 		return len(t.Reply.Calls) == 0
 	}
 	t.Attempt = loop.Judge(t.Tools, t.Reply)
+	t.setZone(cmp.Or(t.Zone, zone))
+	t.findDoubts(t.Messages)
 	if t.Previous != nil {
 		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.Previous.Content, Calls: t.Previous.Calls}, false))
 	}

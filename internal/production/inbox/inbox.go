@@ -4,13 +4,15 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
+	"time"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/loop"
 	"toolmend/internal/production/capture"
 	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
@@ -24,6 +26,8 @@ type Options struct {
 	Tools *contract.Set
 	// Declared adds their settings to the tools of every reply.
 	Declared *capture.DeclaredTools
+	// Zone is that of the users, or nil. Without one, no date is doubted.
+	Zone *time.Location
 	// Redact adds the user's patterns to the built-in rules.
 	Redact   *redact.Rules
 	NoRedact bool
@@ -34,8 +38,9 @@ type Options struct {
 type Inbox struct {
 	// Reader reads what is sent, and keeps its compiled schemas.
 	logs.Reader
-	store   *store.Store
-	options Options
+	store     *store.Store
+	options   Options
+	originals originals
 }
 
 // New returns the inbox of a store.
@@ -84,13 +89,13 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 			if err := ctx.Err(); err != nil {
 				return receipt, err
 			}
-			if turn.Tools = b.options.Declared.Apply(turn.Tools); !turn.Judge(b.options.Tools) {
+			if turn.Tools = b.options.Declared.Apply(turn.Tools); !turn.Judge(b.options.Tools, b.options.Zone) {
 				receipt.CountUnchecked()
 				continue
 			}
 			// Redaction is slow, so most of it is done before the database is locked.
 			next := arrival{Turn: turn}
-			if turn.Failed() || turn.Retry {
+			if turn.Failed() || turn.Doubted() || turn.Retry {
 				next.redact(b.options.Redact)
 			}
 			if batch = append(batch, next); len(batch) == batchTurns {
@@ -104,14 +109,16 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 	return receipt, err
 }
 
+// arrival is a judged turn, not yet redacted.
 type arrival struct {
 	capture.Turn
-	redacted bool
+	// alone is the turn redacted by itself, once that has been needed.
+	alone *capture.Capture
 }
 
 func (a *arrival) redact(rules *redact.Rules) {
-	if !a.redacted {
-		a.Turn, a.redacted = *(&capture.Capture{Turns: []capture.Turn{a.Turn}}).Redacted(rules).First(), true
+	if a.alone == nil {
+		a.alone = (&capture.Capture{Turns: []capture.Turn{a.Turn}}).Redacted(rules)
 	}
 }
 
@@ -141,22 +148,9 @@ func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *logs.R
 	})
 }
 
-func (b *Inbox) link(w *store.CaptureWriter, turn arrival) error {
-	joined, err := logs.Link(turn.Turn, w.Take)
-	if err != nil {
-		return err
-	}
-	if len(joined.Turns) > 1 {
-		turn.redact(b.options.Redact)
-		joined.Turns[slices.IndexFunc(joined.Turns, func(t capture.Turn) bool { return t.Key == turn.Key })] = turn.Turn
-		joined = joined.Redacted(nil)
-	}
-	return b.add(w, joined, turn.redacted)
-}
-
-// add leaves out a step that begins with text: a log cannot tell a missed call from a closing answer.
+// add leaves out a step that begins with text, unless our loop went on from it: a log cannot tell a missed call from a closing answer.
 func (b *Inbox) add(w *store.CaptureWriter, c *capture.Capture, redacted bool) error {
-	if len(c.First().Calls) == 0 && !c.Waits() {
+	if len(c.First().Calls) == 0 && !c.Waits() && c.Ended != loop.Rescued && c.Ended != loop.Asked {
 		return nil
 	}
 	if redacted {
@@ -172,8 +166,9 @@ func (b *Inbox) Record(ctx context.Context, steps ...capture.Step) error {
 		if len(step.Attempts) == 0 {
 			continue
 		}
+		step.Zone = cmp.Or(step.Zone, b.options.Zone)
 		c := step.Capture()
-		if c.First().Failed() {
+		if c.First().Failed() || c.First().Doubted() {
 			c = c.Redacted(b.options.Redact)
 		}
 		captures = append(captures, c)
@@ -183,7 +178,7 @@ func (b *Inbox) Record(ctx context.Context, steps ...capture.Step) error {
 	}
 	return b.store.WriteCaptures(ctx, b.options.Keep, func(w *store.CaptureWriter) error {
 		for _, c := range captures {
-			if err := b.add(w, c, c.First().Failed()); err != nil {
+			if err := b.add(w, c, c.First().Failed() || c.First().Doubted()); err != nil {
 				return err
 			}
 		}

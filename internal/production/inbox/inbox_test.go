@@ -163,7 +163,7 @@ func TestRetryAndResendAreKnownAfterARestart(t *testing.T) {
 	step := exchanges("a", bad, good)
 	before := open(t, path, Options{})
 	send(t, before, step[0])
-	if got := fractions(rates(t, before).CallRates); got != "0/1 0/1 1/1" {
+	if got := fractions(rates(t, before).CallRates); got != "0/1 - 0/1" || rates(t, before).Outcomes[string(capture.NoRetrySeen)] != 1 {
 		t.Errorf("before the retry: %s", got)
 	}
 	after := open(t, path, Options{})
@@ -323,5 +323,29 @@ func BenchmarkIngest(b *testing.B) {
 			}
 			b.ReportMetric(float64(n)/b.Elapsed().Seconds(), "steps/s")
 		})
+	}
+}
+
+func TestARetryWithATrimmedHistoryKeepsItsFailuresStandIns(t *testing.T) {
+	step := exchanges("a", bad, good)
+	step[0].Request = bytes.Replace(step[0].Request, []byte(`[{"role"`), []byte(`[{"role":"system","content":"The owner is bo.k@club.example"},{"role"`), 1)
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		for _, restart := range []bool{false, true} {
+			box := fresh(t, Options{})
+			if send(t, box, step[order[0]]); restart {
+				box = New(box.store, Options{})
+			}
+			send(t, box, step[order[1]])
+			replay, err := captures(t, box, groups(t, box)[0])[0].Case()
+			if err != nil || fractions(rates(t, box).CallRates) != "0/1 1/1 0/1" || restart != (replay.Expect == nil) {
+				t.Fatalf("order %v, restart %t: %s, %v", order, restart, jsonval.Encode(replay), err)
+			}
+			if !restart {
+				email := jsonval.Raw(replay.Expect.Calls[0].Arguments).Get("email").Text()
+				if strings.Contains(email, "ada") || !strings.Contains(replay.Messages[1].Content, email) {
+					t.Errorf("order %v: the correction names %s, and the user said %q", order, email, replay.Messages[1].Content)
+				}
+			}
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
@@ -22,8 +23,12 @@ import (
 type ImportOptions struct {
 	// Tools judges the replies of logs that have no schemas.
 	Tools *contract.Set
+	// Zone is that of the users, or nil. Without one, no date is doubted.
+	Zone *time.Location
 	// All takes every reply that has calls, and not only the failures.
 	All bool
+	// AsPrompt makes prompt cases instead of replays, and takes the valid calls that have doubts too.
+	AsPrompt bool
 	// MaxPerGroup caps the cases of one group, those already there included. Zero sets no cap.
 	MaxPerGroup int
 	// Redact is nil to leave the text as it is.
@@ -63,10 +68,10 @@ type Importer struct {
 	options ImportOptions
 	summary Summary
 	seen    recentKeys
-	waiting pool
-	// existing holds the ids that are in the file, and stocked its cases per group.
+	waiting waitingRoom
+	// existing holds the ids that are in the file, and perGroup counts those of the kind that is imported.
 	existing map[string]bool
-	stocked  map[string]int
+	perGroup map[string]int
 	groups   map[string]*GroupCount
 }
 
@@ -74,16 +79,16 @@ type Importer struct {
 func NewImporter(options ImportOptions) *Importer {
 	return &Importer{
 		options: options, summary: Summary{Reading: NewReading(), Steps: map[loop.Outcome]int{}},
-		seen: recentKeys{seed: maphash.MakeSeed()}, waiting: pool{byLink: map[poolKey]*list.List{}},
-		existing: map[string]bool{}, stocked: map[string]int{}, groups: map[string]*GroupCount{},
+		seen: recentKeys{seed: maphash.MakeSeed()}, waiting: waitingRoom{byLink: map[sideLink][]*list.Element{}, users: map[*contract.Set]int{}},
+		existing: map[string]bool{}, perGroup: map[string]int{}, groups: map[string]*GroupCount{},
 	}
 }
 
 // Has tells the importer of a case that is already there.
 func (m *Importer) Has(c *dataset.Case) {
 	m.existing[c.ID] = true
-	if c.Origin != nil {
-		m.stocked[c.Origin.Group]++
+	if c.Origin != nil && c.IsReplay() != m.options.AsPrompt {
+		m.perGroup[c.Origin.Group]++
 	}
 }
 
@@ -105,7 +110,7 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 				}
 			}
 		}
-		for m.waiting.order.Len() > 0 && m.finish(m.waiting.remove(m.waiting.order.Front()), yield) {
+		for m.waiting.order.Len() > 0 && m.finish(m.waiting.takeOldest(), yield) {
 			continue
 		}
 	}
@@ -116,18 +121,18 @@ func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool)
 		m.summary.Duplicates++
 		return true
 	}
-	if !turn.Judge(m.options.Tools) {
+	if !turn.Judge(m.options.Tools, m.options.Zone) {
 		m.summary.CountUnchecked()
 		return true
 	}
 	m.summary.CountTurn(&turn)
-	joined, _ := Link(turn, m.waiting.take) // The pool cannot fail.
+	joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
 	if !joined.Waits() {
 		return m.finish(joined, yield)
 	}
 	m.waiting.put(joined)
-	for m.waiting.overfull() {
-		if !m.finish(m.waiting.remove(m.waiting.order.Front()), yield) {
+	for m.waiting.bytes > maxWaitingBytes {
+		if !m.finish(m.waiting.takeOldest(), yield) {
 			return false
 		}
 	}
@@ -139,8 +144,8 @@ func (m *Importer) finish(c *capture.Capture, yield func(*dataset.Case, error) b
 		m.summary.Steps[c.Step().Outcome]++
 	}
 	for i, turn := range c.Turns {
-		if turn.Failed() || m.options.All && len(turn.Calls) > 0 {
-			if replay := m.admit(&capture.Capture{Turns: c.Turns[i:]}); replay != nil && !yield(replay, nil) {
+		if turn.Failed() || m.options.AsPrompt && turn.Doubted() || m.options.All && len(turn.Calls) > 0 {
+			if made := m.admit(&capture.Capture{Turns: c.Turns[i:]}); made != nil && !yield(made, nil) {
 				return false
 			}
 		}
@@ -157,15 +162,19 @@ func (m *Importer) admit(c *capture.Capture) *dataset.Case {
 	m.groups[name] = group
 	group.Count++
 	counts.Found++
-	if m.existing[first.CaseID()] {
+	id, build := first.CaseID(), (*capture.Capture).Case
+	if m.options.AsPrompt {
+		id, build = id+capture.PromptSuffix, (*capture.Capture).PromptCase
+	}
+	if m.existing[id] {
 		counts.Existing++
 		return nil
 	}
-	if name != "" && m.options.MaxPerGroup > 0 && m.stocked[name] >= m.options.MaxPerGroup {
+	if name != "" && m.options.MaxPerGroup > 0 && m.perGroup[name] >= m.options.MaxPerGroup {
 		counts.OverCap++
 		return nil
 	}
-	replay, err := c.Redacted(m.options.Redact).Case()
+	made, err := build(c.Redacted(m.options.Redact))
 	if err != nil {
 		if errors.Is(err, capture.ErrAltered) {
 			err = fmt.Errorf("%w (--no-redact imports it as it is)", err)
@@ -174,11 +183,11 @@ func (m *Importer) admit(c *capture.Capture) *dataset.Case {
 		counts.HeldBack++
 		return nil
 	}
-	replay.Origin.Group = name
-	m.stocked[name]++
+	made.Origin.Group = name
+	m.perGroup[name]++
 	group.Added++
 	counts.Added++
-	return replay
+	return made
 }
 
 // Summary accounts for all that Cases has read.

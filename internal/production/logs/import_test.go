@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func TestRetriesAreFoundWithoutCallIDs(t *testing.T) {
 	log := conversation("a", "Book", bad) + conversation("b", "Book", good, "Done.") + conversation("c", "Other", bad, good)
 	for _, id := range []string{"", "call_1"} {
 		got := importText(t, regexp.MustCompile(`call_\w+`).ReplaceAllString(log, id), ImportOptions{})
-		if want := (map[loop.Outcome]int{loop.Valid: 1, loop.Healed: 1, loop.Fallback: 1}); !maps.Equal(got.Steps, want) {
+		if want := (map[loop.Outcome]int{loop.Valid: 1, loop.Healed: 1, capture.NoRetrySeen: 1}); !maps.Equal(got.Steps, want) {
 			t.Errorf("with the id %q: steps = %v", id, got.Steps)
 		}
 	}
@@ -107,5 +108,29 @@ func TestDataInSchemasIsRedactedToo(t *testing.T) {
 	got := importText(t, exchanges(schema, "a", "Book", `{"email":"bo@club.example","minutes":"half"}`)[0], redacting())
 	if text := jsonval.Encode(got.cases); len(got.cases) != 1 || strings.Contains(text, "club") {
 		t.Errorf("cases = %s, warnings = %q", text, got.warnings)
+	}
+}
+
+func TestFailuresThatWaitInVainStayWithinTheirMemory(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	for name, schema := range map[string]func(int) string{
+		"the same tools": func(int) string { return courtSchema },
+		"other tools":    func(i int) string { return strings.Replace(courtSchema, "email", fmt.Sprint("email", i), 1) },
+	} {
+		importer, reader := NewImporter(ImportOptions{}), new(Reader)
+		before := heap()
+		for i := range 400 {
+			for record := range reader.Read(strings.NewReader(exchanges(schema(i), fmt.Sprint(i), "Book", bad)[0]), "log") {
+				importer.add(record.Turns[0], nil)
+			}
+		}
+		if used := heap() - before; importer.waiting.order.Len() != 400 || used > importer.waiting.bytes*2 {
+			t.Errorf("%s: %d wait, and take %d bytes, of which %d count towards the limit", name, importer.waiting.order.Len(), used, importer.waiting.bytes)
+		}
 	}
 }

@@ -2,13 +2,14 @@ package logs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/production/capture"
 )
 
@@ -19,63 +20,62 @@ func observationsOf(record fields) []fields {
 		return []fields{record}
 	}
 	var observations []fields
-	for _, item := range listOf(record.first("observations", "data")) {
-		if observation := fieldsOf(item); isObservation(observation) {
+	for _, item := range record.First("observations", "data").Items() {
+		if observation := item.Fields(); isObservation(observation) {
 			observations = append(observations, observation)
 		}
 	}
-	slices.SortStableFunc(observations, func(a, b fields) int {
-		return timeOf(a.first("startTime", "start_time")).Compare(timeOf(b.first("startTime", "start_time")))
-	})
+	slices.SortStableFunc(observations, func(a, b fields) int { return startOf(a).Compare(startOf(b)) })
 	return observations
 }
 
 func isObservation(record fields) bool {
-	return record.has("type") && record.has("traceId", "trace_id") && record.has("startTime", "start_time")
+	return record.Has("type") && record.Has("traceId", "trace_id") && record.Has("startTime", "start_time")
 }
+
+func startOf(record fields) time.Time { return timeOf(record.First("startTime", "start_time")) }
 
 // readObservation reads a generation. Its payloads are the framework's own.
 func (r *Reader) readObservation(observation fields) Record {
-	traceID := observation.text("traceId", "trace_id")
-	ref := fmt.Sprintf("trace %s observation %s", traceID, observation.text("id"))
-	if !strings.EqualFold(observation.text("type"), "generation") {
+	traceID := observation.Text("traceId", "trace_id")
+	ref := fmt.Sprintf("trace %s observation %s", traceID, observation.Text("id"))
+	if !strings.EqualFold(observation.Text("type"), "generation") {
 		return Record{Ref: ref, Err: NotModelCall}
 	}
-	found, err := readRaw(observation["input"], observation["output"])
-	if err != nil {
-		return Record{Ref: ref, Err: err}
+	call, err := readPayloads(observation["input"], observation["output"])
+	if errors.Is(err, NoContent) && observation.Text("level") == "ERROR" {
+		err = call.fail(observation.First("statusMessage", "status_message"))
 	}
-	var listed gjson.Result
-	found.messages, listed = liftTools(found.messages)
-	metadata := fieldsOf(embedded(observation["metadata"]))
-	attributes := fieldsOf(embedded(metadata["attributes"]))
-	for _, tools := range []gjson.Result{
-		found.tools, listed, attributes.first("gen_ai.tool.definitions", "ai.prompt.tools"),
-		attributes.nested("llm.tools").Get("#.tool.json_schema"), metadata["tools"],
+	var listed raw
+	call.messages, listed = liftTools(call.messages)
+	metadata := observation["metadata"].Embedded().Fields()
+	attributes := metadata["attributes"].Embedded().Fields()
+	for _, tools := range []raw{
+		call.tools, listed, attributes.First("gen_ai.tool.definitions", "ai.prompt.tools"), openInferenceTools(attributes), metadata["tools"],
 	} {
-		if found.tools = embedded(tools); len(listOf(found.tools)) > 0 {
+		if call.tools = tools.Embedded(); len(call.tools.Items()) > 0 {
 			break
 		}
 	}
-	found.format, found.response.model = capture.Langfuse, cmp.Or(observation.text("model", "provided_model_name"), found.response.model)
-	turn, err := r.tracedTurn(found, traceID, timeOf(observation.first("startTime", "start_time")))
-	return recordOf(ref, turn, err)
+	call.format, call.response.model = capture.Langfuse, cmp.Or(observation.Text("model", "providedModelName", "provided_model_name"), call.response.model)
+	return r.tracedRecord(ref, call, err, traceID, startOf(observation))
 }
 
 // liftTools takes out the tool definitions that Langfuse's LangChain handler
 // appends to the input as messages of the tool role.
-func liftTools(messages []chat.Message) ([]chat.Message, gjson.Result) {
-	var definitions []string
+func liftTools(messages []chat.Message) ([]chat.Message, raw) {
+	var definitions []raw
 	messages = slices.DeleteFunc(messages, func(message chat.Message) bool {
-		if message.Role != chat.ToolRole || message.CallID != "" {
+		content := raw(message.Content)
+		if message.Role != chat.ToolRole || message.CallID != "" || !content.IsValid() {
 			return false
 		}
-		tool := fieldsOf(inside(embedded(stringValue(message.Content)), "function"))
-		isDefinition := tool.has("name") && tool.has("parameters", "input_schema")
+		tool := firstOf(content.Get("function"), content).Fields()
+		isDefinition := tool.Has("name") && tool.Has("parameters", "input_schema")
 		if isDefinition {
-			definitions = append(definitions, message.Content)
+			definitions = append(definitions, content)
 		}
 		return isDefinition
 	})
-	return messages, gjson.Parse("[" + strings.Join(definitions, ",") + "]")
+	return messages, jsonval.List(definitions...)
 }

@@ -9,11 +9,20 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 )
+
+var jsonEncoding = encoding{id: jsonID, unmarshal: func(data []byte, into proto.Message) error {
+	// An SDK's length limit can cut a surrogate pair in half, which protojson refuses and Format replaces.
+	value := jsontext.Value(data).Clone()
+	if err := value.Format(jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	return protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxValueDepth}.Unmarshal(value, into)
+}}
 
 // spanKeys are the keys that lead from an export request to its spans.
 var spanKeys = [][]string{
@@ -72,12 +81,12 @@ func newDecoder(source io.Reader) *jsontext.Decoder {
 
 // readDocuments reads a file of export requests, of any size each.
 func (f *fileReader) readDocuments(in *bufio.Reader) error {
-	part := &section{in: in, line: 1}
+	part := &requestReader{in: in, line: 1}
 	for part.next() {
 		start, decoder := part.line, newDecoder(part)
 		err := walkSpans(decoder, spanKeys, func(value jsontext.Value) error {
-			part.budget, f.recordSize = MaxSpanBytes, len(value)
-			return f.emit(f.readJSONSpan(value))
+			part.budget = MaxSpanBytes
+			return f.emit(f.decodeSpan(value, jsonEncoding, f.at(start)))
 		})
 		part.budget = math.MaxInt
 		unread := decoder.UnreadBuffer()
@@ -103,9 +112,9 @@ func (f *fileReader) readDocuments(in *bufio.Reader) error {
 	return part.failure
 }
 
-// section reads up to the next line that starts an export request, so that
+// requestReader reads up to the next line that starts an export request, so that
 // damage to one request cannot swallow the others.
-type section struct {
+type requestReader struct {
 	in *bufio.Reader
 	// line is the number of the line that the next byte is on.
 	line int
@@ -115,13 +124,13 @@ type section struct {
 	failure        error
 }
 
-// next starts a section, and reports whether there is one.
-func (s *section) next() bool {
+// next starts the next request, and reports whether there is one.
+func (s *requestReader) next() bool {
 	s.begun, s.budget = false, MaxSpanBytes
 	return s.more()
 }
 
-func (s *section) more() bool {
+func (s *requestReader) more() bool {
 	_, err := s.in.Peek(1)
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.failure = err
@@ -130,7 +139,7 @@ func (s *section) more() bool {
 }
 
 // Read implements io.Reader. It stops at each line's end.
-func (s *section) Read(into []byte) (int, error) {
+func (s *requestReader) Read(into []byte) (int, error) {
 	if !s.more() {
 		return 0, io.EOF
 	}
@@ -151,51 +160,4 @@ func (s *section) Read(into []byte) (int, error) {
 	s.begun = s.begun || len(bytes.TrimSpace(chunk)) > 0
 	s.budget -= len(chunk)
 	return s.in.Discard(copy(into, chunk))
-}
-
-func (r *Reader) readJSONSpan(value []byte) Record {
-	message := fieldsOf(gjson.ParseBytes(value))
-	s := span{
-		traceID: strings.ToLower(message.text("traceId", "trace_id")), spanID: strings.ToLower(message.text("spanId", "span_id")),
-		name: message.text("name"), start: unixNanos(message.first("startTimeUnixNano", "start_time_unix_nano").Uint()),
-		attributes:     fields{},
-		lostAttributes: message.first("droppedAttributesCount", "dropped_attributes_count").Int() > 0,
-		failed:         slices.Contains([]string{"2", "STATUS_CODE_ERROR"}, message["status"].Get("code").String()),
-	}
-	add := func(attributes gjson.Result) {
-		for _, item := range listOf(attributes) {
-			attribute := fieldsOf(item)
-			value := attribute["value"]
-			if text := fieldsOf(value).first("stringValue", "string_value"); text.Exists() {
-				s.attributes[attribute.text("key")] = text
-			} else {
-				s.attributes[attribute.text("key")] = gjson.ParseBytes(appendJSONValue(nil, value, maxValueDepth/4))
-			}
-		}
-	}
-	for _, event := range listOf(message["events"]) {
-		add(event.Get("attributes"))
-	}
-	add(message["attributes"])
-	return r.readSpan(s)
-}
-
-// appendJSONValue writes an attribute's tagged value as the JSON that it stands for.
-func appendJSONValue(out []byte, tagged gjson.Result, depthLeft int) []byte {
-	value := fieldsOf(tagged)
-	switch {
-	case depthLeft == 0:
-		return append(out, "null"...)
-	case value.has("arrayValue", "array_value"):
-		return appendList(out, "[]", listOf(value.first("arrayValue", "array_value").Get("values")), func(out []byte, item gjson.Result) []byte {
-			return appendJSONValue(out, item, depthLeft-1)
-		})
-	case value.has("kvlistValue", "kvlist_value"):
-		return appendList(out, "{}", listOf(value.first("kvlistValue", "kvlist_value").Get("values")), func(out []byte, member gjson.Result) []byte {
-			return appendJSONValue(append(gjson.AppendJSONString(out, member.Get("key").Str), ':'), member.Get("value"), depthLeft-1)
-		})
-	case value.has("intValue", "int_value"):
-		return fmt.Append(out, value.first("intValue", "int_value").Int())
-	}
-	return appendValue(out, value.first("stringValue", "string_value", "boolValue", "bool_value", "doubleValue", "double_value"))
 }

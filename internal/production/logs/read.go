@@ -17,7 +17,6 @@ import (
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/text/textfile"
 )
@@ -48,11 +47,14 @@ func (r *Reader) Read(source io.Reader, name string) iter.Seq2[Record, error] {
 func (r *Reader) ReadOTLPJSON(source io.Reader) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		f := &fileReader{Reader: r, yield: yield}
-		if err := f.readDocument(source); err != nil && !errors.Is(err, errStopped) {
+		if err := f.readDocument(source, "body"); err != nil && !errors.Is(err, errStopped) {
 			yield(Record{}, fmt.Errorf("not OTLP traces in JSON: %w", err))
 		}
 	}
 }
+
+// errStopped unwinds a walk whose consumer wants no more.
+var errStopped = errors.New("stopped")
 
 const bufferSize = 64 << 10
 
@@ -69,29 +71,24 @@ func isProtobuf(head []byte) bool {
 	return bytes.IndexByte(head[:min(len(head), peekSize)], secondTag) >= 0
 }
 
-// fileReader reads the JSON of one file.
+// fileReader reads one file.
 type fileReader struct {
 	*Reader
 	name    string
 	yield   func(Record, error) bool
 	stopped bool
-	// recordSize is that of the JSON which the strings of the next turns are cut from.
-	recordSize int
 	// loose is a conversation whose messages are records of their own.
 	loose looseMessages
 }
 
 type looseMessages struct {
-	list              []gjson.Result
+	list              []raw
 	line, array, size int
 }
 
 func (f *fileReader) at(line int) string { return fmt.Sprintf("%s:%d", f.name, line) }
 
 func (f *fileReader) emit(record Record) error {
-	for i := range record.Turns {
-		record.Turns[i].Size = max(record.Turns[i].Size, f.recordSize)
-	}
 	if f.stopped = f.stopped || !f.yield(record, nil); f.stopped {
 		return errStopped
 	}
@@ -113,17 +110,17 @@ func (f *fileReader) readRecords(text io.Reader, linesBefore int) error {
 	return f.flushLoose()
 }
 
+// readRecord recognises one record by its shape.
 func (f *fileReader) readRecord(record textfile.Record) error {
-	value := gjson.ParseBytes(record.JSON)
-	f.recordSize = len(record.JSON)
-	line, ref := fieldsOf(value), f.at(record.Line)
-	request, response, isPair := pairOf(line)
-	list := messageListOf(value)
+	value := raw(record.JSON)
+	line, ref := value.Fields(), f.at(record.Line)
+	request, body := pairOf(line)
+	list := messageListOf(value, line)
 	// What a graph was given and what it returned: the second has the whole conversation.
-	if isPair && response.Get("messages").IsArray() {
-		isPair, list = false, messageListOf(response)
+	if request != nil && body.Get("messages").IsArray() {
+		request, list = nil, messageListOf(body, body.Fields())
 	}
-	if !isPair && list == nil && isMessage(value) {
+	if request == nil && list == nil && isMessage(value) {
 		return f.addLoose(record, value)
 	}
 	if err := f.flushLoose(); err != nil {
@@ -137,20 +134,20 @@ func (f *fileReader) readRecord(record textfile.Record) error {
 			}
 		}
 		return nil
-	case line.has(spanKeys[0]...):
-		err := f.readDocument(bytes.NewReader(record.JSON))
+	case line.Has(spanKeys[0]...):
+		err := f.readDocument(bytes.NewReader(record.JSON), ref)
 		if err != nil && !errors.Is(err, errStopped) {
 			return f.emit(damaged(ref, err))
 		}
 		return err
-	case line.has("messages") && line.has("response") && !isPair:
+	case request != nil:
+		turn, err := f.readPair(line, request, body)
+		return f.emit(recordOf(ref, turn, err))
+	case line.Has("messages") && line.Has("response", "error", "error_str"):
 		// The request's own fields, with the response among them.
-		if turn, err := f.readPair(line, line, embedded(line["response"])); err == nil {
+		if turn, err := f.readPair(line, line, line["response"].Embedded()); err == nil {
 			return f.emit(recordOf(ref, turn, nil))
 		}
-	case isPair:
-		turn, err := f.readPair(line, request, response)
-		return f.emit(recordOf(ref, turn, err))
 	}
 	if list == nil {
 		return f.emit(Record{Ref: ref, Err: Unrecognised})
@@ -158,12 +155,12 @@ func (f *fileReader) readRecord(record textfile.Record) error {
 	return f.emit(f.readList(ref, line, list))
 }
 
-func (f *fileReader) readDocument(source io.Reader) error {
-	return walkSpans(newDecoder(source), spanKeys, func(value jsontext.Value) error { return f.emit(f.readJSONSpan(value)) })
+func (f *fileReader) readDocument(source io.Reader, ref string) error {
+	return walkSpans(newDecoder(source), spanKeys, func(value jsontext.Value) error { return f.emit(f.decodeSpan(value, jsonEncoding, ref)) })
 }
 
 // addLoose collects the items of a top-level list of messages, or messages that stand one to a line.
-func (f *fileReader) addLoose(record textfile.Record, message gjson.Result) error {
+func (f *fileReader) addLoose(record textfile.Record, message raw) error {
 	if record.Array != f.loose.array {
 		if err := f.flushLoose(); err != nil {
 			return err

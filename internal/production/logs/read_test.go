@@ -13,12 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	tracepb "go.opentelemetry.io/proto/slim/otlp/trace/v1"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
@@ -216,14 +215,14 @@ func TestSpanThatLostAttributesIsReadFromItsPayloads(t *testing.T) {
 		`{"key":"input.value","value":{"stringValue":%s}},{"key":"output.value","value":{"stringValue":%s}}]}]}]}]}` + "\n"
 	var log strings.Builder
 	for line := range strings.Lines(read(t, "testdata/openai.jsonl")) {
-		fmt.Fprintf(&log, span, jsonval.Encode(gjson.Get(line, "request").Raw), jsonval.Encode(gjson.Get(line, "response").Raw))
+		fmt.Fprintf(&log, span, jsonval.Encode(string(raw(line).Get("request"))), jsonval.Encode(string(raw(line).Get("response"))))
 	}
 	checkExample(t, log.String())
 }
 
 func TestGraphsInputAndOutput(t *testing.T) {
-	state := gjson.Get(read(t, "testdata/langchain-python.jsonl"), "values")
-	checkExample(t, `{"input":{"messages":[`+state.Get("messages.0").Raw+`]},"output":`+state.Raw+`}`)
+	state := raw(read(t, "testdata/langchain-python.jsonl")).Get("values")
+	checkExample(t, `{"input":{"messages":[`+string(state.Get("messages", "0"))+`]},"output":`+string(state)+`}`)
 }
 
 func TestNumbersKeepTheirDigits(t *testing.T) {

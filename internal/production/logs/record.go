@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/production/capture"
 )
 
@@ -92,30 +90,25 @@ type Reader struct {
 
 // tools compiles a list of tools, whose items may be strings of JSON. It is
 // nil for a log without any, or with only their names.
-func (r *Reader) tools(list gjson.Result) (*contract.Set, error) {
-	var definitions []string
+func (r *Reader) tools(list raw) (*contract.Set, error) {
+	var definitions []raw
 	hasSchemas := false
-	for _, item := range embedded(list).Array() {
-		item = embedded(item)
-		if !item.IsObject() {
-			if looksEmbedded(item) {
-				return nil, fmt.Errorf("%w: the tool definitions are cut off", Damaged)
-			}
-			continue
+	for _, item := range itemsOf(list.Embedded()) {
+		if item = item.Embedded(); isCutOff(item) {
+			return nil, fmt.Errorf("%w: the tool definitions are cut off", Damaged)
 		}
-		tool := fieldsOf(inside(item, "function"))
+		tool := item.Fields()
+		hasSchema := tool.Has("function", "parameters", "inputSchema", "input_schema")
 		// A provider's own tools, such as web search, have a type and no schema.
-		hasSchema := tool.has("parameters", "inputSchema", "input_schema")
-		if tool.text("name") == "" || !hasSchema && cmp.Or(tool.text("type"), "function") != "function" {
+		if !tool.Has("name", "function") || !hasSchema && cmp.Or(tool.Text("type"), "function") != "function" {
 			continue
 		}
-		hasSchemas = hasSchemas || hasSchema || item.Get("function").Exists()
-		definitions = append(definitions, item.Raw)
+		definitions, hasSchemas = append(definitions, item), hasSchemas || hasSchema
 	}
 	if !hasSchemas {
 		return nil, nil
 	}
-	tools, err := r.schemas.Parse([]byte("[" + strings.Join(definitions, ",") + "]"))
+	tools, err := r.schemas.Parse(jsonval.List(definitions...))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", BadSchemas, err)
 	}

@@ -1,20 +1,18 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/backend/wire"
 	"toolmend/internal/chat"
 )
 
-// answer is a model's reply, with what the server said about it.
-type answer struct {
+// response is a model's reply, with what the server said about it.
+type response struct {
 	reply     chat.Reply
 	id, model string
 	at        time.Time
@@ -22,85 +20,91 @@ type answer struct {
 	ollama bool
 }
 
+// streamEnd is the last of a stream's server-sent events.
+const streamEnd = "[DONE]"
+
 // readResponse reads a response, a list of its chunks, or the text of its stream.
-func readResponse(body gjson.Result) (answer, error) {
-	if body.Type == gjson.Null {
-		return answer{}, NoContent
+func readResponse(body raw) (response, error) {
+	if !body.Exists() {
+		return response{}, NoContent
 	}
 	var (
-		found  answer
+		found  response
 		output wire.Output
 		// whole is set by a response that needs no later chunk to end it.
 		whole bool
-		// legacy gathers a "function_call", the form that "tool_calls" replaced.
-		legacy chat.Call
 	)
 	for _, value := range chunksOf(body) {
-		chunk := fieldsOf(value)
-		if kind := chunk.text("type"); kind == "response.completed" || kind == "response.incomplete" {
-			chunk = fieldsOf(chunk["response"])
+		chunk := value.Fields()
+		if kind := chunk.Text("type"); kind == "response.completed" || kind == "response.incomplete" {
+			chunk = chunk["response"].Fields()
 		}
-		found.id, found.model = cmp.Or(found.id, chunk.text("id")), cmp.Or(found.model, chunk.text("model"))
-		found.at = cmp.Or(found.at, timeOf(chunk.first("created", "created_at")))
+		found.id, found.model = cmp.Or(found.id, chunk.Text("id")), cmp.Or(found.model, chunk.Text("model"))
+		found.at = cmp.Or(found.at, timeOf(chunk.First("created", "created_at")))
 		var err error
 		switch {
-		case value.Str == "[DONE]":
+		case string(value) == streamEnd || value.Text() == streamEnd:
 			output.Done = output.Seen
-		case chunk["output"].IsArray() && !chunk.has("error"):
+		case chunk["output"].IsArray() && !chunk.Has("error"):
 			found.reply = responsesReply(chunk)
 			return found, nil
-		case chunk.has("role"):
-			found.reply = replyOf(appendMessage(nil, chunk, chat.Assistant))
-			found.reply.FinishReason = finishReason(chunk.text("finish_reason", "stop_reason"))
+		case chunk.Has("role"):
+			found.reply = replyOf(readMessages(value, chat.Assistant))
+			found.reply.FinishReason = finishReason(chunk.Text("finish_reason", "stop_reason"))
 			return found, nil
-		case chunk.text("type") == "message_start":
+		case chunk.Text("type") == "message_start":
 			// Anthropic's stream, whose first event would pass for an empty reply of Ollama's.
-			return answer{}, Unrecognised
+			return response{}, Unrecognised
 		case chunk["message"].IsObject():
-			found.ollama, whole = true, !chunk.has("done")
-			_, err = output.AddOllama([]byte(verbatim(value)))
-		case chunk.has("choices", "error"):
-			choice := fieldsOf(chunk["choices"].Get("0"))
-			if whole = choice.has("message"); choice["index"].Int() == 0 {
-				piece := readCall(fieldsOf(choice.first("message", "delta").Get("function_call")))
-				legacy.Name, legacy.Arguments = cmp.Or(legacy.Name, piece.Name), legacy.Arguments+piece.Arguments
-				_, err = output.AddOpenAI([]byte(verbatim(value)))
+			found.ollama, whole = true, !chunk.Has("done")
+			_, err = output.AddOllama(value)
+		case chunk.Has("choices", "error"):
+			if choice := chunk["choices"].Get("0").Fields(); choice["index"].Int() == 0 {
+				whole = choice.Has("message")
+				_, err = output.AddOpenAI(value)
 			}
 		}
 		if err != nil {
-			return answer{}, fmt.Errorf("%w: %w", Damaged, err)
+			return response{}, fmt.Errorf("%w: %w", Damaged, err)
 		}
 	}
-	output.Done = output.Done || whole
-	if refused, byParser := wire.Refused(output.Error); byParser && !strings.Contains(output.Error, "Go struct field") {
-		found.reply = refused
+	if output.Error == "" && (output.Done || whole) {
+		output.Done = true
+		found.reply = output.Served()
+		return found, nil
+	}
+	var ok bool
+	if found.reply, ok = rejectedReply(output.ErrorBody, body); ok {
+		return found, nil
+	}
+	if found.reply, ok = wire.Refused(output.Error); ok && !strings.Contains(output.Error, "Go struct field") {
 		return found, nil
 	}
 	if body.IsObject() && !output.Seen && output.Error == "" {
-		return answer{}, Unrecognised
+		return response{}, Unrecognised
 	}
-	if output.Error != "" || !output.Done {
-		return answer{}, RequestFailed
+	return response{}, RequestFailed
+}
+
+// rejectedReply finds the model's reply in one of the errors, as Groq's tool_use_failed quotes it.
+func rejectedReply(failures ...raw) (chat.Reply, bool) {
+	for _, failure := range failures {
+		if reply, ok := wire.FailedGeneration([]byte(failure.Verbatim())); ok {
+			return reply, true
+		}
 	}
-	if found.reply = output.Served(); len(found.reply.Calls) == 0 && legacy != (chat.Call{}) {
-		found.reply.Calls = []chat.Call{legacy}
-	}
-	return found, nil
+	return chat.Reply{}, false
 }
 
 // chunksOf splits a body: one object, a list of them, JSON lines or server-sent events.
-func chunksOf(body gjson.Result) []gjson.Result {
-	body = embedded(body)
-	if body.Type != gjson.String {
-		return body.Array()
+func chunksOf(body raw) []raw {
+	if body = body.Embedded(); !body.IsString() {
+		return itemsOf(body)
 	}
-	var chunks []gjson.Result
-	for line := range strings.Lines(body.Str) {
-		switch line = strings.TrimSpace(strings.TrimPrefix(line, "data:")); {
-		case line == "[DONE]":
-			chunks = append(chunks, stringValue(line))
-		case json.Valid([]byte(line)):
-			chunks = append(chunks, gjson.Parse(line))
+	var chunks []raw
+	for line := range bytes.Lines([]byte(body.Text())) {
+		if chunk := raw(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("data:")))); string(chunk) == streamEnd || chunk.IsValid() {
+			chunks = append(chunks, chunk)
 		}
 	}
 	return chunks

@@ -22,6 +22,8 @@ type Reading struct {
 	// Calls counts those of the valid and the failed replies, retries included.
 	Calls        int `json:"calls"`
 	InvalidCalls int `json:"invalid_calls"`
+	// DoubtedCalls are valid, but have a value that the conversation does not bear out.
+	DoubtedCalls int `json:"doubted_calls"`
 }
 
 // NewReading starts an account.
@@ -58,6 +60,8 @@ func (r *Reading) CountTurn(turn *capture.Turn) {
 		r.Calls++
 		if !call.Valid() {
 			r.InvalidCalls++
+		} else if len(call.Doubts) > 0 {
+			r.DoubtedCalls++
 		}
 	}
 }

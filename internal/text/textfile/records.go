@@ -80,7 +80,8 @@ var (
 const readSize = 64 << 10
 
 // splitter finds where records start and end by their brackets alone, which a
-// JSON decoder cannot go on doing after a fault.
+// JSON decoder cannot go on doing after a fault: with one, a single cut line
+// loses the rest of a log (BenchmarkRecordsAgainstADecoder).
 type splitter struct {
 	reader  io.Reader
 	name    string

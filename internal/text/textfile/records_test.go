@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -149,5 +150,26 @@ func TestItemsKnowTheirArray(t *testing.T) {
 	}
 	if want := []int{1, 1, 0, 2, -3, 3, 0}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// BenchmarkRecordsAgainstADecoder reports the share of a log that is read when
+// its tenth line is cut short, as a crash of the logger leaves it.
+func BenchmarkRecordsAgainstADecoder(b *testing.B) {
+	const lines = 10_000
+	line := `{"messages":[{"role":"user","content":"Half an hour, please"}],"n":[1,2,3]}` + "\n"
+	log := strings.Repeat(line, 9) + line[:30] + "\n" + strings.Repeat(line, lines-10)
+	for b.Loop() {
+		var split, decoded float64
+		for _, err := range Records(strings.NewReader(log), "f") {
+			if err == nil {
+				split++
+			}
+		}
+		for decoder := jsontext.NewDecoder(strings.NewReader(log)); decoder.SkipValue() == nil; {
+			decoded++
+		}
+		b.ReportMetric(split/lines, "read/Records")
+		b.ReportMetric(decoded/lines, "read/Decoder")
 	}
 }

@@ -16,9 +16,12 @@ import (
 // not a counter such as call_1.
 const minUniqueID = 9
 
-// lineage sums up a conversation as it grows, so that a list of n messages
+// About how many bytes of memory a waiting turn and a message take, beside their text.
+const turnSize, messageSize = 2000, 200
+
+// history sums up a conversation as it grows, so that a list of n messages
 // gives all its turns their keys and links in one pass.
-type lineage struct {
+type history struct {
 	messages []chat.Message
 	// exact covers every message. outline leaves out what applications rewrite
 	// from one request to the next: system prompts, tool results and call ids.
@@ -28,67 +31,67 @@ type lineage struct {
 	size           int
 }
 
-func lineageOf(messages []chat.Message) *lineage {
-	l := &lineage{}
+func historyOf(messages []chat.Message) *history {
+	h := &history{}
 	for _, message := range messages {
-		l.add(message)
+		h.add(message)
 	}
-	return l
+	return h
 }
 
-func (l *lineage) add(message chat.Message) {
-	did := gist(message)
-	l.messages = append(l.messages, message)
-	l.size += len(message.Content) + len(did)
-	l.exact = digest(l.exact, string(message.Role), message.Content, callIDs(message), did)
+func (h *history) add(message chat.Message) {
+	action := actionOf(message)
+	h.messages = append(h.messages, message)
+	h.size += len(message.Content) + len(action) + messageSize
+	h.exact = digest(h.exact, string(message.Role), message.Content, callIDs(message), action)
 	switch message.Role {
 	case chat.User:
-		l.outline = digest(l.outline, message.Content)
+		h.outline = digest(h.outline, message.Content)
 	case chat.Assistant:
-		l.follows, l.previous = l.links(message), &message
-		l.outline = digest(l.outline, did)
+		h.follows, h.previous = h.links(message), &message
+		h.outline = digest(h.outline, action)
 	case chat.ToolRole:
 		// Where the server keeps the history, a request holds only the results.
-		if l.previous == nil && len(message.CallID) >= minUniqueID {
-			l.follows = append(l.follows, capture.IDLink+digest(message.CallID))
+		if h.previous == nil && len(message.CallID) >= minUniqueID {
+			h.follows = append(h.follows, capture.IDLink+digest(message.CallID))
 		}
 	}
 }
 
 // links name a reply to the conversation so far, in ways that survive its
 // trip through the application into the next request's history.
-func (l *lineage) links(reply chat.Message) []string {
-	byContent := digest(l.outline, "content", gist(reply))
+func (h *history) links(reply chat.Message) []string {
+	byContent := digest(h.outline, "content", actionOf(reply))
 	if len(reply.Calls) == 0 || len(reply.Calls[0].ID) < minUniqueID {
 		return []string{byContent}
 	}
-	return []string{digest(l.outline, "ids", callIDs(reply)), byContent, capture.IDLink + digest(reply.Calls[0].ID)}
+	return []string{digest(h.outline, "ids", callIDs(reply)), byContent, capture.IDLink + digest(reply.Calls[0].ID)}
 }
 
-// turn answers the conversation so far. The marks are whatever the log has
+// turn answers the conversation so far. The ids are whatever the log has
 // that tells one occurrence from another, such as a response id.
-func (l *lineage) turn(base capture.Turn, reply chat.Reply, marks ...string) capture.Turn {
-	base.Messages, base.Reply, base.Size = slices.Clip(l.messages), reply, l.size+len(gist(reply.Message()))
-	base.Follows, base.Leaves, base.Previous = l.follows, l.links(reply.Message()), l.previous
-	base.Key = digest(append(marks, l.exact, reply.Content, callIDs(reply.Message()), exactCalls(reply.Calls))...)
+func (h *history) turn(base capture.Turn, reply chat.Reply, ids ...string) capture.Turn {
+	base.Messages, base.Reply, base.Size = slices.Clip(h.messages), reply, turnSize+h.size+len(reply.Content)+len(reply.Thinking)+2*len(actionOf(reply.Message()))
+	base.Follows, base.Leaves, base.Previous = h.follows, h.links(reply.Message()), h.previous
+	base.Key = digest(append(ids, h.exact, reply.Content, callIDs(reply.Message()), exactCalls(reply.Calls))...)
 	return base
 }
 
 // tracedTurn is turn for a reply in a trace. Two instrumentations may wrap one
 // request and word it differently, so the key leaves out all but its outline.
-func (l *lineage) tracedTurn(base capture.Turn, response answer, traceID string) capture.Turn {
-	turn := l.turn(base, response.reply)
-	mark := callIDs(response.reply.Message())
-	if len(mark) < minUniqueID {
-		mark += response.id
+func (h *history) tracedTurn(base capture.Turn, response response, traceID string) capture.Turn {
+	turn := h.turn(base, response.reply)
+	id := callIDs(response.reply.Message())
+	if len(id) < minUniqueID {
+		id += response.id
 	}
-	turn.Key = digest(traceID, l.outline, gist(response.reply.Message()), mark)
+	turn.Key = digest(traceID, h.outline, actionOf(response.reply.Message()), id)
 	return turn
 }
 
-// gist is what a reply did. Arguments that do not parse count as {}, which is
+// actionOf is what a reply did. Arguments that do not parse count as {}, which is
 // how applications send them back.
-func gist(reply chat.Message) string {
+func actionOf(reply chat.Message) string {
 	if len(reply.Calls) == 0 {
 		return strings.TrimSpace(reply.Content)
 	}

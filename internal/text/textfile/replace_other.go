@@ -1,0 +1,14 @@
+//go:build !linux
+
+package textfile
+
+import (
+	"errors"
+	"os"
+)
+
+func createUnnamed(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func giveName(*os.File, string) error { return errors.ErrUnsupported }
+
+func copyOwner(*os.File, os.FileInfo) {}
