@@ -146,6 +146,9 @@ func appendCases(path string, cases iter.Seq2[*Case, error], find func() (os.Fil
 
 // encodeCases refuses a case that the suite at path could not load again.
 func encodeCases(w io.Writer, path string, cases iter.Seq2[*Case, error]) error {
+	if formatOf(path) != jsonFormat {
+		return fmt.Errorf("cases are added as JSON Lines, not to %s: name a .jsonl file, which may be in the same folder", path)
+	}
 	suite, err := openFile(path)
 	if err != nil {
 		return err

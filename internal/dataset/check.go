@@ -28,7 +28,7 @@ func (c *Case) Check() error {
 	case isBlank(c.ID):
 		return errors.New(`the case has no "id"`)
 	case len(c.Messages) == 0:
-		return errors.New(`the case has no "messages"`)
+		return errors.New(`the case has no "messages" or "prompt"`)
 	case c.Tools == nil || len(c.Tools.Specs()) == 0:
 		return errors.New(`the case has no "tools": give it some, or list them in a suite.yaml beside this file`)
 	case c.MustPass && c.Expectation() == nil:

@@ -20,6 +20,8 @@ type writtenCase struct {
 	ID       caseID           `json:"id"`
 	Tools    json.RawMessage  `json:"tools"`
 	Messages []writtenMessage `json:"messages"`
+	// Prompt stands for one user message.
+	Prompt *string `json:"prompt"`
 }
 
 // parseCase decodes one record. The case is not yet checked or completed.
@@ -42,6 +44,15 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 	c.Messages = make([]chat.Message, len(written.Messages))
 	for i, message := range written.Messages {
 		c.Messages[i] = chat.Message(message)
+	}
+	switch {
+	case written.Prompt == nil:
+	case written.Messages != nil:
+		return nil, fault("/prompt", `give either "prompt" or "messages", not both`)
+	case isBlank(*written.Prompt):
+		return nil, fault("/prompt", "it is empty")
+	default:
+		c.Messages = []chat.Message{{Role: chat.User, Content: *written.Prompt}}
 	}
 	c.Meta = compact(c.Meta)
 	for i, fixture := range c.Fixtures {

@@ -104,7 +104,7 @@ func openStream(file string) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Suite{Name: filepath.Base(file), Path: file, files: []string{file}, open: func(string) (io.ReadCloser, error) {
+	return &Suite{Name: filepath.Base(file), Path: file, files: []string{file}, pipeFormat: formatOfText(data), open: func(string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}}, nil
 }
@@ -125,11 +125,10 @@ func folderName(folder string) string {
 	return filepath.Base(folder)
 }
 
-// caseFiles leaves out hidden files, which editors and archivers leave behind.
 func caseFiles(folder string, entries []fs.DirEntry) []string {
 	var files []string
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && isCaseFile(name) {
+		if name := entry.Name(); !entry.IsDir() && isFolderCaseFile(name) {
 			files = append(files, filepath.Join(folder, name))
 		}
 	}

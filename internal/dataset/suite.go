@@ -11,7 +11,6 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
-	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
@@ -35,7 +34,9 @@ type Suite struct {
 	// settingsFiles are suite.yaml and the tools file.
 	settingsFiles []string
 	open          opener
-	ownTools      contract.Cache
+	// pipeFormat is that of a suite which was read from a pipe.
+	pipeFormat format
+	ownTools   contract.Cache
 }
 
 // Files lists every file that the suite is read from. A bundled suite has none.
@@ -62,27 +63,18 @@ func (s *Suite) Cases() iter.Seq2[*Case, error] {
 		}
 		switch {
 		case len(s.files) == 0:
-			yield(nil, &textfile.Error{File: s.Path, Err: errors.New("the suite has no cases: its folder holds no .jsonl file")})
+			yield(nil, &textfile.Error{File: s.Path, Err: errors.New("the suite has no cases: its folder holds no .jsonl file, cases*.yaml or cases*.csv")})
 		case empty:
 			yield(nil, &textfile.Error{File: s.Path, Err: errors.New("the suite has no cases")})
 		}
 	}
 }
 
-func (s *Suite) records(path string) iter.Seq2[textfile.Record, error] {
-	return func(yield func(textfile.Record, error) bool) {
-		file, err := s.open(path)
-		if err != nil {
-			yield(textfile.Record{}, err)
-			return
-		}
-		defer file.Close()
-		textfile.Records(file, path)(yield)
-	}
-}
-
 func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case, error) {
 	c, err := parseCase(record.JSON, &s.ownTools)
+	if err == nil && s.formatOf(s.files[file]) == yamlFormat {
+		c.numbersToText(cmp.Or(c.Tools, s.Tools))
+	}
 	if err == nil {
 		err = s.Complete(c)
 	}
@@ -100,17 +92,14 @@ func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case,
 
 // Complete checks a case and gives it what it takes from the suite: tools, the
 // system prompt, the time zone and, for a run-through, fixtures. A case with
-// its own tools and an origin was imported. It keeps its conversation, and takes
-// only the suite's version of each tool that both have.
-func (s *Suite) Complete(c *Case) (err error) {
+// its own tools and an origin was imported, and takes less: see completeImported.
+func (s *Suite) Complete(c *Case) error {
 	imported := c.Tools != nil && c.Origin != nil
 	c.Suite, c.Now, c.Tools = s.Name, s.Now, cmp.Or(c.Tools, s.Tools)
 	if imported {
-		if c.Tools, err = s.currentTools(c.Tools); err != nil {
-			return err
-		}
+		return s.completeImported(c)
 	}
-	if err := c.Check(); err != nil || imported {
+	if err := c.Check(); err != nil {
 		return err
 	}
 	c.TimeZone = cmp.Or(c.TimeZone, s.TimeZone)
@@ -130,23 +119,6 @@ func (s *Suite) Complete(c *Case) (err error) {
 		}
 	}
 	return nil
-}
-
-// currentTools replaces each logged tool with the suite's of the same name.
-func (s *Suite) currentTools(logged *contract.Set) (*contract.Set, error) {
-	specs, replaced := slices.Clone(logged.Specs()), false
-	for i, spec := range specs {
-		if tool := s.Tools.Lookup(spec.Name); tool != nil {
-			specs[i], replaced = tool.Spec, true
-			if logged.Lookup(tool.Settings.Alternate) == nil {
-				specs[i].Settings.Alternate = ""
-			}
-		}
-	}
-	if !replaced {
-		return logged, nil
-	}
-	return s.ownTools.Parse([]byte(jsonval.Encode(specs)))
 }
 
 type place struct{ file, line uint32 }

@@ -85,7 +85,7 @@ func TestWhatACaseTakesFromItsSuite(t *testing.T) {
 		hello + `, "run_through": true, "fixtures": [{"tool": "book_court", "fault": {}}]`:          {berlin, "Europe/Berlin", "book_court", 2, 2},
 		hello + `, "run_through": true, ` + ownTools:                                                {berlin, "Europe/Berlin", "ping", 2, 0},
 		hello + `, "origin": {"kind": "generated"}`:                                                 {berlin, "Europe/Berlin", "book_court", 2, 0},
-		hello + `, "origin": {"kind": "proxy"}, ` + ownTools:                                        {"Hello", "", "ping", 1, 0},
+		hello + `, "origin": {"kind": "bfcl"}, ` + ownTools:                                         {"Hello", "", "ping", 1, 0},
 		`"messages": [{"role": "developer", "content": "Mine"}, {"role": "user", "content": "Hi"}]`: {"Mine", "Europe/Berlin", "book_court", 2, 0},
 		hello + `, "time_zone": "Pacific/Honolulu"`: {
 			"You book courts.\nNow: Tuesday 2026-06-30 21:30. Time zone: Pacific/Honolulu (UTC-10:00).", "Pacific/Honolulu", "book_court", 2, 0},
@@ -257,7 +257,7 @@ func BenchmarkCases(b *testing.B) {
 }
 
 func TestAnImportedCaseUsesTheSuitesToolOfTheSameName(t *testing.T) {
-	c := courtCase(t, hello+`, "origin": {"kind": "openai"}, "tools": [{"name": "ping", "description": "logged"}, {"name": "book_court", "description": "logged"}]`)
+	c := courtCase(t, `"messages": [{"role": "assistant", "content": "Hi"}], "origin": {"kind": "openai"}, "tools": [{"name": "ping", "description": "logged"}, {"name": "book_court", "description": "logged"}]`)
 	if book := c.Tools.Lookup("book_court"); book.Description != "" || book.Schema().Property("minutes") == nil {
 		t.Errorf("the logged tool was kept: %+v", book.Spec)
 	}

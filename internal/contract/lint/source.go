@@ -9,8 +9,6 @@ import (
 
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
-	"toolmend/internal/jsonval"
-	"toolmend/internal/text/textfile"
 )
 
 // Report is the outcome of linting suites and tools files.
@@ -117,19 +115,5 @@ func toolFiles(ref string) []string {
 }
 
 func isSuiteFile(path string) bool {
-	extension := strings.ToLower(filepath.Ext(path))
-	if extension == ".yaml" || extension == ".yml" {
-		return strings.TrimSuffix(filepath.Base(path), extension) == "suite"
-	}
-	file, err := textfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	for record, err := range textfile.Records(file, path) {
-		if err == nil {
-			return jsonval.Raw(record.JSON).Fields().Has("messages", "prompt", "expect")
-		}
-	}
-	return extension == ".jsonl"
+	return slices.Contains([]string{"suite.yaml", "suite.yml"}, filepath.Base(path)) || dataset.HoldsCases(path)
 }

@@ -119,14 +119,17 @@ func checkTruthful(t *testing.T, c *dataset.Case) {
 	}
 	request := c.Messages[0].Content
 	if field, ok := strings.CutPrefix(strings.TrimSuffix(c.Note, "."), "The request leaves out "); ok != c.Expect.Ask.Expected ||
-		ok && (!c.Tools.Lookup(c.Tags[1]).Schema().Required(field) || strings.Contains(request, " "+field+" ")) {
+		ok && (!c.Tools.Lookup(c.Tags[1]).Schema().Required(field) || strings.Contains(request, "he "+strings.Join(nameWords(field), " ")+" is ")) {
 		t.Errorf("%s need not ask: %s", c.ID, request)
+	}
+	if strings.ContainsAny(request, "{[") || strings.Contains(c.Tags[1], "_") && strings.Contains(request, c.Tags[1]) {
+		t.Errorf("%s spells out its call: %s", c.ID, request)
 	}
 	for _, expected := range c.Expect.Calls {
 		want, _ := jsonval.Object(string(expected.Arguments))
 		arguments, _ := match.Example(want, nil)
 		for pointer, value := range jsonval.Leaves(arguments) {
-			if !strings.Contains(request, jsonval.Encode(value)) {
+			if d := (detail{value: value}); !isFlag(d) && !strings.Contains(request, (&drafter{sampler: newSampler(1, clock.UTC()), hasClock: true}).spoken(d)) {
 				t.Errorf("%s expects %s, which is not in: %s", c.ID, pointer, request)
 			}
 		}
@@ -148,6 +151,15 @@ const courtTool = `{"name": "book_court", "description": "Book a Tennis court.",
 	"court": {"type": "integer"}, "fee": {"type": "integer", "description": "In cents."}, "towel": {"type": "boolean"},
 	"player": {"type": "string"}, "minutes": {"type": "integer"}, "start": {"type": "string", "format": "date-time"},
 	"pass": {"type": "string", "pattern": "^P-\\d+$"}, "surface": {"enum": ["red_clay", "grass"]}, "floodLights": {"type": "boolean"}}}}`
+
+func TestAStarterRequestReadsLikeOne(t *testing.T) {
+	arguments, _ := jsonval.Object(`{"player": "Ada Novak", "minutes": 30, "fee": 500, "start": "2026-03-05T14:30:00Z", "floodLights": false}`)
+	got := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{TimeZone: "UTC"}, 1).request(plan{tool: compile(t, courtTool).Lookup("book_court"), arguments: arguments})
+	const want = `Could you book a Tennis court? The fee is 500 cents, the player is "Ada Novak", it should be 30 minutes and the start is March 5, 2026 at 14:30. No flood lights.`
+	if got != want {
+		t.Error(got)
+	}
+}
 
 func TestDraftsMustCarryTheirValues(t *testing.T) {
 	tool := compile(t, courtTool).Lookup("book_court")

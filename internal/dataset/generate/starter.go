@@ -1,8 +1,6 @@
 package generate
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"toolmend/internal/chat"
@@ -13,13 +11,13 @@ import (
 
 const starterTag = "starter"
 
-// Starter makes a few cases a tool without a model. Their requests name the
-// tool and spell out each value, so their expectations hold whatever the tool
-// does. Skipped says which tools got none, and why.
+// Starter makes a few cases a tool without a model, for a suite whose zone is
+// UTC. Their requests give each value, so their expectations hold whatever the
+// tool does. Skipped says which tools got none, and why.
 func Starter(tools *contract.Set, now time.Time) (cases []*dataset.Case, skipped []error) {
-	s := newSampler(1, now)
+	d := &drafter{sampler: newSampler(1, now.UTC()), hasClock: true}
 	for _, name := range tools.Names() {
-		some, err := s.starterCases(tools.Lookup(name))
+		some, err := d.starterCases(tools.Lookup(name))
 		if err != nil {
 			skipped = append(skipped, err)
 		}
@@ -31,38 +29,31 @@ func Starter(tools *contract.Set, now time.Time) (cases []*dataset.Case, skipped
 	}), skipped
 }
 
-func (s *sampler) starterCases(tool *contract.Tool) ([]*dataset.Case, error) {
+func (d *drafter) starterCases(tool *contract.Tool) ([]*dataset.Case, error) {
+	s := d.sampler
 	required, err := s.arguments(tool, 0)
 	if err != nil {
 		return nil, err
 	}
 	basic := plan{tool: tool, arguments: required}
-	cases := []*dataset.Case{basic.spelledOut("required")}
+	cases := []*dataset.Case{d.starterCase(basic, "required")}
 	if fuller, err := s.arguments(tool, maxOptional); err == nil && len(fuller) > len(required) {
-		cases = append(cases, plan{tool: tool, arguments: fuller}.spelledOut("optional"))
+		cases = append(cases, d.starterCase(plan{tool: tool, arguments: fuller}, "optional"))
 	}
 	partial, ok := s.omit(basic)
 	if !ok {
 		return cases, nil
 	}
 	// Healing shows even for a model that makes no mistake of its own.
-	replay := basic.spelledOut("replay")
+	replay := d.starterCase(basic, "replay")
 	replay.Tags = append(replay.Tags, "replay")
 	replay.Note = "The first attempt is made up: it drops " + partial.omitted + ", which the request gives."
 	replay.Messages = append(replay.Messages, chat.Message{
 		Role: chat.Assistant, Calls: []chat.Call{{ID: "call_1", Name: tool.Name, Arguments: jsonval.Encode(partial.arguments)}},
 	})
-	return append(cases, partial.spelledOut("ask"), replay), nil
+	return append(cases, d.starterCase(partial, "ask"), replay), nil
 }
 
-func (p plan) spelledOut(variant string) *dataset.Case {
-	var values []string
-	for _, name := range members(p.arguments, p.tool.Schema()) {
-		values = append(values, name+" "+jsonval.Encode(p.arguments[name]))
-	}
-	request := fmt.Sprintf("Please use %s.", p.tool.Name)
-	if len(values) > 0 {
-		request = fmt.Sprintf("Please use %s with %s.", p.tool.Name, strings.Join(values, ", "))
-	}
-	return p.toCase(p.tool.Name+"-"+variant, request, func(detail) bool { return false }, starterTag)
+func (d *drafter) starterCase(p plan, variant string) *dataset.Case {
+	return p.toCase(p.tool.Name+"-"+variant, d.request(p), func(detail) bool { return false }, starterTag)
 }

@@ -129,6 +129,8 @@ type jsonWriter struct {
 	out  []byte
 	// merged counts the bytes of keys visited for "<<", which may write nothing.
 	merged int
+	// line, unless it is zero, is the line of the YAML that out has reached.
+	line int
 }
 
 func (w *jsonWriter) checkLimits(node *yaml.Node, depth int) error {
@@ -162,7 +164,7 @@ func (w *jsonWriter) write(node *yaml.Node, depth int) (err error) {
 		if i > 0 && (isKey || node.Kind == yaml.SequenceNode) {
 			w.out = append(w.out, ',')
 		}
-		if isKey {
+		if w.reachLine(item); isKey {
 			w.out, _ = jsontext.AppendQuote(w.out, item.Value)
 			w.out = append(w.out, ':')
 		} else if err := w.write(item, depth+1); err != nil {
