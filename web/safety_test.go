@@ -20,7 +20,6 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
-	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
@@ -62,8 +61,7 @@ func awkwardStore(t *testing.T) *store.Store {
 		run.Models[0].Digest = awkward + run.ID
 		trial := record.Trial{TrialKey: record.TrialKey{Suite: awkward, Case: awkward, Model: awkward, Policy: awkward, Repeat: 1}}
 		trial.Transcript = loop.Loop{Tools: tools, Policy: run.Policies[0], Model: chat.ConfiguredModel{Model: model}}.Run(t.Context(), c.Messages, nil)
-		trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
-		trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
+		trial.GradeBy(c)
 		must(t, st.CreateRun(t.Context(), run, storetest.Stream([]*dataset.Case{c})))
 		must(t, st.AddTrials(t.Context(), run.ID, []record.Trial{trial}))
 		must(t, st.FinishRun(t.Context(), run.ID))

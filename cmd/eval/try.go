@@ -98,7 +98,7 @@ func (f *tryFlags) run(cmd *cobra.Command, prompt string) error {
 		return nil
 	}
 	turns := append([]chat.Message{{Role: chat.User, Content: prompt}}, transcript.Turns()...)
-	return sessions.AppendSession(ctx, f.session, turns, transcript)
+	return sessions.AppendSession(ctx, f.session, turns)
 }
 
 func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, error) {

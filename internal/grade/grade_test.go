@@ -116,8 +116,7 @@ func tally(t *testing.T, c *dataset.Case, policyName string, replies ...chat.Rep
 	policy.Retries = min(policy.Retries, 2)
 	conversation, recorded := c.Split()
 	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: chat.ConfiguredModel{Model: new(script(replies))}}.Run(t.Context(), conversation, recorded)
-	g, _ := grade.Trial(c, transcript)
-	return grade.Tally(c, transcript, g)
+	return grade.Tally(c, transcript, grade.Explain(c, transcript))
 }
 
 // wantCounts takes k and n of validity, correction success and fallback.

@@ -8,9 +8,12 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/loop/repair"
 	"toolmend/internal/metrics"
 )
+
+// OutOfSteps is a flag of tallies alone. It marks a trial that fell back because
+// it took too many steps, which the fallback rate, being one of calls, leaves out.
+const OutOfSteps = "out_of_steps"
 
 // counter applies the definitions in docs/rates.md to one trial.
 type counter struct {
@@ -20,8 +23,8 @@ type counter struct {
 }
 
 // Tally counts a graded trial towards every rate.
-func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
-	expect := c.Expectation()
+func Tally(c *dataset.Case, t loop.Transcript, result Result) metrics.Tally {
+	expect, grade := c.Expectation(), result.Grade
 	count := counter{
 		Tally:       metrics.Tally{Trials: 1, Outcomes: map[string]int{string(t.Outcome): 1}},
 		correctable: expect == nil || !expect.NeedsText(),
@@ -34,8 +37,13 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 	for _, flag := range t.Flags {
 		count.Flags[string(flag)] = 1
 	}
+	if t.Outcome == loop.Fallback && t.Closing != nil {
+		count.Flags[OutOfSteps] = 1
+	}
 	if expect != nil {
 		count.Right.Observe(grade == Right)
+		SplitRight(&count.Tally, t.Outcome, result.Misses)
+		count.expectedCalls(result.Calls)
 		if expect.NeedsQuestion() {
 			count.Invented.Observe(grade == Invented)
 		}
@@ -46,6 +54,7 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 	for _, step := range t.Steps {
 		count.calls(step)
 		count.doubts(step)
+		count.doubtsAgainstMisses(c, step)
 		count.retries(step)
 	}
 	for attempt := range t.Attempts() {
@@ -63,7 +72,7 @@ func Tally(c *dataset.Case, t loop.Transcript, grade Grade) metrics.Tally {
 
 // beganWithText holds whatever a second look then made of the reply.
 func beganWithText(t loop.Transcript) bool {
-	return len(t.Steps) > 0 && len(t.Steps[0].Attempts[0].Calls) == 0
+	return t.Outcome == loop.NoCall || len(t.Steps) > 0 && len(t.Steps[0].Attempts[0].Calls) == 0
 }
 
 func charge(cost *metrics.Cost, attempt loop.Attempt) {
@@ -127,7 +136,8 @@ func (c *counter) calls(step loop.Step) {
 		if !call.Readable {
 			continue
 		}
-		open := lastKnownIssues(call, step.Successors(i))
+		_, checked := lastVersions(call, step.Successors(i))
+		open := checked.Open()
 		for _, field := range fieldsOf(call.Sent, call.Issues) {
 			stillFails := hasIssueAt(open, field)
 			c.field(call.Tool, field, func(counts *metrics.RateCounts) {
@@ -135,18 +145,6 @@ func (c *counter) calls(step loop.Step) {
 			})
 		}
 	}
-}
-
-// lastKnownIssues are those of the newest version of a call whose fields were
-// validated. An unreadable successor has no issue at a field only because
-// nobody could look, so it corrects nothing.
-func lastKnownIssues(call repair.Call, successors []repair.Call) []chat.Issue {
-	for _, successor := range slices.Backward(successors) {
-		if successor.FieldsChecked() {
-			return successor.Open()
-		}
-	}
-	return call.Open()
 }
 
 // fieldsOf lists, once each, the fields that a call sent or had an issue at.
@@ -171,30 +169,6 @@ func fieldsOf(call chat.Call, issues []chat.Issue) []string {
 
 func hasIssueAt(issues []chat.Issue, field string) bool {
 	return slices.ContainsFunc(issues, func(issue chat.Issue) bool { return issue.Field == field })
-}
-
-// doubts counts the first-attempt calls that were compared with the conversation.
-func (c *counter) doubts(step loop.Step) {
-	for _, call := range step.Attempts[0].Calls {
-		if !call.Compared {
-			continue
-		}
-		c.Doubted.Observe(len(call.Doubts) > 0)
-		c.tool(call.Tool).Doubted.Observe(len(call.Doubts) > 0)
-		doubted := map[string]bool{}
-		for _, final := range call.Final() {
-			for _, field := range fieldsOf(final, call.Open()) {
-				doubted[field] = false
-			}
-		}
-		for _, doubt := range call.Doubts {
-			doubted[doubt.Field] = true
-		}
-		delete(doubted, "")
-		for field, isDoubted := range doubted {
-			c.field(call.Tool, field, func(counts *metrics.RateCounts) { counts.Doubted.Observe(isDoubted) })
-		}
-	}
 }
 
 func (c *counter) retries(step loop.Step) {

@@ -39,6 +39,8 @@ func (t *Tally) Add(other Tally) {
 	addCounts(&t.Outcomes, other.Outcomes, 1)
 	addCounts(&t.Grades, other.Grades, 1)
 	addCounts(&t.Flags, other.Flags, 1)
+	addCounts(&t.Losses, other.Losses, 1)
+	addShares(&t.RightByOutcome, other.RightByOutcome, 1)
 	t.RateCounts.Add(&other.RateCounts)
 	t.PolicyOnly += other.PolicyOnly
 	t.Cost.Add(other.Cost)
@@ -56,6 +58,13 @@ func (t *Tally) Add(other Tally) {
 func addCounts[K comparable](into *map[K]int, counts map[K]int, sign int) {
 	for key, count := range counts {
 		put(into, key, (*into)[key]+sign*count)
+	}
+}
+
+func addShares(into *map[string]Count, counts map[string]Count, sign int) {
+	for key, count := range counts {
+		sum := (*into)[key]
+		put(into, key, Count{K: sum.K + sign*count.K, N: sum.N + sign*count.N})
 	}
 }
 

@@ -158,10 +158,12 @@ func (c *RateCounts) Add(other *RateCounts) {
 	}
 }
 
-// InferFailed sets Failed, which format 1 did not count, from the other counts.
-// It can be too low only for a recorded call in a case that wants no call.
+// InferFailed sets Failed where it was not counted, as in format 1. It can be
+// too low only for a recorded call in a case that wants no call.
 func (c *RateCounts) InferFailed() {
-	c.Failed = Count{K: max(c.Validity.N-c.Validity.K, c.Correction.N, c.Fallback.K+c.Dropped.K), N: c.Fallback.N}
+	if c.Failed.N == 0 {
+		c.Failed = Count{K: max(c.Validity.N-c.Validity.K, c.Correction.N, c.Fallback.K+c.Dropped.K), N: c.Fallback.N}
+	}
 }
 
 // RateSums holds the sums behind each rate, by slot.

@@ -21,6 +21,9 @@ type Result struct {
 	Outcomes map[string]int `json:"outcomes"`
 	Grades   map[string]int `json:"grades"`
 	Flags    map[string]int `json:"flags"`
+	// Losses and RightByOutcome are as in Tally.
+	Losses         map[string]int   `json:"losses"`
+	RightByOutcome map[string]Count `json:"right_by_outcome"`
 	Headline
 	// Constrained marks a validity that the server makes high by construction.
 	Constrained bool `json:"constrained"`
@@ -40,6 +43,17 @@ type Result struct {
 	// Tools is sorted by name, and Fields by tool and then field.
 	Tools  []ToolResult  `json:"tools"`
 	Fields []FieldResult `json:"fields"`
+	// Misses has the commonest first. Totals do not hold them: the store fills them in.
+	Misses []MissCount `json:"misses"`
+}
+
+// MissCount counts the misses of one kind at one place. Field is empty for a
+// whole call, and Tool for the model's text.
+type MissCount struct {
+	Tool  string `json:"tool"`
+	Field string `json:"field"`
+	Kind  string `json:"kind"`
+	Count int    `json:"count"`
 }
 
 // Errors counts the trials that infrastructure cut off.
@@ -90,6 +104,7 @@ func (t Totals) Result(model, policy string) Result {
 	result := Result{
 		Model: model, Policy: policy, Cases: t.Cases, Trials: t.Trials,
 		Outcomes: copyCounts(t.Outcomes), Grades: copyCounts(t.Grades), Flags: copyCounts(t.Flags),
+		Losses: copyCounts(t.Losses), RightByOutcome: copyCounts(t.RightByOutcome), Misses: []MissCount{},
 		Headline: t.Rates(), PolicyOnly: t.PolicyOnly, Cost: t.Cost, EscalationCost: t.EscalationCost,
 		PassK: t.passK(), Retries: []RetryResult{}, Tools: []ToolResult{}, Fields: []FieldResult{},
 	}
@@ -122,8 +137,8 @@ func (t Totals) Result(model, policy string) Result {
 	return result
 }
 
-func copyCounts(counts map[string]int) map[string]int {
-	copied := make(map[string]int, len(counts))
+func copyCounts[V any](counts map[string]V) map[string]V {
+	copied := make(map[string]V, len(counts))
 	maps.Copy(copied, counts)
 	return copied
 }

@@ -2,7 +2,7 @@ package metrics
 
 // This file is the one list of rates. To add one, give it a key, a field in
 // RateCounts and in Headline or CallRates, and a row with the next free Slot.
-// Then count it in grade.Tally.
+// Then count it in grade.Tally, and have a migration fill runs_to_recount.
 
 // Measure names a rate by its key in JSON, in addresses and in gate limits.
 type Measure string
@@ -179,7 +179,7 @@ var table = [...]RateInfo{
 	},
 	{
 		Key: DoubtWasMiss, Label: "Doubt was a miss", Phrase: "doubt was a miss", Unit: "doubted field", InK: "Was a miss", NotInK: "Was right",
-		Definition: "Doubted fields of first-attempt calls that also missed the case's expectation, out of those that it could judge. It says how far doubts can be trusted.",
+		Definition: "Doubted fields of first-attempt calls that also missed the case's expectation, out of those in cases that say which calls they expect. It says how far doubts can be trusted.",
 		Levels:     everyLevel, Graded: true, Slot: 11,
 		count: func(c *RateCounts) *Count { return &c.DoubtWasMiss },
 		rate:  func(h *Headline) **Rate { return &h.DoubtWasMiss },

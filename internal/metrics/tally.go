@@ -46,6 +46,10 @@ type Tally struct {
 	Outcomes map[string]int `json:"outcomes,omitempty"`
 	Grades   map[string]int `json:"grades,omitempty"`
 	Flags    map[string]int `json:"flags,omitempty"`
+	// Losses has each trial that is not right once, under the gravest of its misses.
+	Losses map[string]int `json:"losses,omitempty"`
+	// RightByOutcome splits the right rate by the trials' outcomes.
+	RightByOutcome map[string]Count `json:"right_by_outcome,omitempty"`
 
 	RateCounts
 
@@ -57,4 +61,17 @@ type Tally struct {
 	// Retries has first retries at index 0.
 	Retries []RetryTally          `json:"retries,omitempty"`
 	Tools   map[string]*ToolTally `json:"tools,omitempty"`
+}
+
+// EachPlace lets visit change the counts of the whole, with no tool, then of
+// each tool, with no field, and of each of its fields.
+func (t *Tally) EachPlace(visit func(tool, field string, counts *RateCounts)) {
+	visit("", "", &t.RateCounts)
+	for name, tool := range t.Tools {
+		visit(name, "", &tool.RateCounts)
+		for field, counts := range tool.Fields {
+			visit(name, field, &counts)
+			tool.Fields[field] = counts
+		}
+	}
 }

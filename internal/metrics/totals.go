@@ -38,9 +38,10 @@ type RetryTotals struct {
 // zero value has no cases.
 type Totals struct {
 	RateSums
-	Cases, Trials, PolicyOnly int
-	Outcomes, Grades, Flags   map[string]int
-	Cost, EscalationCost      Cost
+	Cases, Trials, PolicyOnly       int
+	Outcomes, Grades, Flags, Losses map[string]int
+	RightByOutcome                  map[string]Count
+	Cost, EscalationCost            Cost
 	// Passes counts the cases by how many of their graded repeats were right.
 	Passes  map[Count]int
 	Retries []RetryTotals
@@ -67,6 +68,8 @@ func (t *Totals) addCase(tally Tally, sign int) {
 	addCounts(&t.Outcomes, tally.Outcomes, sign)
 	addCounts(&t.Grades, tally.Grades, sign)
 	addCounts(&t.Flags, tally.Flags, sign)
+	addCounts(&t.Losses, tally.Losses, sign)
+	addShares(&t.RightByOutcome, tally.RightByOutcome, sign)
 	t.Cost.addSigned(tally.Cost, sign)
 	t.EscalationCost.addSigned(tally.EscalationCost, sign)
 	if tally.Right.N > 0 {
@@ -91,6 +94,8 @@ func (t *Totals) Merge(other Totals) {
 	addCounts(&t.Outcomes, other.Outcomes, 1)
 	addCounts(&t.Grades, other.Grades, 1)
 	addCounts(&t.Flags, other.Flags, 1)
+	addCounts(&t.Losses, other.Losses, 1)
+	addShares(&t.RightByOutcome, other.RightByOutcome, 1)
 	addCounts(&t.Passes, other.Passes, 1)
 	t.Cost.Add(other.Cost)
 	t.EscalationCost.Add(other.EscalationCost)

@@ -110,6 +110,8 @@ type Trial struct {
 	Grade      grade.Grade `json:"grade,omitempty"`
 	// Reason says why the grade is not right.
 	Reason string `json:"reason,omitempty"`
+	// Misses lists each difference from the expectation. Pruning keeps them.
+	Misses []grade.Miss `json:"misses,omitempty"`
 	// Transcript keeps only its outcome, flags and detail once it is pruned.
 	Transcript loop.Transcript `json:"transcript"`
 	Tally      metrics.Tally   `json:"tally"`
@@ -117,6 +119,7 @@ type Trial struct {
 
 // GradeBy sets everything in the trial that follows from its transcript and its case.
 func (t *Trial) GradeBy(c *dataset.Case) {
-	t.Grade, t.Reason = grade.Trial(c, t.Transcript)
-	t.Tally = grade.Tally(c, t.Transcript, t.Grade)
+	result := grade.Explain(c, t.Transcript)
+	t.Grade, t.Reason, t.Misses = result.Grade, result.Reason, result.Misses
+	t.Tally = grade.Tally(c, t.Transcript, result)
 }

@@ -75,7 +75,7 @@ const (
 // Covers reports whether a replay case, or else a prompt case, is of this kind.
 func (k CaseKind) Covers(replay bool) bool { return k == AllCases || replay == (k == ReplayCases) }
 
-// Detail narrows the Tools and Fields of results, which are most of the work.
+// Detail narrows the Tools, Fields and Misses of results, which are most of the work.
 type Detail struct {
 	// None leaves them all out.
 	None bool

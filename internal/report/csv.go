@@ -8,7 +8,6 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/internal/report/view"
 	"toolmend/internal/text/sheet"
 	"toolmend/internal/text/terminal"
 )
@@ -44,25 +43,33 @@ func number(value *float64) any {
 	return math.Round(*value*1e6) / 1e6
 }
 
-func rateRows(w rowWriter, run string, results []metrics.Result) {
-	header := []any{"run", "model", "policy", "tool", "field", "constrained"}
-	for _, measure := range view.Measures {
-		header = append(header, measure.Key, measure.Key+"_k", measure.Key+"_n", measure.Key+"_low", measure.Key+"_high")
+func rateHeadings(measures []metrics.Measure) (headings []any) {
+	for _, measure := range measures {
+		for _, suffix := range []string{"", "_k", "_n", "_low", "_high"} {
+			headings = append(headings, string(measure)+suffix)
+		}
 	}
+	return headings
+}
+
+func rateCells(measures []metrics.Measure, rates metrics.Headline) (values []any) {
+	for _, measure := range measures {
+		if rate := measure.InHeadline(rates); rate != nil {
+			values = append(values, number(new(rate.Value())), rate.K, rate.N, number(&rate.Low), number(&rate.High))
+		} else {
+			values = append(values, nil, nil, nil, nil, nil)
+		}
+	}
+	return values
+}
+
+func rateRows(w rowWriter, run string, results []metrics.Result) {
 	totals := []any{"trials", "errors", "policy_only", "retries_per_trial", "tokens_per_trial", "latency_ms_per_trial"}
-	w.Row(slices.Concat(header, totals)...)
+	w.Row(slices.Concat([]any{"run", "model", "policy", "tool", "field", "constrained"}, rateHeadings(mainRates), totals, rateHeadings(otherRates))...)
 
 	for _, r := range results {
 		row := func(tool, field string, rates metrics.Headline, totals []any) {
-			values := []any{run, r.Model, r.Policy, tool, field, r.Constrained}
-			for _, measure := range view.Measures {
-				if rate := measure.Of(rates); rate != nil {
-					values = append(values, number(new(rate.Value())), rate.K, rate.N, number(&rate.Low), number(&rate.High))
-				} else {
-					values = append(values, nil, nil, nil, nil, nil)
-				}
-			}
-			w.Row(append(values, totals...)...)
+			w.Row(slices.Concat([]any{run, r.Model, r.Policy, tool, field, r.Constrained}, rateCells(mainRates, rates), totals, rateCells(otherRates, rates))...)
 		}
 		row("", "", r.Headline, []any{r.Trials, r.Errors(), r.PolicyOnly, number(r.RetriesPerTrial), number(r.TokensPerTrial), number(r.LatencyMSPerTrial)})
 		blank := make([]any, len(totals))

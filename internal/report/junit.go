@@ -174,8 +174,8 @@ func (r *junitReport) addCases(ctx context.Context, s subject) error {
 
 func headlineRates(r metrics.Result) string {
 	var rates []string
-	for _, measure := range view.Measures {
-		rates = append(rates, measure.Key+" "+shortRate(measure.Of(r.Headline)))
+	for _, rate := range mainRates {
+		rates = append(rates, string(rate)+" "+shortRate(rate.InHeadline(r.Headline)))
 	}
 	return strings.Join(rates, ", ")
 }

@@ -11,12 +11,16 @@ import (
 	"toolmend/internal/text/terminal"
 )
 
-func writeMarkdown(_ context.Context, out *bufio.Writer, s subject) error {
+func writeMarkdown(ctx context.Context, out *bufio.Writer, s subject) error {
+	losses, err := s.losses(ctx)
+	if err != nil {
+		return err
+	}
 	// The verdict comes first, where a job summary and a pull request begin.
 	if s.Verdict != nil {
 		fmt.Fprintf(out, "## Gate: %s\n\n%s.\n\n", s.Verdict.Status, literal(sentence(s.Verdict.Summary)))
 	}
-	for _, part := range withoutEmpty(slices.Concat([]section{s.ranking()}, verdictSections(s.Verdict), []section{s.failingFields(), s.setup()})...) {
+	for _, part := range withoutEmpty(slices.Concat([]section{s.ranking()}, verdictSections(s.Verdict), losses, []section{s.failingFields(), s.doubts(), s.setup()})...) {
 		fmt.Fprintf(out, "### %s\n\n", literal(part.title))
 		for _, item := range part.items {
 			fmt.Fprintf(out, "- %s\n", literal(item))

@@ -77,7 +77,10 @@ func writePairs(ctx context.Context, out *bufio.Writer, s subject) error {
 	return nil
 }
 
-func healed(outcome loop.Outcome) bool { return outcome == loop.Healed || outcome == loop.Escalated }
+// healed leaves out repair, which changes how a call is written and not what it says.
+func healed(outcome loop.Outcome) bool {
+	return slices.Contains([]loop.Outcome{loop.Healed, loop.Escalated, loop.Revised, loop.Rescued}, outcome)
+}
 
 // preferences gives a pair for each healed step. Its prompt has the earlier steps
 // as they ended, without their corrections.

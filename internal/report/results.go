@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/grade"
+	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
@@ -18,6 +20,15 @@ const (
 	// A model can make up a field of any length.
 	maxFieldName = 50
 )
+
+// mainRates are those of a result that the gate tests, and otherRates the rest.
+var mainRates, otherRates = resultRates(true), resultRates(false)
+
+func resultRates(gated bool) []metrics.Measure {
+	return metrics.Measures(func(info metrics.RateInfo) bool {
+		return info.Levels&metrics.OfResult != 0 && info.GateRank > 0 == gated
+	})
+}
 
 // setup says once what the rows of the table have in common.
 func (s subject) setup() section {
@@ -116,9 +127,18 @@ func (f *footnotes) markRow(r metrics.Result) (marks string) {
 	if r.PolicyOnly > 0 {
 		marks += f.mark("%s passed without a model call, which speaks for the policy and not for the model.", view.Plural(r.PolicyOnly, "replay trial"))
 	}
+	if n := r.Outcomes[string(loop.Rescued)]; n > 0 {
+		marks += f.mark("A second look rescued %s. A first attempt without a call still counts as missed.", view.Plural(n, "trial"))
+	}
+	if n := r.Outcomes[string(loop.Revised)]; n > 0 {
+		marks += f.mark("The loop revised a valid call in %s, after a doubt. That leaves validity as it is.", view.Plural(n, "trial"))
+	}
+	if n := r.Flags[grade.OutOfSteps]; n > 0 {
+		marks += f.mark("%s ran out of steps. The fallback rate counts only failed calls.", view.Plural(n, "trial"))
+	}
 	if cost := r.EscalationCost; cost.Replies > 0 {
 		marks += f.mark("The stronger model healed %s. Its %s took %s and %s in all, which the costs include.",
-			view.Plural(r.Outcomes["escalated"], "trial"), view.Plural(cost.Replies, "attempt"), view.Plural(cost.Tokens(), "token"), view.Duration(cost.LatencyMS))
+			view.Plural(r.Outcomes[string(loop.Escalated)], "trial"), view.Plural(cost.Replies, "attempt"), view.Plural(cost.Tokens(), "token"), view.Duration(cost.LatencyMS))
 	}
 	return marks
 }
@@ -131,31 +151,32 @@ func (s subject) ranking() section {
 		ranking.items, ranking.notes = []string{"There are no trials to report."}, notes.lines()
 		return ranking
 	}
-	ranking.table.header = slices.Concat(
-		[]cell{{"model", "policy"}},
-		cells("right", "validity", "missed", "correction", "fallback", "dropped", "invented", "retries"),
-		[]cell{{"tokens", "latency"}})
+	ranking.table.header = []cell{{"model", "policy"}}
+	for _, rate := range mainRates {
+		heading, _, _ := strings.Cut(rate.Label(), " ")
+		ranking.table.header = append(ranking.table.header, cell{top: heading})
+	}
+	ranking.table.header = append(ranking.table.header, cell{top: "retries"}, cell{"tokens", "latency"})
 	for _, r := range s.ranked {
-		name := cell{r.Model, joined(" ", r.Policy, notes.markRow(r))}
-		validity := rateCell(r.Validity)
-		if r.Constrained {
-			validity.below = joined(" ", validity.below, notes.mark("%s", view.Constrained.Text))
+		row := []cell{{r.Model, joined(" ", r.Policy, notes.markRow(r))}}
+		for _, rate := range mainRates {
+			figure := rateCell(rate.InHeadline(r.Headline))
+			if rate == metrics.Validity && r.Constrained {
+				figure.below = joined(" ", figure.below, notes.mark("%s", view.Constrained.Text))
+			}
+			row = append(row, figure)
 		}
-		ranking.table.rows = append(ranking.table.rows, []cell{
-			name, rateCell(r.Right), validity, rateCell(r.Missed), rateCell(r.Correction), rateCell(r.Fallback),
-			rateCell(r.Dropped), rateCell(r.Invented), {top: view.RetriesPerTrial(r)}, {view.TokensPerTrial(r), view.LatencyPerTrial(r)},
-		})
+		ranking.table.rows = append(ranking.table.rows, append(row, cell{top: view.RetriesPerTrial(r)}, cell{view.TokensPerTrial(r), view.LatencyPerTrial(r)}))
 	}
 	const legend = "Each rate has its 95% interval and its count, k/n. A dash means nothing to count. Costs are per trial."
 	ranking.notes = append([]string{legend}, notes.lines()...)
 	return ranking
 }
 
-// failingFields takes each model under its best policy alone, since policies
-// mostly share their first attempts.
+// failingFields ranks each model's fields by their failed calls.
 func (s subject) failingFields() section {
 	fields := table{header: cells("model / policy", "field", "failed", "validity", "correction", "fallback")}
-	for _, r := range (view.Board{Results: s.ranked}).BestPolicies().Results {
+	for _, r := range s.bestPolicies() {
 		name := r.Model + " / " + r.Policy
 		for _, f := range (view.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel) {
 			fields.rows = append(fields.rows, cells(name, view.Clip(joined(".", f.Tool, f.Field), maxFieldName), view.Count(f.Failures()),

@@ -24,9 +24,13 @@ const (
 // columns measures text the same in every locale, so that a report does too.
 var columns = &runewidth.Condition{StrictEmojiNeutral: true}
 
-func writeText(_ context.Context, out *bufio.Writer, s subject) error {
+func writeText(ctx context.Context, out *bufio.Writer, s subject) error {
+	losses, err := s.losses(ctx)
+	if err != nil {
+		return err
+	}
 	// The verdict comes last, where a terminal and a CI log end.
-	sections := withoutEmpty(slices.Concat([]section{s.setup(), s.ranking(), s.failingFields()}, verdictSections(s.Verdict))...)
+	sections := withoutEmpty(slices.Concat([]section{s.setup()}, losses, []section{s.ranking(), s.failingFields(), s.doubts()}, verdictSections(s.Verdict))...)
 	if s.Verdict != nil {
 		sections = append(sections, section{title: headline(s.Verdict)})
 	}
@@ -39,7 +43,7 @@ func writeText(_ context.Context, out *bufio.Writer, s subject) error {
 			wrap(out, indent, item)
 		}
 		if len(part.table.rows) > 0 {
-			align(out, part.table)
+			align(out, part.table, len(part.notes) > 0)
 		}
 		for _, note := range part.notes {
 			wrap(out, indent, note)
@@ -66,7 +70,7 @@ func wrap(out *bufio.Writer, margin, text string) {
 	fmt.Fprintln(out, line)
 }
 
-func align(out *bufio.Writer, t table) {
+func align(out *bufio.Writer, t table, notesFollow bool) {
 	rows := slices.Concat([][]cell{t.header}, t.rows)
 	for i := range rows {
 		rows[i] = slices.Clone(rows[i])
@@ -75,7 +79,7 @@ func align(out *bufio.Writer, t table) {
 		}
 	}
 	widths := columnWidths(rows)
-	for _, row := range rows {
+	for n, row := range rows {
 		if name := row[0]; name.width() > widths[0] {
 			fmt.Fprintln(out, indent+joined(" / ", name.top, name.below))
 			row[0] = cell{}
@@ -88,7 +92,10 @@ func align(out *bufio.Writer, t table) {
 		fmt.Fprintln(out, strings.TrimRight(top, " "))
 		// Rows of two lines are set apart.
 		if below = strings.TrimRight(below, " "); below != "" {
-			fmt.Fprint(out, below, "\n\n")
+			fmt.Fprintln(out, below)
+			if notesFollow || n < len(rows)-1 {
+				fmt.Fprintln(out)
+			}
 		}
 	}
 }

@@ -33,6 +33,7 @@ type trialRow struct {
 	transcript, words string
 	tally             []byte
 	issues            []issueRow
+	kinds             kindMarks
 }
 
 func newTrialRows(trials []record.Trial) ([]trialRow, error) {
@@ -41,7 +42,7 @@ func newTrialRows(trials []record.Trial) ([]trialRow, error) {
 	for i := range trials {
 		trial := &trials[i]
 		rows[i] = trialRow{Trial: trial, tally: encode(&trial.Tally, (*codec).tally)}
-		if isPruned(trial.Transcript) {
+		if trial.Pruned() {
 			continue
 		}
 		transcript, err := json.Marshal(&trial.Transcript)
@@ -50,13 +51,9 @@ func newTrialRows(trials []record.Trial) ([]trialRow, error) {
 		}
 		rows[i].transcript, rows[i].words = string(transcript), words.ofTrial(trial)
 		rows[i].issues = issuesOf(trial.Transcript)
+		rows[i].kinds = kindMarksOf(rows[i].issues)
 	}
 	return rows, nil
-}
-
-// isPruned relies on every trial having a step, unless it was cut off.
-func isPruned(t loop.Transcript) bool {
-	return len(t.Steps) == 0 && t.Closing == nil && t.Outcome != loop.Error
 }
 
 type (
@@ -87,14 +84,28 @@ type batch struct {
 	cases    map[caseName]*batchCase
 	clusters map[clusterKey]*cluster
 	facets   facetSet
-	issues   map[issueKey]*issueCount
+	issues   map[issueKey]*exampleCount
+	misses   map[missKey]*exampleCount
+}
+
+func newBatch(tx *txn) *batch {
+	return &batch{
+		tx: tx, arms: map[armName]int64{}, cases: map[caseName]*batchCase{}, clusters: map[clusterKey]*cluster{},
+		issues: map[issueKey]*exampleCount{}, misses: map[missKey]*exampleCount{},
+	}
+}
+
+func (b *batch) flush() error {
+	for _, flush := range []func() error{b.flushRollups, b.flushFacets, b.flushIssues, b.flushMisses} {
+		if err := flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) insertTrials(tx *txn, runID string, rows []trialRow) (Merged, error) {
-	b := &batch{
-		tx: tx, arms: map[armName]int64{}, cases: map[caseName]*batchCase{},
-		clusters: map[clusterKey]*cluster{}, issues: map[issueKey]*issueCount{},
-	}
+	b := newBatch(tx)
 	found, err := tx.scan(`SELECT id, numbered FROM runs WHERE uid = ?`, []any{runID}, &b.run, &b.numbered)
 	if !found || err != nil {
 		return Merged{}, cmp.Or(err, runNotFound(runID))
@@ -107,25 +118,29 @@ func (s *Store) insertTrials(tx *txn, runID string, rows []trialRow) (Merged, er
 	if b.merged.Added == 0 {
 		return b.merged, nil
 	}
-	for _, flush := range []func() error{b.flushRollups, b.flushFacets, b.flushIssues} {
-		if err := flush(); err != nil {
-			return Merged{}, err
-		}
+	if err := b.flush(); err != nil {
+		return Merged{}, err
 	}
 	return b.merged, tx.exec(`UPDATE runs SET numbered = ?, done = done + ?, errors = errors + ?,
 		pruned = pruned OR ?, updated_at = ? WHERE id = ?`, b.numbered, b.done, b.errors, b.pruned, s.now().UnixMicro(), b.run)
 }
 
-func (b *batch) add(row trialRow) error {
-	arm, err := b.arm(armName{row.Model, row.Policy})
+// locate finds a trial's case, and the cluster that it adds to.
+func (b *batch) locate(key record.TrialKey) (*batchCase, *cluster, error) {
+	arm, err := b.arm(armName{key.Model, key.Policy})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	c, err := b.findCase(caseName{row.Suite, row.Case})
+	c, err := b.findCase(caseName{key.Suite, key.Case})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	cluster, err := b.cluster(clusterKey{c.id, arm}, c.replay)
+	return c, cluster, err
+}
+
+func (b *batch) add(row trialRow) error {
+	c, cluster, err := b.locate(row.TrialKey)
 	if err != nil {
 		return err
 	}
@@ -162,10 +177,11 @@ func (b *batch) count(id TrialID, c *batchCase, cluster *cluster, row trialRow) 
 	cluster.updated.Add(row.Tally)
 	if row.Transcript.Outcome == loop.Error {
 		b.errors++
-		row.issues = nil
+		row.issues, row.kinds = nil, nil
 	}
 	b.facets.addTrial(id, c, row)
 	b.countIssues(id, cluster, row.issues)
+	b.countMisses(id, cluster, row.Misses)
 }
 
 func (b *batch) insert(id TrialID, key clusterKey, row trialRow) (bool, error) {
@@ -177,9 +193,9 @@ func (b *batch) insert(id TrialID, key clusterKey, row trialRow) (bool, error) {
 	if len(row.issues) > 0 {
 		issue = row.issues[0].message
 	}
-	_, added, err := b.tx.insert(`INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+	_, added, err := b.tx.insert(`INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		int64(id), key.runCase, key.arm, row.Repeat, row.Extra, row.FinishedAt.UnixMicro(), string(row.Transcript.Outcome),
-		string(row.Grade), strings.Join(flags, " "), row.Reason, row.Transcript.Detail, issue, row.tally)
+		string(row.Grade), strings.Join(flags, " "), row.Reason, row.Transcript.Detail, issue, row.tally, encodeMisses(row.Misses))
 	return added, err
 }
 

@@ -72,6 +72,16 @@ func BenchmarkQueries(b *testing.B) {
 	timed("FieldDetail", func() (any, error) {
 		return st.FieldDetail(ctx, store.FieldQuery{Run: run, Tool: tool, Field: "minutes"})
 	})
+	timed("Misses", func() (any, error) { return st.Misses(ctx, store.MissQuery{Run: run}) })
+	timed("CaseRows", func() (any, error) {
+		var arms []store.Arm
+		for _, policy := range []string{"feedback", "none"} {
+			for _, model := range "abcd" {
+				arms = append(arms, store.Arm{Model: "scripted-" + string(model), Policy: policy})
+			}
+		}
+		return collect(st.CaseRows(ctx, run, arms)), nil
+	})
 	timed("Choices", func() (any, error) { return st.Choices(ctx, "", "") })
 	timed("Trial", func() (any, error) { return st.Trial(ctx, id) })
 	timed("RunErrors", func() (any, error) { return st.RunErrors(ctx, run) })

@@ -6,6 +6,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/grade"
 )
 
 // topRows is the length of the lists of commonest things.
@@ -49,10 +50,10 @@ type BadValue struct {
 
 // FinalValue is one thing that a bad value ended as.
 type FinalValue struct {
-	Value   string  `json:"value"`
-	Fate    Fate    `json:"fate"`
-	Count   int     `json:"count"`
-	Example TrialID `json:"example"`
+	Value   string     `json:"value"`
+	Fate    grade.Fate `json:"fate"`
+	Count   int        `json:"count"`
+	Example TrialID    `json:"example"`
 }
 
 // FeedbackCount is the line that describes an issue to the model, under the
@@ -69,7 +70,7 @@ func (s *Store) FieldDetail(ctx context.Context, query FieldQuery) (FieldDetail,
 	if query.Field == "" {
 		field = `?6 = ?6`
 	}
-	issues := `WITH issues AS NOT MATERIALIZED (SELECT i.*, iif(i.fate = '` + string(Corrected) + `', i.count, 0) AS corrected
+	issues := `WITH issues AS NOT MATERIALIZED (SELECT i.*, iif(i.fate = '` + string(grade.Corrected) + `', i.count, 0) AS corrected
 		FROM arms a CROSS JOIN issue_counts i ON i.arm = a.id AND i.tool = ?5 AND ` + field + `
 		WHERE a.run = ?1 AND (?2 = '' OR a.model = ?2) AND (?3 = '' OR a.policy = ?3)
 		AND (?4 = '' OR i.replay = (?4 = '` + string(ReplayCases) + `'))) `

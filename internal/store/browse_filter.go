@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"maps"
 	"math/bits"
 	"slices"
@@ -60,6 +59,12 @@ type TrialFilter struct {
 	// Rate keeps the trials behind that rate, or with Part behind one side of it.
 	Rate metrics.Measure
 	Part Part
+	// Miss asks for a miss of that kind, at Tool and Field if they are set, and
+	// MissKey for the very miss of a MissExample.
+	Miss    grade.MissKind
+	MissKey string
+	// Loss is one of grade.Losses.
+	Loss string
 	// Retry keeps trials that took the n-th retry. Without Rate, Part applies to
 	// whether that retry healed.
 	Retry int
@@ -86,7 +91,7 @@ func (f TrialFilter) conditions() []condition {
 	}
 	var groups []marks
 	if f.Failed {
-		groups = append(groups, failedMark)
+		groups = append(groups, rateMarks(metrics.Failed, hitMark))
 	}
 	if f.Kind != "" {
 		groups = append(groups, kindMark(f.Kind))
@@ -99,13 +104,14 @@ func (f TrialFilter) conditions() []condition {
 	if f.Recovery != "" {
 		all = append(all, condition{facet: facet{byRecovery, string(f.Recovery), f.Tool}})
 	}
-	switch {
-	case f.Field != "":
-		all = append(all, condition{facet{byField, f.Field, f.Tool}, groups})
-	case f.Tool != "":
-		require(byTool, f.Tool, groups...)
-	case len(groups) > 0:
-		all = append(all, condition{facet{dimension: byTrial}, groups})
+	require(byMissKey, f.MissKey)
+	require(byLoss, f.Loss)
+	if f.Miss != "" {
+		all = append(all, condition{facet: missFacet(f.Miss, f.Tool, f.Field)})
+	}
+	// A miss may be at a place that has no row, such as a call that only a retry made.
+	if len(groups) > 0 || f.Tool+f.Field != "" && f.Miss == "" && f.MissKey == "" {
+		all = append(all, condition{placeFacet(f.Tool, f.Field), groups})
 	}
 	if f.Retry != 0 && f.Rate == "" {
 		require(byRetry, strconv.Itoa(f.Retry), f.Part.marks())
@@ -133,21 +139,11 @@ func (b *bitmap) has(offset uint64) bool { return b[offset/64]>>(offset%64)&1 ==
 
 // addMembers sets the members that have a mark of each group.
 func (b *bitmap) addMembers(members []byte, groups []marks) error {
-next:
-	for len(members) > 0 {
-		member, size := binary.Uvarint(members)
-		if size <= 0 {
-			return errDamaged
+	return eachMember(members, func(offset uint64, m marks) {
+		if !slices.ContainsFunc(groups, func(group marks) bool { return m&group == 0 }) {
+			b.set(offset)
 		}
-		members = members[size:]
-		for _, group := range groups {
-			if marks(member>>blockBits)&group == 0 {
-				continue next
-			}
-		}
-		b.set(member % blockSize)
-	}
-	return nil
+	})
 }
 
 // trialSet holds trials by block. It has no empty block.

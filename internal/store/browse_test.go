@@ -126,12 +126,11 @@ func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 		calls := func(tool, field string, rates metrics.CallRates) {
 			filter := filter
 			filter.Tool, filter.Field = tool, field
-			behind(filter, metrics.Validity, rates.Validity)
-			behind(filter, metrics.Correction, rates.Correction)
-			behind(filter, metrics.Fallback, rates.Fallback)
+			for _, rate := range metrics.MeasuresAt(metrics.OfField) {
+				behind(filter, rate, rate.InCallRates(rates))
+			}
 		}
 		calls("", "", result.CallRates)
-		behind(filter, metrics.Right, result.Right)
 		behind(filter, metrics.Invented, result.Invented)
 		behind(filter, metrics.Missed, result.Missed)
 		behind(filter, metrics.Dropped, result.Dropped)
@@ -256,8 +255,7 @@ func TestAFieldsIssuesEndAsItsCorrectionRateSays(t *testing.T) {
 	model := &replies{call(1800), call(30), {Name: tool, Arguments: `{"minutes": `}}
 	c, trial := p.cases[0], &p.trials[0]
 	trial.Transcript = loop.Loop{Tools: c.Tools, Policy: p.Policies[0], Model: chat.ConfiguredModel{Model: model}}.Run(ctx, c.Messages, nil)
-	trial.Grade, trial.Reason = grade.Trial(c, trial.Transcript)
-	trial.Tally = grade.Tally(c, trial.Transcript, trial.Grade)
+	trial.GradeBy(c)
 	st := p.save(t, open(t))
 
 	for field, want := range map[string]string{"minutes": "1 1 corrected 30", "order": `0 0 still_wrong "48213"`} {

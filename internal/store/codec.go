@@ -203,6 +203,14 @@ func (c *codec) tally(t *metrics.Tally) {
 		c.counts(&tool.Recoveries)
 		codeMap(c, &tool.Fields, (*codec).string, func(c *codec, counts *metrics.RateCounts) { c.rateCounts(counts, metrics.OfField) })
 	})
+	c.rightSplit(&t.Losses, &t.RightByOutcome)
+}
+
+func (c *codec) rightSplit(losses *map[string]int, byOutcome *map[string]metrics.Count) {
+	if !c.format1 {
+		c.counts(losses)
+		codeMap(c, byOutcome, (*codec).string, (*codec).count)
+	}
 }
 
 func (c *codec) sums(s *metrics.Sums) {
@@ -239,6 +247,7 @@ func (c *codec) totals(t *metrics.Totals) {
 		c.sums(&retry.Healed)
 		c.cost(&retry.Cost)
 	})
+	c.rightSplit(&t.Losses, &t.RightByOutcome)
 }
 
 func (c *codec) toolTotals(t *metrics.ToolTotals) {

@@ -3,7 +3,7 @@ package store
 import "toolmend/internal/metrics"
 
 // format1Slots lists the rates that format 1 stored for each level, in order.
-// Its layouts are otherwise those of today, without the misses.
+// Its layouts are otherwise those of today, without rightSplit.
 var format1Slots = map[metrics.Level][]int{
 	metrics.OfResult: {0, 2, 1, 5, 3, 6, 4},
 	metrics.OfTool:   {0, 2, 1, 7, 8},
@@ -22,7 +22,7 @@ func (c *codec) format1Sums(sums *metrics.RateSums, level metrics.Level) {
 		c.sums(&sums[slot])
 	}
 	// This is exact where every call is live, as in production. The totals of
-	// runs are summed again by upgradeRun.
+	// runs are summed again by recountRun.
 	valid := *sums.Of(metrics.Validity)
 	*sums.Of(metrics.Failed) = metrics.Sums{
 		K: valid.N - valid.K, N: valid.N, Cases: valid.Cases,

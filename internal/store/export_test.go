@@ -50,3 +50,9 @@ func (s *Store) Integrity() (verdict string, err error) {
 	err = db.QueryRow(`PRAGMA integrity_check`).Scan(&verdict)
 	return verdict, errors.Join(err, db.Close())
 }
+
+// Exec changes the database behind the store's back.
+func (s *Store) Exec(query string) error {
+	_, err := s.writer.Exec(query)
+	return err
+}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
 )
 
@@ -19,7 +20,7 @@ import (
 // Names and marks are part of the schema.
 type facet struct {
 	dimension dimension
-	// tool is set for a field and for a recovery.
+	// tool is set for a field, a recovery and a miss.
 	value, tool string
 }
 
@@ -40,6 +41,11 @@ const (
 	byField    dimension = "field"
 	byRetry    dimension = "retry"
 	byRecovery dimension = "recovery"
+	byLoss     dimension = "loss"
+	// byMiss has a kind of miss, a space, and a field or nothing for all.
+	byMiss dimension = "miss"
+	// byMissKey has the MissExample.Key of a miss.
+	byMissKey dimension = "miss_key"
 	// byRemoval has the error trials that were replaced. Lists only grow, so
 	// they are still in the others.
 	byRemoval dimension = "removed"
@@ -61,28 +67,38 @@ func (id TrialID) block() int64 { return int64(id) >> blockBits }
 // marks say how a trial counts within a facet.
 type marks uint64
 
-// Each rate has two marks, by its slot: a trial adds to its k, and to its n but
-// not its k. After the rates come failedMark and one mark for each kind.
-var (
-	markedKinds = []chat.Kind{
-		chat.KindUnknownTool, chat.KindMalformedJSON, chat.KindCallInText, chat.KindTruncated, chat.KindUnparsed,
-		chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
-		chat.KindRange, chat.KindLength, chat.KindRule, chat.KindOther,
-	}
-)
+// markedKinds may only grow at its end, up to kindBits.
+var markedKinds = []chat.Kind{
+	chat.KindUnknownTool, chat.KindMalformedJSON, chat.KindCallInText, chat.KindTruncated, chat.KindUnparsed,
+	chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
+	chat.KindRange, chat.KindLength, chat.KindRule, chat.KindOther,
+}
 
 const (
-	hitMark       marks = 1
-	missMark      marks = 2
-	failedMark    marks = 1 << 24
-	firstKindMark marks = 1 << 26
+	// Each rate has two marks: a trial adds to its k, or to its n but not its k.
+	hitMark  marks = 1
+	missMark marks = 2
+	// Each kind of issue has one. They never move, since a pruned run cannot find
+	// them again, and the marks of the rates go around them.
+	firstKindBit, kindBits       = 26, 16
+	allKindMarks           marks = (1<<kindBits - 1) << firstKindBit
 )
+
+// This stops compiling when the marks of the rates no longer fit in a member.
+const _ = uint(64 - blockBits - kindBits - 2*metrics.Slots)
+
+func slotMarks(slot int, parts marks) marks {
+	if 2*slot >= firstKindBit {
+		parts <<= kindBits
+	}
+	return parts << (2 * slot)
+}
 
 // rateMarks moves hitMark or missMark to the rate's place. Like kindMark, it
 // gives no mark for a name that it does not know.
 func rateMarks(rate metrics.Measure, parts marks) marks {
 	if info := rate.Info(); info.Levels != 0 {
-		return parts << (2 * info.Slot)
+		return slotMarks(info.Slot, parts)
 	}
 	return 0
 }
@@ -97,7 +113,7 @@ var toolOnlyMarks = func() (m marks) {
 
 func kindMark(kind chat.Kind) marks {
 	if i := slices.Index(markedKinds, kind); i >= 0 {
-		return firstKindMark << i
+		return 1 << (firstKindBit + i)
 	}
 	return 0
 }
@@ -115,11 +131,8 @@ func countParts(count metrics.Count) (parts marks) {
 func countMarks(counts *metrics.RateCounts) (m marks) {
 	for slot := range metrics.Slots {
 		if count := counts.At(slot); count != nil {
-			m |= countParts(*count) << (2 * slot)
+			m |= slotMarks(slot, countParts(*count))
 		}
-	}
-	if counts.Failed.K > 0 {
-		m |= failedMark
 	}
 	return m
 }
@@ -168,31 +181,74 @@ func (s *facetSet) addTrial(id TrialID, c *batchCase, row trialRow) {
 		s.add(id, facet{dimension: byRetry, value: strconv.Itoa(i + 1)}, countParts(retry.Healed))
 	}
 
+	for loss := range tally.Losses {
+		plain(byLoss, loss)
+	}
+	for _, miss := range row.Misses {
+		s.add(id, missFacet(miss.Kind, miss.Tool, ""), 0)
+		if miss.Field != "" {
+			s.add(id, missFacet(miss.Kind, miss.Tool, miss.Field), 0)
+		}
+		plain(byMissKey, keyOfMiss(miss))
+	}
+
 	overall := countMarks(&tally.RateCounts)
-	var issues map[facet]marks
-	if len(row.issues) > 0 {
-		issues = map[facet]marks{}
-	}
-	for _, issue := range row.issues {
-		m := failedMark | kindMark(issue.kind)
-		overall |= m
-		issues[facet{dimension: byTool, value: issue.tool}] |= m
-		issues[facet{byField, issue.field, issue.tool}] |= m
-	}
 	for name, tool := range tally.Tools {
-		f := facet{dimension: byTool, value: name}
+		f := placeFacet(name, "")
 		own := countMarks(&tool.RateCounts)
 		overall |= own & toolOnlyMarks
-		s.add(id, f, own|issues[f])
+		s.add(id, f, own|row.kinds[f.name()])
 		for field, counts := range tool.Fields {
 			f := facet{byField, field, name}
-			s.add(id, f, countMarks(&counts)|issues[f])
+			s.add(id, f, countMarks(&counts)|row.kinds[f.name()])
 		}
 		for layer := range tool.Recoveries {
 			s.add(id, facet{byRecovery, layer, name}, 0)
 		}
 	}
-	s.add(id, facet{dimension: byTrial}, overall)
+	whole := placeFacet("", "")
+	s.add(id, whole, overall|row.kinds[whole.name()])
+}
+
+// placeFacet is that of a field, of a tool, or with neither of the whole trial.
+func placeFacet(tool, field string) facet {
+	switch {
+	case field != "":
+		return facet{byField, field, tool}
+	case tool != "":
+		return facet{dimension: byTool, value: tool}
+	}
+	return facet{dimension: byTrial}
+}
+
+func missFacet(kind grade.MissKind, tool, field string) facet {
+	return facet{byMiss, string(kind) + " " + field, tool}
+}
+
+// kindMarks holds the marks of a trial's kinds of issue, by the name of a facet.
+type kindMarks map[string]marks
+
+func kindMarksOf(issues []issueRow) kindMarks {
+	kinds := kindMarks{}
+	for _, issue := range issues {
+		for _, f := range []facet{placeFacet("", ""), placeFacet(issue.tool, ""), placeFacet(issue.tool, issue.field)} {
+			kinds[f.name()] |= kindMark(issue.kind)
+		}
+	}
+	return kinds
+}
+
+// eachMember decodes a stored list of members.
+func eachMember(members []byte, visit func(offset uint64, m marks)) error {
+	for len(members) > 0 {
+		member, size := binary.Uvarint(members)
+		if size <= 0 {
+			return errDamaged
+		}
+		members = members[size:]
+		visit(member%blockSize, marks(member>>blockBits))
+	}
+	return nil
 }
 
 func (b *batch) flushFacets() error {

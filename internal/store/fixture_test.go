@@ -15,7 +15,6 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
@@ -147,7 +146,7 @@ func makeFixture(t *testing.T, folder string) {
 
 	failure := p.trials[len(p.trials)-1]
 	conversation, _ := p.caseOf(failure).Split()
-	check(t, st.AppendSession(ctx, "first", conversation, loop.Transcript{Outcome: loop.NoCall}))
+	check(t, st.AppendSession(ctx, "first", conversation))
 	check(t, inbox.New(st, inbox.Options{}).Record(ctx, capture.Step{
 		Model: failure.Model, Tools: p.caseOf(failure).Tools, Conversation: conversation, Step: failure.Transcript.Steps[0], At: p.StartedAt,
 	}))

@@ -132,18 +132,33 @@ func (p played) results(kind store.CaseKind) []metrics.Result {
 	for _, model := range p.Models {
 		for _, policy := range p.Policies {
 			var totals metrics.Totals
+			misses := map[metrics.MissCount]int{}
 			for _, c := range p.cases {
 				var sum metrics.Tally
 				for _, trial := range p.trials {
 					if trial.Case == c.ID && trial.Model == model.Name && trial.Policy == policy.Name && !trial.Extra &&
 						(kind == store.AllCases || c.IsReplay() == (kind == store.ReplayCases)) {
 						sum.Add(trial.Tally)
+						for _, miss := range trial.Misses {
+							misses[metrics.MissCount{Tool: miss.Tool, Field: miss.Field, Kind: string(miss.Kind)}]++
+						}
 					}
 				}
 				totals.AddCase(sum)
 			}
+			result := totals.Result(model.Name, policy.Name)
+			for miss, count := range misses {
+				miss.Count = count
+				result.Misses = append(result.Misses, miss)
+			}
+			slices.SortFunc(result.Misses, func(a, b metrics.MissCount) int {
+				if a.Count != b.Count {
+					return b.Count - a.Count
+				}
+				return slices.Compare([]string{a.Tool, a.Field, a.Kind}, []string{b.Tool, b.Field, b.Kind})
+			})
 			if totals.Trials > 0 {
-				results = append(results, totals.Result(model.Name, policy.Name))
+				results = append(results, result)
 			}
 		}
 	}
@@ -161,7 +176,7 @@ func (p played) checkResults(t testing.TB, st *store.Store) {
 func outage(trial record.Trial, detail string) record.Trial {
 	failed := record.Trial{TrialKey: trial.TrialKey, FinishedAt: trial.FinishedAt.Add(-time.Second)}
 	failed.Transcript = loop.Transcript{Outcome: loop.Error, Detail: detail}
-	failed.Tally = grade.Tally(&dataset.Case{}, failed.Transcript, "")
+	failed.Tally = grade.Tally(&dataset.Case{}, failed.Transcript, grade.Result{})
 	return failed
 }
 

@@ -194,7 +194,10 @@ func (s *Store) inspect(uri string) (current bool, err error) {
 		return false, fmt.Errorf("%s is %w (schema %d, and this one knows up to %d): upgrade to open it",
 			s.path, ErrNewer, version, len(known))
 	}
-	return version == len(known), err
+	if version == len(known) && err == nil {
+		err = db.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM runs_to_recount)`).Scan(&current)
+	}
+	return current, err
 }
 
 func (s *Store) migrate() error {
@@ -208,6 +211,8 @@ func (s *Store) migrate() error {
 	if err != nil {
 		return err
 	}
-	_, err = provider.Up(context.Background())
-	return err
+	if _, err := provider.Up(context.Background()); err != nil {
+		return err
+	}
+	return s.recountRuns(context.Background())
 }

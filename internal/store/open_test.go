@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/loop"
 	"toolmend/internal/store"
 )
 
@@ -88,7 +87,7 @@ func TestFirstOpensMayRace(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				return errors.Join(st.AppendSession(t.Context(), "s", []chat.Message{{Role: chat.User}}, loop.Transcript{}), st.Close())
+				return errors.Join(st.AppendSession(t.Context(), "s", []chat.Message{{Role: chat.User}}), st.Close())
 			})
 		}
 		check(t, group.Wait())
@@ -104,9 +103,9 @@ func TestSessionsKeepTheirTurnsApartAndInOrder(t *testing.T) {
 		{Role: chat.Assistant, Calls: []chat.Call{{ID: "1", Name: "book", Arguments: `{"id": 9007199254740993,`}}},
 		{Role: chat.ToolRole, CallID: "1", ToolName: "book", Content: "ok"},
 	}
-	check(t, st.AppendSession(ctx, "a", turns[:1], loop.Transcript{}))
-	check(t, st.AppendSession(ctx, "b", turns[2:], loop.Transcript{}))
-	check(t, st.AppendSession(ctx, "a", turns[1:], loop.Transcript{}))
+	check(t, st.AppendSession(ctx, "a", turns[:1]))
+	check(t, st.AppendSession(ctx, "b", turns[2:]))
+	check(t, st.AppendSession(ctx, "a", turns[1:]))
 	same(t, "session", must(st.Session(ctx, "a")), turns)
 	same(t, "new session", must(st.Session(ctx, "c")), nil)
 }

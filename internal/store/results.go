@@ -49,7 +49,7 @@ func (s *Store) Results(ctx context.Context, runID string, kind CaseKind) ([]met
 	return s.ResultsFor(ctx, runID, kind, Detail{})
 }
 
-// Detail narrows the Tools and Fields of results.
+// Detail narrows the Tools, Fields and Misses of results.
 type Detail = record.Detail
 
 // ResultsFor is Results with only some of the tools. Every other figure is the same.
@@ -77,7 +77,11 @@ func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, det
 			return err
 		}
 		var tools map[int64]map[string]*metrics.ToolTotals
+		var misses map[int64][]metrics.MissCount
 		if !detail.None {
+			if misses, err = loadMisses(ctx, q, key, kind, detail.Tool); err != nil {
+				return err
+			}
 			if tools, err = loadTools(ctx, q, key, kind, detail.Tool); err != nil {
 				return err
 			}
@@ -88,7 +92,7 @@ func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, det
 			}
 			a.totals.Tools = tools[a.id]
 			result := a.totals.Result(a.model, a.policy)
-			result.Constrained = a.constrained
+			result.Constrained, result.Misses = a.constrained, append(result.Misses, misses[a.id]...)
 			results = append(results, result)
 		}
 		return nil

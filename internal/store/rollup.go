@@ -38,8 +38,7 @@ func (b *batch) flushRollups() error {
 		if !c.changed {
 			continue
 		}
-		// Nothing reads the last column, extra_right.
-		err := b.tx.exec(`REPLACE INTO case_tallies VALUES (?, ?, ?, 0)`, c.key.runCase, c.key.arm, encode(&c.updated, (*codec).tally))
+		err := b.tx.exec(`REPLACE INTO case_tallies VALUES (?, ?, ?)`, c.key.runCase, c.key.arm, encode(&c.updated, (*codec).tally))
 		if err != nil {
 			return err
 		}

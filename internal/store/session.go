@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/loop"
 )
 
 // Session returns a named conversation so far, which for a new name is empty.
@@ -25,19 +24,13 @@ func (s *Store) Session(ctx context.Context, name string) ([]chat.Message, error
 	return conversation, err
 }
 
-// AppendSession adds one turn's new messages to a conversation, and keeps the
-// transcript of how they came about.
-func (s *Store) AppendSession(ctx context.Context, name string, messages []chat.Message, transcript loop.Transcript) error {
+// AppendSession adds one turn's new messages to a conversation.
+func (s *Store) AppendSession(ctx context.Context, name string, messages []chat.Message) error {
 	turn, err := json.Marshal(messages)
 	if err != nil {
 		return err
 	}
-	record, err := json.Marshal(transcript)
-	if err != nil {
-		return err
-	}
 	return s.write(ctx, func(tx *txn) error {
-		return tx.exec(`INSERT INTO session_turns (session, at, messages, transcript) VALUES (?, ?, ?, ?)`,
-			name, s.now().UnixMicro(), string(turn), string(record))
+		return tx.exec(`INSERT INTO session_turns (session, messages) VALUES (?, ?)`, name, string(turn))
 	})
 }

@@ -2,8 +2,8 @@
 //
 // AddTrials commits trials together with everything derived from them: the
 // roll-ups that rates are read from (rollup.go), the index behind trial filters
-// (facet.go), the search index (words.go) and the counts of issues (issue.go).
-// No query of a page therefore reads more trials than it shows.
+// (facet.go), the search index (words.go) and the counts of issues (issue.go)
+// and of misses (miss.go). No query of a page therefore reads more trials than it shows.
 //
 // Several processes may share one file. Iterators read a page at a time and
 // hold no transaction while they yield, so their callers may write.

@@ -25,7 +25,7 @@ type storedTrial struct {
 
 const (
 	trialColumns = `t.id, rc.suite, rc.name, a.model, a.policy, t.repeat, t.extra, t.finished_at,
-		t.outcome, t.grade, t.flags, t.reason, t.detail, t.tally`
+		t.outcome, t.grade, t.flags, t.reason, t.detail, t.tally, t.misses`
 	trialTables  = ` trials t JOIN run_cases rc ON rc.id = t.run_case JOIN arms a ON a.id = t.arm `
 	selectTrials = `SELECT ` + trialColumns + `, x.transcript FROM` + trialTables + `LEFT JOIN transcripts x ON x.trial = t.id`
 	sideBySide   = ` ORDER BY a.model, a.policy, t.repeat`
@@ -35,10 +35,10 @@ const (
 func scanTrialRow(rows *sql.Rows, t *record.Trial, id *TrialID, more ...any) (err error) {
 	var finished int64
 	var flags string
-	var tally sql.RawBytes
+	var tally, misses sql.RawBytes
 	err = rows.Scan(append([]any{
 		id, &t.Suite, &t.Case, &t.Model, &t.Policy, &t.Repeat, &t.Extra, &finished,
-		&t.Transcript.Outcome, &t.Grade, &flags, &t.Reason, &t.Transcript.Detail, &tally,
+		&t.Transcript.Outcome, &t.Grade, &flags, &t.Reason, &t.Transcript.Detail, &tally, &misses,
 	}, more...)...)
 	if err != nil {
 		return err
@@ -46,6 +46,11 @@ func scanTrialRow(rows *sql.Rows, t *record.Trial, id *TrialID, more ...any) (er
 	t.FinishedAt = timeOf(finished)
 	for flag := range strings.FieldsSeq(flags) {
 		t.Transcript.Flags = append(t.Transcript.Flags, loop.Flag(flag))
+	}
+	if len(misses) > 0 {
+		if err := json.Unmarshal(misses, &t.Misses); err != nil {
+			return err
+		}
 	}
 	t.Tally, err = decode(tally, (*codec).tally)
 	return err

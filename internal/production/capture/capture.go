@@ -89,17 +89,9 @@ func (c *Capture) Transcript() loop.Transcript {
 // Tally counts the capture towards the rates. Correction success leaves out a failure with no retry seen.
 func (c *Capture) Tally() metrics.Tally {
 	transcript := c.Transcript()
-	tally := grade.Tally(&dataset.Case{}, transcript, grade.Ungraded)
-	if transcript.Outcome != NoRetrySeen {
-		return tally
-	}
-	tally.Correction = metrics.Count{}
-	for _, tool := range tally.Tools {
-		tool.Correction = metrics.Count{}
-		for field, counts := range tool.Fields {
-			counts.Correction = metrics.Count{}
-			tool.Fields[field] = counts
-		}
+	tally := grade.Tally(&dataset.Case{}, transcript, grade.Result{Grade: grade.Ungraded})
+	if transcript.Outcome == NoRetrySeen {
+		tally.EachPlace(func(_, _ string, counts *metrics.RateCounts) { counts.Correction = metrics.Count{} })
 	}
 	return tally
 }

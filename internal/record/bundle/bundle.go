@@ -17,7 +17,7 @@ import (
 const (
 	formatName = "toolmend-bundle"
 	// Version is that of the format which this program writes, and the highest it reads.
-	Version = 1
+	Version = 2
 )
 
 // The limits of what is read. They lie far above real runs, and bound what a

@@ -103,7 +103,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 }
 
 func TestANewerBundleIsRefusedWhateverItHolds(t *testing.T) {
-	_, err := read(strings.NewReader(`{"format": "toolmend-bundle", "version": 2, "run": ["changed"]}`))
+	_, err := read(strings.NewReader(`{"format": "toolmend-bundle", "version": 99, "run": ["changed"]}`))
 	if !errors.Is(err, bundle.ErrNewer) {
 		t.Errorf("got %v", err)
 	}

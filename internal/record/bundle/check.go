@@ -3,6 +3,7 @@ package bundle
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -87,6 +88,11 @@ func checkTrial(run record.Run, trial *record.Trial) error {
 	if err := checkTranscript(trial.Transcript); err != nil {
 		return err
 	}
+	for _, miss := range trial.Misses {
+		if !slices.Contains(grade.MissKinds, miss.Kind) || trial.Grade != grade.Wrong && trial.Grade != grade.Invented {
+			return fmt.Errorf("a miss of kind %q does not fit its grade", miss.Kind)
+		}
+	}
 	if !plausibleTally(&trial.Tally) {
 		return errors.New("its tally holds an impossible count")
 	}
@@ -134,7 +140,8 @@ func tallyAgrees(trial *record.Trial) bool {
 
 func plausibleTally(t *metrics.Tally) bool {
 	plausible := plausibleRates(t.RateCounts) && plausibleCounts(metrics.Count{K: t.PolicyOnly, N: 1}) &&
-		plausibleCost(t.Cost) && plausibleCost(t.EscalationCost) && plausibleNumbers(t.Flags) && len(t.Retries) <= 2*config.MaxRetries
+		plausibleCost(t.Cost) && plausibleCost(t.EscalationCost) && plausibleNumbers(t.Flags) && len(t.Retries) <= 2*config.MaxRetries &&
+		plausibleNumbers(t.Losses) && plausibleCounts(slices.Collect(maps.Values(t.RightByOutcome))...)
 	for _, retry := range t.Retries {
 		plausible = plausible && plausibleCounts(retry.Healed) && plausibleCost(retry.Cost)
 	}

@@ -144,8 +144,8 @@ func (r *Reader) takeTrial(trial *record.Trial) error {
 	if err := checkTrial(r.run, trial); err != nil {
 		return fmt.Errorf("a trial of case %q: %w", trial.Case, err)
 	}
-	if r.version == 1 {
-		trial.UpgradeFormat1(r.current)
+	if r.version < Version {
+		trial.Recount(r.current, r.run.GradingRule)
 	}
 	return nil
 }

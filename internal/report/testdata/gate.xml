@@ -16,10 +16,10 @@
       <system-out>0.0% (0/84) → 0.0% (0/84), p 1.000, detectable +24.1</system-out>
     </testcase>
     <testcase classname="small / feedback" name="correction success" time="0">
-      <failure message="100.0% (28/28) → 21.4% (6/28), p 0.001, detectable -76.5">100.0% (28/28) → 21.4% (6/28), p 0.001, detectable -76.5&#xA;tools: book 28/28 → 6/28&#xA;fields: book.minutes 28/28 → 6/28&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 6 more</failure>
+      <failure message="100.0% (28/28) → 21.4% (6/28), p &lt;0.001, detectable -76.5">100.0% (28/28) → 21.4% (6/28), p &lt;0.001, detectable -76.5&#xA;tools: book 28/28 → 6/28&#xA;fields: book.minutes 28/28 → 6/28&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 6 more</failure>
     </testcase>
     <testcase classname="small / feedback" name="fallback" time="0">
-      <failure message="0.0% (0/86) → 25.6% (22/86), p 0.001, detectable +36.1">0.0% (0/86) → 25.6% (22/86), p 0.001, detectable +36.1&#xA;tools: book 0/86 → 22/86&#xA;fields: book.minutes 0/86 → 22/86&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 6 more</failure>
+      <failure message="0.0% (0/86) → 25.6% (22/86), p &lt;0.001, detectable +36.1">0.0% (0/86) → 25.6% (22/86), p &lt;0.001, detectable +36.1&#xA;tools: book 0/86 → 22/86&#xA;fields: book.minutes 0/86 → 22/86&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 6 more</failure>
     </testcase>
     <testcase classname="small / feedback" name="dropped" time="0">
       <system-out>0.0% (0/86) → 0.0% (0/86), p 1.000, detectable +23.6</system-out>
@@ -27,14 +27,14 @@
     <testcase classname="small / feedback" name="invented" time="0">
       <system-out>100.0% (2/2) → 100.0% (2/2), p 1.000, detectable none</system-out>
     </testcase>
-    <system-out>worse: courts/c00, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c01, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c02, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c03, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c04, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c05, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c06, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c07, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c08, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c09, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c10, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/pinned, right 2/2 → 0/2: book has the wrong minutes&#xA;better: courts/c39, right 0/2 → 2/2</system-out>
+    <system-out>worse: courts/c00, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c01, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c02, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c03, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c04, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c05, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c06, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c07, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c08, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c09, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/c10, right 2/2 → 0/2: the loop fell back&#xA;worse: courts/pinned, right 2/2 → 0/2: book.minutes is 45, expected 30&#xA;better: courts/c39, right 0/2 → 2/2: before: book.minutes is 45, expected 30</system-out>
   </testsuite>
   <testsuite name="must_pass" tests="2" failures="1" errors="0" skipped="1">
     <testcase classname="must_pass" name="courts/old (small / feedback)" time="0">
-      <skipped message="open: right on 0 of 2 finished repeats and 0 of 3 extra tries, and already failed in the baseline: book has the wrong minutes">open: right on 0 of 2 finished repeats and 0 of 3 extra tries, and already failed in the baseline: book has the wrong minutes</skipped>
+      <skipped message="open: right on 0 of 2 finished repeats and 0 of 3 extra tries, and already failed in the baseline: book.minutes is 45, expected 30">open: right on 0 of 2 finished repeats and 0 of 3 extra tries, and already failed in the baseline: book.minutes is 45, expected 30</skipped>
     </testcase>
     <testcase classname="must_pass" name="courts/pinned (small / feedback)" time="0">
-      <failure message="broken: right on 0 of 2 finished repeats and 0 of 3 extra tries: book has the wrong minutes">broken: right on 0 of 2 finished repeats and 0 of 3 extra tries: book has the wrong minutes</failure>
+      <failure message="broken: right on 0 of 2 finished repeats and 0 of 3 extra tries: book.minutes is 45, expected 30">broken: right on 0 of 2 finished repeats and 0 of 3 extra tries: book.minutes is 45, expected 30</failure>
     </testcase>
   </testsuite>
   <testsuite name="limits" tests="2" failures="1" errors="0" skipped="0">

@@ -14,7 +14,6 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
-	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
@@ -126,7 +125,6 @@ func Trial(run record.Run, c *dataset.Case, key record.TrialKey) record.Trial {
 	transcript := loop.Loop{Tools: c.Tools, Policy: policy, Model: configured}.Run(context.Background(), conversation, first)
 
 	trial := record.Trial{TrialKey: key, Extra: key.Repeat > run.Repeat, FinishedAt: run.StartedAt.Add(time.Minute), Transcript: transcript}
-	trial.Grade, trial.Reason = grade.Trial(c, transcript)
-	trial.Tally = grade.Tally(c, transcript, trial.Grade)
+	trial.GradeBy(c)
 	return trial
 }
