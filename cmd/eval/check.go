@@ -13,8 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
+	"toolmend/internal/loop"
 	"toolmend/internal/loop/repair"
 	"toolmend/internal/text/terminal"
 )
@@ -24,24 +26,37 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check FILE...",
 		Short: "Judge and repair recorded replies, with no model",
 		Long: "Judge the recorded reply of each replay case, repair it where that loses and invents\n" +
-			"nothing, and grade it. FILE is a file of cases, a suite's folder or a bundled suite.\n" +
+			"nothing, compare its values with the conversation, and grade it. FILE is a file of\n" +
+			"cases, a suite's folder or a bundled suite.\n" +
 			"The exit code is 0 whatever the verdicts.",
-		Example: "  bin/eval check calendar\n  bin/eval check failures.jsonl --json",
+		Example: "  bin/eval check calendar\n  bin/eval check failures.jsonl --json --policy best",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "write one JSON line a case")
+	policyName := cmd.Flags().StringP("policy", "p", "", "do all that this `policy` does without a model (default: repair alone)")
+	configPath := cmd.Flags().String("config", "", "read the policy from this `file` (default: toolmend.yaml, if there is one)")
 	cmd.RunE = func(cmd *cobra.Command, refs []string) error {
+		policy, _ := config.Preset("repair")
+		if *policyName != "" {
+			settings, err := config.Load(*configPath)
+			if err == nil {
+				policy, err = settings.Policy(*policyName)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		if *asJSON {
 			encoder := json.NewEncoder(out)
 			encoder.SetEscapeHTML(false)
-			err := checkReplies(cmd, refs, func(id string, checked grade.Checked) error {
+			err := checkReplies(cmd, refs, policy, func(id string, checked grade.Checked) error {
 				return encoder.Encode(newCheckLine(id, checked))
 			})
 			return errors.Join(err, out.Flush())
 		}
 		table := newCheckTable(out)
-		err := checkReplies(cmd, refs, table.add)
+		err := checkReplies(cmd, refs, policy, table.add)
 		return errors.Join(err, table.finish(), out.Flush())
 	}
 	return cmd
@@ -49,7 +64,7 @@ func newCheckCommand() *cobra.Command {
 
 // checkReplies passes each replay case's judgement to write. It goes on past a
 // damaged case, so that the others are not lost, and fails at the end.
-func checkReplies(cmd *cobra.Command, refs []string, write func(id string, checked grade.Checked) error) error {
+func checkReplies(cmd *cobra.Command, refs []string, policy config.Policy, write func(id string, checked grade.Checked) error) error {
 	const maxFaults = 20
 	var faults []error
 	prompts := 0
@@ -66,7 +81,7 @@ func checkReplies(cmd *cobra.Command, refs []string, write func(id string, check
 				}
 			} else if _, reply := c.Split(); reply == nil {
 				prompts++
-			} else if err := write(c.ID, grade.Reply(c, *reply)); err != nil {
+			} else if err := write(c.ID, grade.Reply(c, *reply, policy)); err != nil {
 				return err
 			}
 		}
@@ -79,15 +94,18 @@ func checkReplies(cmd *cobra.Command, refs []string, write func(id string, check
 
 // checkLine is one line of `eval check --json`. Its lists are never null.
 type checkLine struct {
-	ID             string         `json:"id"`
-	Verdict        repair.Verdict `json:"verdict"`
-	Issues         []chat.Issue   `json:"issues"`
-	Calls          []checkedCall  `json:"calls"`
-	Repairs        []string       `json:"repairs"`
-	Remaining      []chat.Issue   `json:"remaining"`
-	Grade          grade.Grade    `json:"grade"`
-	GradeAsWritten grade.Grade    `json:"grade_as_written"`
-	Reason         string         `json:"reason,omitempty"`
+	ID             string          `json:"id"`
+	Verdict        repair.Verdict  `json:"verdict"`
+	Issues         []chat.Issue    `json:"issues"`
+	Calls          []checkedCall   `json:"calls"`
+	Repairs        []string        `json:"repairs"`
+	Remaining      []chat.Issue    `json:"remaining"`
+	Doubts         []chat.Doubt    `json:"doubts"`
+	Revisions      []loop.Revision `json:"revisions,omitempty"`
+	Question       string          `json:"question,omitempty"`
+	Grade          grade.Grade     `json:"grade"`
+	GradeAsWritten grade.Grade     `json:"grade_as_written"`
+	Reason         string          `json:"reason,omitempty"`
 }
 
 type checkedCall struct {
@@ -105,7 +123,9 @@ func newCheckLine(id string, checked grade.Checked) checkLine {
 		Issues:    append([]chat.Issue{}, checked.Issues...),
 		Repairs:   append([]string{}, checked.Repairs...),
 		Remaining: append([]chat.Issue{}, checked.Remaining...),
-		Grade:     checked.Grade, GradeAsWritten: checked.AsWritten, Reason: checked.Reason,
+		Doubts:    append([]chat.Doubt{}, checked.Doubts...),
+		Revisions: checked.Revisions, Question: checked.Question,
+		Grade: checked.Grade, GradeAsWritten: checked.AsWritten, Reason: checked.Reason,
 	}
 }
 
@@ -143,10 +163,16 @@ func (t *checkTable) add(id string, checked grade.Checked) error {
 // checkDetail is the first thing that stands between a reply and a right call, or else what repair did.
 func checkDetail(checked grade.Checked) string {
 	switch left := checked.Remaining; {
+	case checked.Question != "":
+		return checked.Question
 	case len(left) > 1:
 		return fmt.Sprintf("%s (and %d more)", left[0].Message, len(left)-1)
 	case len(left) == 1:
 		return left[0].Message
+	case checked.Reason == "" && len(checked.Revisions) > 0:
+		return checked.Revisions[0].Message
+	case checked.Reason == "" && len(checked.Repairs) == 0 && len(checked.Doubts) > 0:
+		return "doubt: " + checked.Doubts[0].Message
 	default:
 		return cmp.Or(checked.Reason, strings.Join(checked.Repairs, ", "), "-")
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -148,6 +149,10 @@ func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.
 		return loop.Loop{}, err
 	}
 	l, err := loop.New(policy, model, c.Tools, backend.Connector(cmd.Context(), settings, via))
+	l.Clock = c.Clock()
+	if l.Clock.Now.IsZero() {
+		l.Clock = chat.Clock{Now: time.Now(), Zone: cmp.Or(l.Clock.Zone, settings.Zone())}
+	}
 	if c.RunThrough {
 		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Approve: approver(cmd)})
 	}

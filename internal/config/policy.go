@@ -81,6 +81,7 @@ func Presets() []Policy {
 		preset("patch", func(p *Policy) { p.Decoding = Patch }),
 		preset("best", func(p *Policy) {
 			p.Repair, p.Decoding, p.Restate, p.Grounded, p.StopWhenStuck = true, Constrained, true, true, true
+			p.ActOnDoubts, p.SecondLook = true, true
 		}),
 	}
 }

@@ -20,6 +20,8 @@ type question struct {
 	// retry counts from 1.
 	retry  int
 	format json.RawMessage
+	// messages, if set, stand in place of the history.
+	messages []chat.Message
 }
 
 // ask sends the history to whichever model's turn it is.
@@ -36,6 +38,9 @@ func (t *trial) ask(ctx context.Context, q question) (Attempt, error) {
 		Tools:    t.Tools.Tools(t.Policy.Reveal),
 		Options:  t.retryOptions(model.Options, q.retry),
 		Format:   q.format,
+	}
+	if q.messages != nil {
+		request.Messages = q.messages
 	}
 	reply, err := model.Chat(ctx, request)
 	if err != nil {
@@ -70,6 +75,7 @@ func (t *trial) judge(attempt *Attempt, reply chat.Reply) {
 	if len(attempt.Calls) == 0 {
 		attempt.Text = repair.Prose(reply.Content)
 	}
+	t.check(attempt.Calls)
 	view := contract.View{Stripped: t.Model.StripsSchemas, Revealed: t.Policy.Reveal}
 	for i := range attempt.Calls {
 		call := &attempt.Calls[i]

@@ -6,12 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
-	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/repair"
 )
@@ -30,13 +26,19 @@ type form struct {
 	instruction string
 	// questionOnly is true where the form has no room for a call.
 	questionOnly bool
+	// fresh is true where the instruction is all that the model is told: it sees no failed attempt.
+	fresh bool
 	// calls rebuilds the batch from an answer that fills the form.
-	calls func(answer gjson.Result) []chat.Call
+	calls func(answer jsonval.Raw) []chat.Call
 }
 
 // formFor narrows a retry as far as the policy and the failure allow.
-func (t *trial) formFor(batch []repair.Call) form {
-	if t.Policy.Decoding == config.Free {
+func (t *trial) formFor(batch []repair.Call, retriesLeft int) form {
+	if oneField, ok := t.fieldForm(batch, retriesLeft); ok {
+		return oneField
+	}
+	// A model that only mentioned a call must be free to say so.
+	if t.Policy.Decoding == config.Free || repair.Ambiguous(batch) {
 		return form{}
 	}
 	// Offered the call again, a small model only repeats its guess.
@@ -60,9 +62,9 @@ func (f form) read(reply chat.Reply) chat.Reply {
 	} else if !isObject {
 		return unfinished(reply, content)
 	}
-	answer := gjson.Parse(content)
-	if question := answer.Get(askKey); question.Type == gjson.String && strings.TrimSpace(question.Str) != "" {
-		return chat.Reply{Content: question.Str}
+	answer := jsonval.Raw(content)
+	if question := answer.Get(askKey).Text(); strings.TrimSpace(question) != "" {
+		return chat.Reply{Content: question}
 	}
 	if calls := f.calls(answer); calls != nil {
 		return chat.Reply{Calls: calls}
@@ -86,7 +88,7 @@ func questionForm(decoding config.Decoding, fields []string) form {
 		schema:       askSchema,
 		instruction:  "Ask the user, in one short question, for the correct " + strings.Join(fields, " and ") + ".",
 		questionOnly: true,
-		calls:        func(gjson.Result) []chat.Call { return nil },
+		calls:        func(jsonval.Raw) []chat.Call { return nil },
 	}
 }
 
@@ -100,115 +102,19 @@ func (t *trial) constrainedForm(batch []repair.Call) form {
 		}
 		var choices []json.RawMessage
 		for _, name := range names {
-			choices = append(choices, objectSchema(
-				property{"name", json.RawMessage(`{"const":` + jsonval.Encode(name) + `}`)},
-				property{"arguments", t.Tools.Lookup(name).DecodingSchema()}))
+			choices = append(choices, callSchema(name, t.Tools.Lookup(name).DecodingSchema()))
 		}
 		slots = append(slots, anyOf(choices...))
 	}
 	return slotForm(config.Constrained, batch, slots, `the corrected call as JSON, {"name": ..., "arguments": {...}}`,
-		func(_ repair.Call, answer gjson.Result) (chat.Call, bool) {
-			return chat.Call{Name: answer.Get("name").Str, Arguments: answer.Get("arguments").Raw}, answer.Get("name").Str != ""
+		func(_ repair.Call, answer jsonval.Raw) (chat.Call, bool) {
+			return chat.Call{Name: answer.Get("name").Text(), Arguments: string(answer.Get("arguments"))}, answer.Get("name").Text() != ""
 		})
-}
-
-// patchForm asks only for the failing top-level fields. It does not apply
-// where a call fails as a whole.
-func (t *trial) patchForm(batch []repair.Call) (form, bool) {
-	var slots []json.RawMessage
-	var wanted []string
-	for _, call := range failing(batch) {
-		tool := t.Tools.Lookup(call.Tool)
-		fields, _ := patchFields(call)
-		if len(fields) == 0 || !declaresAll(tool, fields) {
-			return form{}, false
-		}
-		slots = append(slots, tool.DecodingSchema(fields...))
-		wanted = append(wanted, strings.Join(fields, ", "))
-	}
-	return slotForm(config.Patch, batch, slots, "JSON that holds only the corrected "+strings.Join(wanted, "; then "), mergePatch), true
-}
-
-func declaresAll(tool *contract.Tool, fields []string) bool {
-	declared := gjson.GetBytes(tool.DecodingSchema(), "properties").Map()
-	return !slices.ContainsFunc(fields, func(field string) bool { return !declared[field].Exists() })
-}
-
-// patchFields splits a call's failing top-level keys into those to ask for and
-// those that the tool does not have. It returns none if the call fails as a whole.
-func patchFields(call repair.Call) (ask, remove []string) {
-	if len(call.Final()) != 1 || arguments(call) == nil {
-		return nil, nil
-	}
-	for _, issue := range call.Open() {
-		path := slices.Collect(jsontext.Pointer(issue.Pointer).Tokens())
-		switch {
-		case len(path) == 0:
-			return nil, nil
-		case len(path) == 1 && issue.Kind == chat.KindUnknownField:
-			remove = append(remove, path[0])
-		case !slices.Contains(ask, path[0]):
-			ask = append(ask, path[0])
-		}
-	}
-	return ask, remove
-}
-
-// mergePatch takes from the answer only what was at fault, so that valid values cannot drift.
-func mergePatch(call repair.Call, answer gjson.Result) (chat.Call, bool) {
-	patch, ok := jsonval.Object(answer.Raw)
-	merged := arguments(call)
-	ask, remove := patchFields(call)
-	for _, key := range remove {
-		delete(merged, key)
-	}
-	for _, key := range ask {
-		if value, given := patch[key]; given {
-			merged[key] = keepValid(call, jsonval.Place{}.Key(key), merged[key], value)
-		}
-	}
-	return chat.Call{Name: call.Tool, Arguments: jsonval.Encode(merged)}, ok && answer.IsObject()
-}
-
-// keepValid returns the patched value, with the old one's blameless parts kept.
-func keepValid(call repair.Call, place jsonval.Place, old, patched any) any {
-	issues := call.Open()
-	if slices.ContainsFunc(issues, func(issue chat.Issue) bool { return issue.Pointer == place.Pointer }) {
-		return patched
-	}
-	if !slices.ContainsFunc(issues, func(issue chat.Issue) bool { return strings.HasPrefix(issue.Pointer, place.Pointer+"/") }) {
-		return old
-	}
-	switch old := old.(type) {
-	case map[string]any:
-		if patched, ok := patched.(map[string]any); ok {
-			return keepValidMembers(call, place, old, patched)
-		}
-	case []any:
-		// A list of another length has no item-for-item reading.
-		if patched, ok := patched.([]any); ok && len(patched) == len(old) {
-			for i := range old {
-				patched[i] = keepValid(call, place.Index(i), old[i], patched[i])
-			}
-		}
-	}
-	return patched
-}
-
-func keepValidMembers(call repair.Call, place jsonval.Place, old, patched map[string]any) map[string]any {
-	for key, value := range old {
-		if replacement, given := patched[key]; given {
-			patched[key] = keepValid(call, place.Key(key), value, replacement)
-		} else if !blamed(call, place.Key(key).Pointer) {
-			patched[key] = value
-		}
-	}
-	return patched
 }
 
 // slotForm has one slot for each failed call. Passing calls are carried over untouched.
 func slotForm(decoding config.Decoding, batch []repair.Call, slots []json.RawMessage, what string,
-	fill func(failed repair.Call, answer gjson.Result) (chat.Call, bool),
+	fill func(failed repair.Call, answer jsonval.Raw) (chat.Call, bool),
 ) form {
 	slotKey := func(slot int) string { return fmt.Sprintf("call_%d", slot+1) }
 	body, instruction := slots[0], "Reply with "+what+"."
@@ -225,7 +131,7 @@ func slotForm(decoding config.Decoding, batch []repair.Call, slots []json.RawMes
 		decoding:    decoding,
 		schema:      anyOf(body, askSchema),
 		instruction: instruction + askInstruction,
-		calls: func(answer gjson.Result) []chat.Call {
+		calls: func(answer jsonval.Raw) []chat.Call {
 			var calls []chat.Call
 			slot := 0
 			for _, call := range batch {
@@ -267,6 +173,10 @@ func objectSchema(properties ...property) json.RawMessage {
 	}
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`,
 		strings.Join(members, ","), strings.Join(names, ","))
+}
+
+func callSchema(name string, arguments json.RawMessage) json.RawMessage {
+	return objectSchema(property{"name", json.RawMessage(`{"const":` + jsonval.Encode(name) + `}`)}, property{"arguments", arguments})
 }
 
 func anyOf(schemas ...json.RawMessage) json.RawMessage {

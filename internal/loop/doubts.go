@@ -3,9 +3,55 @@ package loop
 import (
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
+	"toolmend/internal/loop/ground"
 	"toolmend/internal/loop/repair"
 )
 
 // FindDoubts compares the values of judged calls with the conversation before
 // them, and fills in each call's Compared and Doubts.
-func FindDoubts(_ *contract.Set, _ []chat.Message, _ chat.Clock, _ []repair.Call) {}
+func FindDoubts(tools *contract.Set, conversation []chat.Message, clock chat.Clock, calls []repair.Call) {
+	t := &trial{Loop: Loop{Tools: tools, Clock: clock}, evidence: conversation}
+	for i := range calls {
+		calls[i].Doubts = nil
+		checkDoubts(t, calls[i], len(calls) > 1).addTo(&calls[i])
+	}
+}
+
+// checkDoubts compares a call's values, after any repair, with the conversation.
+func checkDoubts(t *trial, call repair.Call, several bool) (found checkResult) {
+	if t.noDoubts || call.Ambiguous {
+		return found
+	}
+	for _, final := range call.Final() {
+		e, ok := t.edit(final, several || len(call.Final()) > 1)
+		if !ok {
+			continue
+		}
+		result := e.compare()
+		found.compared = found.compared || result.Compared
+		for _, finding := range result.Findings {
+			if finding.IsDoubt() {
+				found.doubts = append(found.doubts, finding.Doubt)
+			}
+		}
+	}
+	return found
+}
+
+func (t *trial) conversation() *ground.Conversation {
+	if t.said == nil {
+		t.said = ground.Read(t.evidence, t.Clock)
+	}
+	return t.said
+}
+
+// edit opens a call to be compared and changed. It fails where the tool or the arguments cannot be read.
+func (t *trial) edit(call chat.Call, several bool) (*edit, bool) {
+	tool := t.Tools.Resolve(call.Name)
+	arguments, ok := jsonval.Object(call.Arguments)
+	if tool == nil || !ok {
+		return nil, false
+	}
+	return &edit{said: t.conversation(), tool: tool, id: call.ID, arguments: arguments, several: several}, true
+}

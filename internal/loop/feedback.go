@@ -30,8 +30,8 @@ func asText(attempt Attempt) bool {
 func echo(attempt Attempt) chat.Message {
 	message := chat.Message{Role: chat.Assistant}
 	switch {
-	case len(attempt.Calls) == 0:
-		message.Content = attempt.Text
+	case len(attempt.Calls) == 0 || repair.Ambiguous(attempt.Calls):
+		message.Content = attempt.words()
 	case asText(attempt):
 		message.Content = clip(cmp.Or(attempt.Calls[0].Sent.Arguments, "(no reply)"))
 	default:
@@ -59,6 +59,10 @@ func clip(text string) string {
 
 // feedback answers an attempt: a result for each echoed call, then the instruction.
 func (t *trial) feedback(attempt Attempt, echoed []chat.Call, failed []repair.Call, form form, lastRetry bool) []chat.Message {
+	if repair.Ambiguous(attempt.Calls) {
+		// Anything more would press the model to make a call that it may not have meant.
+		return []chat.Message{{Role: t.Policy.InstructionRole, Content: attempt.Calls[0].Issues[0].Message}}
+	}
 	var messages []chat.Message
 	var instruction []string
 	if len(attempt.Calls) == 0 {

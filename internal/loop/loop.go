@@ -13,6 +13,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/contract"
+	"toolmend/internal/loop/ground"
 )
 
 // DefaultFallbackMessage is what the user reads when the loop gives up.
@@ -27,6 +28,8 @@ type Executor interface {
 type Watcher interface {
 	// Attempted gets the step so far, whose last attempt is new.
 	Attempted(step Step)
+	// Settled gets the step once it has its outcome, before any call is executed.
+	Settled(step Step)
 	Executed(execution Execution)
 }
 
@@ -43,6 +46,9 @@ type Loop struct {
 	Executor Executor
 	// Watcher may be nil.
 	Watcher Watcher
+	// ForgiveChecks lets a reply stand if the server fails during a second look or a
+	// question about a doubt. A user is better served so, but a measurement is not.
+	ForgiveChecks bool
 }
 
 // Connector finds a model by its name.
@@ -72,6 +78,17 @@ type trial struct {
 	evidence   []chat.Message
 	transcript Transcript
 	callCount  int
+
+	// said is the evidence as the check for doubts has read it, or nil until that is needed.
+	said *ground.Conversation
+	// first is the step's first attempt, or nil while that is being judged.
+	first *Attempt
+	// unsaid holds the fields of this step for which the model found no value in the user's words.
+	unsaid map[fieldKey]bool
+	// noModel is true where only what needs no model is to be done.
+	noModel bool
+	// noDoubts is true where the conversation is not at hand.
+	noDoubts bool
 }
 
 // Run takes a conversation that ends before the model's turn. If first is not
@@ -113,7 +130,7 @@ func (t *trial) run(ctx context.Context, recorded *chat.Reply) (Outcome, error) 
 			return Fallback, nil
 		}
 
-		step, err := t.heal(ctx, first)
+		step, err := t.take(ctx, first)
 		ended := err == nil && len(step.Accepted) > 0 && t.Executor != nil && t.execute(ctx, &step)
 		t.transcript.Steps = append(t.transcript.Steps, step)
 		worst = worse(worst, step.Outcome)
@@ -131,6 +148,7 @@ func worse(a, b Outcome) Outcome {
 }
 
 func (t *trial) firstAttempt(ctx context.Context, recorded *chat.Reply) (Attempt, error) {
+	t.first, t.unsaid = nil, nil
 	attempt := Attempt{Source: FromRecording}
 	if recorded != nil {
 		attempt.Reply = *recorded
@@ -159,7 +177,7 @@ func (t *trial) execute(ctx context.Context, step *Step) (ended bool) {
 	}
 	// Once a call is accepted, its failed attempts would only teach the fault.
 	t.evidence = append(t.evidence, step.turns()...)
-	t.history = slices.Clip(t.evidence)
+	t.history, t.said = slices.Clip(t.evidence), nil
 	return ended
 }
 

@@ -26,9 +26,11 @@ const toolsJSON = `[
  {"name": "lookup", "parameters": {"type": "object", "required": ["orderId"], "properties": {
    "orderId": {"type": "string", "pattern": "^ORD-\\d{6}$"}}}}]`
 
-func tools(t interface{ Fatal(...any) }) *contract.Set {
+func tools(t interface{ Fatal(...any) }) *contract.Set { return toolsFrom(t, toolsJSON) }
+
+func toolsFrom(t interface{ Fatal(...any) }, text string) *contract.Set {
 	var set contract.Set
-	if err := json.Unmarshal([]byte(toolsJSON), &set); err != nil {
+	if err := json.Unmarshal([]byte(text), &set); err != nil {
 		t.Fatal(err)
 	}
 	return &set

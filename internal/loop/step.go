@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,22 +12,56 @@ import (
 	"toolmend/internal/loop/repair"
 )
 
-// heal takes one step, from its judged first attempt to its outcome.
+// take takes one step, from its judged first attempt to its outcome.
+func (t *trial) take(ctx context.Context, first Attempt) (Step, error) {
+	step, err := t.heal(ctx, first)
+	if err == nil {
+		if len(step.Accepted) > 0 {
+			err = t.revise(ctx, &step)
+		} else if step.Outcome == NoCall && len(first.Calls) == 0 && t.Policy.SecondLook {
+			err = t.lookAgain(ctx, &step)
+		}
+		if t.ForgiveChecks && ctx.Err() == nil {
+			err = nil
+		}
+	}
+	t.transcript.Answer = ""
+	switch last := step.Attempts[len(step.Attempts)-1]; {
+	case err != nil:
+		step.Outcome, step.Accepted = Error, nil
+	case len(step.Accepted) == 0 && step.Outcome != Fallback:
+		t.transcript.Answer = cmp.Or(step.Question, last.words())
+	}
+	if t.Watcher != nil {
+		t.Watcher.Settled(step)
+	}
+	return step, err
+}
+
+// heal retries until the calls are valid, or the step ends without any.
 func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 	step := Step{Attempts: []Attempt{first}}
+	t.first = &first
 	// failed is the latest reply with calls, which a nudge still refers to.
 	failed := first.Calls
 	for retry := 1; ; retry++ {
+		last := &step.Attempts[len(step.Attempts)-1]
+		lacking := t.mend(&step, last.Calls)
 		if t.Watcher != nil {
 			t.Watcher.Attempted(step)
 		}
-		last := &step.Attempts[len(step.Attempts)-1]
+		if len(lacking) > 0 {
+			step.askUser(lacking)
+			return step, nil
+		}
 		retriesLeft := retry <= t.Policy.Retries
 		outcome, settled := step.standing(t.evidence)
+		if !settled && !retriesLeft && step.onlyMentions() {
+			outcome, settled = NoCall, true
+		}
 		nudging := outcome == Dropped && len(last.Calls) == 0 && t.Policy.Nudge && retriesLeft
 		if settled && !nudging {
 			step.settle(outcome)
-			t.transcript.Answer = last.Text
 			return step, nil
 		}
 		if !nudging {
@@ -46,14 +81,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 
 		attempt, err := t.retry(ctx, last, failed, retry)
 		if err != nil {
-			step.Outcome = Error
 			return step, err
-		}
-		for _, guess := range guesses(attempt, first, t.evidence) {
-			t.flag(Ungrounded)
-			if t.Policy.Grounded {
-				guess.refuse()
-			}
 		}
 		step.add(attempt)
 		if step.drifted() {
@@ -64,11 +92,15 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 
 // retry answers the last attempt and asks again.
 func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, retry int) (Attempt, error) {
-	form := t.formFor(failed)
-	if t.Policy.Feedback != config.NoFeedback {
+	form := t.formFor(failed, t.Policy.Retries-retry+1)
+	q := question{retry: retry, format: form.schema}
+	if form.fresh {
+		turns := t.turnsFor(form.instruction)
+		q.messages, last.Feedback = slices.Concat(t.evidence, turns), turns[len(turns)-1:]
+	} else if t.Policy.Feedback != config.NoFeedback {
 		// The results of a batch mean nothing without the calls that they answer.
 		turn := echo(*last)
-		if t.Policy.Forget && len(last.Calls) == 1 {
+		if t.Policy.Forget && len(last.Calls) == 1 && !last.Calls[0].Ambiguous {
 			t.history, turn.Calls = slices.Clip(t.evidence), nil
 		} else {
 			t.history = append(t.history, turn)
@@ -76,13 +108,26 @@ func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, 
 		last.Feedback = t.feedback(*last, turn.Calls, failed, form, retry == t.Policy.Retries)
 		t.history = append(t.history, last.Feedback...)
 	}
-	attempt, err := t.ask(ctx, question{retry: retry, format: form.schema})
+	attempt, err := t.ask(ctx, q)
 	if err != nil {
 		return attempt, err
 	}
 	attempt.Decoding = form.decoding
 	t.judge(&attempt, form.read(attempt.Reply))
 	return attempt, nil
+}
+
+// words is what the model said to the user in an attempt that made no call.
+func (a Attempt) words() string {
+	if repair.Ambiguous(a.Calls) {
+		return repair.Prose(a.Reply.Content + a.Reply.Swallowed)
+	}
+	return a.Text
+}
+
+// onlyMentions reports whether the step has had no call but those that stand in prose.
+func (s Step) onlyMentions() bool {
+	return !slices.ContainsFunc(s.Attempts, func(a Attempt) bool { return len(a.Calls) > 0 && !repair.Ambiguous(a.Calls) })
 }
 
 // add appends a retry, tracing its calls back to the first attempt's.
@@ -97,6 +142,9 @@ func (s Step) standing(conversation []chat.Message) (outcome Outcome, settled bo
 	last := s.Attempts[len(s.Attempts)-1]
 	verdict := repair.VerdictOf(last.Calls)
 	switch {
+	case len(s.Attempts) > 1 && s.onlyMentions():
+		// Told that nothing has run, the model still made no call.
+		return NoCall, true
 	case verdict == repair.Invalid:
 		return Fallback, false
 	case len(s.Attempts) == 1:
@@ -117,7 +165,9 @@ func (s Step) standing(conversation []chat.Message) (outcome Outcome, settled bo
 
 // settle ends the step with the calls, if any, of its last attempt.
 func (s *Step) settle(outcome Outcome) {
-	s.Outcome = outcome
+	if s.Outcome = outcome; outcome == NoCall {
+		return
+	}
 	for _, call := range s.Attempts[len(s.Attempts)-1].Calls {
 		for _, accepted := range call.Final() {
 			if strings.TrimSpace(accepted.Arguments) == "" {

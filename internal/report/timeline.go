@@ -51,6 +51,28 @@ func (t Timeline) Attempted(step loop.Step) {
 		if len(call.Open()) == 0 {
 			t.line("    ✓ valid")
 		}
+		for _, doubt := range call.Doubts {
+			t.line("    ? %s: %s", doubt.Kind, doubt.Message)
+		}
+	}
+}
+
+// Settled prints what the loop did about doubts and about a reply with no call.
+func (t Timeline) Settled(step loop.Step) {
+	for _, check := range step.Checks {
+		usage := check.Reply.Usage
+		t.line("Check: %s (%d tokens, %.1f s)", check.Purpose, usage.Tokens(), usage.LatencyMS/1000)
+		if check.Reply.Content != "" {
+			t.line("  %s", strings.Join(strings.Fields(check.Reply.Content), " "))
+		}
+	}
+	for _, revision := range step.Revisions {
+		t.line("Revised: %s", revision.Message)
+	}
+	if len(step.Revisions) > 0 || step.Outcome == loop.Rescued {
+		for _, call := range step.Accepted {
+			t.line("Accepted %s %s", call.Name, call.Arguments)
+		}
 	}
 }
 

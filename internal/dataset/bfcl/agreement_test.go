@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"toolmend/internal/config"
 	"toolmend/internal/dataset/bfcl"
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
@@ -45,7 +46,7 @@ func TestAgreementWithTheOfficialChecker(t *testing.T) {
 			}
 			replies++
 			_, reply := c.Split()
-			checked := grade.Reply(c, *reply)
+			checked := grade.Reply(c, *reply, config.Policy{Repair: true})
 			complaint, failed := failures[c.ID]
 			if (checked.AsWritten == grade.Right) == failed {
 				differences++

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/dataset/bfcl"
 	"toolmend/internal/grade"
@@ -81,7 +82,7 @@ func TestResultsAreGradedByTheGeneralMatchers(t *testing.T) {
 			t.Fatalf("%s: got %+v, %q", result, cases, faults)
 		}
 		_, reply := cases[0].Split()
-		if checked := grade.Reply(cases[0], *reply); string(checked.AsWritten+" "+checked.Grade) != want {
+		if checked := grade.Reply(cases[0], *reply, config.Policy{Repair: true}); string(checked.AsWritten+" "+checked.Grade) != want {
 			t.Errorf("%s: got %+v, want %s", result, checked, want)
 		}
 	}
@@ -104,7 +105,7 @@ func TestIrrelevanceIsMetByAReplyWithoutCalls(t *testing.T) {
 	for result, want := range map[string]grade.Grade{`"I only weave."`: grade.Right, `[]`: grade.Right, `"[loom.weave(yarn='x')]"`: grade.Wrong} {
 		cases, _ := load(t, []string{question("irrelevance_0")}, nil, []string{`{"id": "irrelevance_0", "result": ` + result + `}`})
 		_, reply := cases[0].Split()
-		if checked := grade.Reply(cases[0], *reply); checked.Grade != want || checked.AsWritten != want {
+		if checked := grade.Reply(cases[0], *reply, config.Policy{Repair: true}); checked.Grade != want || checked.AsWritten != want {
 			t.Errorf("%s: got %+v, want %s", result, checked, want)
 		}
 	}

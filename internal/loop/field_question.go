@@ -1,0 +1,156 @@
+package loop
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolmend/internal/chat"
+	"toolmend/internal/config"
+	"toolmend/internal/jsonval"
+	"toolmend/internal/loop/ground"
+	"toolmend/internal/loop/repair"
+)
+
+// notSaid is the answer by which a model says that the user gave no value.
+const notSaid = "not said"
+
+// fieldQuestion asks the model for one field, under a few candidates.
+type fieldQuestion struct {
+	ground.Finding
+	key        string
+	candidates []any
+}
+
+// worthAsking is false where the model could only repeat itself or give up a
+// value that may well be right. Such a doubt is only reported.
+func worthAsking(f ground.Finding) bool {
+	return len(f.Readings) > 0 || f.Sure && f.Kind == chat.Unsupported
+}
+
+// newFieldQuestion offers the readings and, if it is valid, the model's own value.
+// That is left out only where the loop itself would have been free to replace it.
+func newFieldQuestion(e *edit, finding ground.Finding, valid bool) fieldQuestion {
+	q := fieldQuestion{Finding: finding, candidates: finding.Values(), key: jsontext.Pointer(finding.Pointer).LastToken()}
+	if strings.HasSuffix(finding.Field, "[]") {
+		q.key = "value"
+	}
+	if valid && finding.Value != "" && !slices.ContainsFunc(q.candidates, func(value any) bool { return jsonval.Equal(value, finding.Value) }) && (!e.tool.Settings.ReadOnly || finding.Kind != chat.Contradicted) {
+		q.candidates = append(q.candidates, finding.Value)
+	}
+	return q
+}
+
+func (q fieldQuestion) schema() json.RawMessage {
+	return objectSchema(property{q.key, enumSchema(append(slices.Clip(q.candidates), notSaid))})
+}
+
+func enumSchema(values []any) json.RawMessage {
+	return json.RawMessage(`{"enum":` + jsonval.Encode(values) + `}`)
+}
+
+// prompt ends with the user's words and does not show the doubted value where
+// there is another, since a small model copies what it read last.
+func (q fieldQuestion) prompt() string {
+	var prompt strings.Builder
+	fmt.Fprintf(&prompt, "What is %s for %s", q.Field, q.Tool)
+	if q.Description != "" {
+		fmt.Fprintf(&prompt, " (%s)", clip(q.Description))
+	}
+	fmt.Fprintf(&prompt, "? Reply in JSON, with %q if the user has not said.", notSaid)
+	if q.Kind != chat.Contradicted && q.Kind != chat.Omitted {
+		if len(q.Readings) == 0 {
+			fmt.Fprintf(&prompt, " The user did not seem to ask for %s.", describe(q.Value))
+		}
+		return prompt.String()
+	}
+	said := ""
+	for _, reading := range q.Readings {
+		if reading.Said == said {
+			prompt.WriteString(" or " + describe(reading.Value))
+		} else {
+			said = reading.Said
+			fmt.Fprintf(&prompt, "\nThe user said %.80q: %s", said, describe(reading.Value))
+		}
+	}
+	return prompt.String()
+}
+
+// takeAnswer applies a model's answer. One that is not among the candidates changes nothing.
+func (t *trial) takeAnswer(e *edit, q fieldQuestion, content string) {
+	answer, _ := jsonval.Object(repair.Prose(content))
+	value := answer[q.key]
+	switch {
+	case value == notSaid && q.Required:
+		if t.unsaid == nil {
+			t.unsaid = map[fieldKey]bool{}
+		}
+		t.unsaid[fieldKey{q.Tool, q.Pointer}] = true
+	case value == notSaid && q.Value == nil || value != nil && jsonval.Equal(value, q.Value):
+		e.set(q.Finding, q.Value, ModelKept, "the model was asked, and kept it so")
+	case value == notSaid:
+		e.set(q.Finding, nil, ModelChanged, "the model found that the user had not asked for it")
+	case slices.ContainsFunc(q.candidates, func(candidate any) bool { return jsonval.Equal(candidate, value) }):
+		e.set(q.Finding, value, ModelChanged, "the model chose it from the user's words")
+	}
+}
+
+// turnsFor puts a prompt after the conversation. Some chat templates refuse a
+// user's turn straight after another, or after a tool's result.
+func (t *trial) turnsFor(prompt string) []chat.Message {
+	return []chat.Message{{Role: chat.Assistant, Content: "One moment."}, {Role: t.Policy.InstructionRole, Content: prompt}}
+}
+
+// askAside sends the conversation with some turns after it, and records the reply
+// as a check. The conversation is unchanged, so the server's cache of it holds.
+func (t *trial) askAside(ctx context.Context, step *Step, purpose Purpose, format json.RawMessage, added ...chat.Message) (*Attempt, error) {
+	attempt, err := t.ask(ctx, question{messages: slices.Concat(t.evidence, added), format: format})
+	if err != nil {
+		return nil, err
+	}
+	if attempt.Purpose = purpose; len(added) > 0 {
+		attempt.Prompt = added[len(added)-1].Content
+	}
+	if format != nil {
+		attempt.Decoding = config.Constrained
+	}
+	step.Checks = append(step.Checks, attempt)
+	return &step.Checks[len(step.Checks)-1], nil
+}
+
+// fieldForm makes a retry of a question about one field. It applies where the
+// user's words offer values for all that is wrong, and there are retries enough for each.
+func (t *trial) fieldForm(batch []repair.Call, retriesLeft int) (form, bool) {
+	failed := failing(batch)
+	if !t.Policy.ActOnDoubts || len(failed) != 1 {
+		return form{}, false
+	}
+	e, ok := t.editable(failed[0], len(batch) > 1)
+	if !ok {
+		return form{}, false
+	}
+	offered := slices.DeleteFunc(e.compare().Findings, func(f ground.Finding) bool {
+		return len(f.Readings) == 0 || !hasIssueAt(failed[0], f.Pointer)
+	})
+	if len(offered) > retriesLeft || slices.ContainsFunc(failed[0].Open(), func(issue chat.Issue) bool {
+		return !slices.ContainsFunc(offered, func(f ground.Finding) bool { return f.Pointer == issue.Pointer })
+	}) {
+		return form{}, false
+	}
+	q := newFieldQuestion(e, offered[0], false)
+	return form{decoding: config.Patch, schema: q.schema(), instruction: q.prompt(), fresh: true, calls: func(answer jsonval.Raw) (calls []chat.Call) {
+		t.takeAnswer(e, q, string(answer))
+		for _, call := range batch {
+			if len(call.Open()) > 0 {
+				calls = append(calls, e.call())
+			} else {
+				calls = append(calls, call.Final()...)
+			}
+		}
+		return calls
+	}}, true
+}

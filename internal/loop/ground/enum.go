@@ -1,0 +1,223 @@
+package ground
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolmend/internal/chat"
+	"toolmend/internal/loop/ground/english"
+)
+
+// naming is a place where the conversation names a member of an enum.
+type naming struct {
+	english.Span
+	turn   *turn
+	member string
+	// whole is true if all of the member's words are there, rather than a part or a synonym.
+	whole bool
+}
+
+// member is one value of an enum.
+type member struct {
+	value string
+	words []string
+	// own holds the stems that no other member has, and alias the stem that the description gives for it.
+	own   []string
+	alias string
+}
+
+func (f *field) readMembers() (members []member) {
+	uses := map[string]int{}
+	for _, value := range f.node.Enum() {
+		if value, ok := value.(string); ok {
+			m := member{value: value, words: english.Words(value), alias: f.aliasOf(value)}
+			m.own = stemsOf(m.words)
+			for _, stem := range m.own {
+				uses[stem]++
+			}
+			members = append(members, m)
+		}
+	}
+	for i := range members {
+		members[i].own = slices.DeleteFunc(members[i].own, func(stem string) bool { return uses[stem] > 1 })
+	}
+	return members
+}
+
+// namings finds the members of a field's enum in a turn.
+func (k *checker) namings(f *field, t *turn) []naming {
+	found, known := f.namings[t]
+	if known {
+		return found
+	}
+	for _, m := range f.members {
+		for i := range t.Tokens {
+			span := english.Span{From: i, To: i + 1}
+			if end := t.spells(i, m.words); end > i {
+				found = append(found, naming{english.Span{From: i, To: end}, t, m.value, true})
+			} else if t.stems[i] == m.alias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
+				found = append(found, naming{span, t, m.value, t.stems[i] == m.alias})
+			}
+		}
+	}
+	// "Premium Economy" does not name Economy too.
+	all := slices.Clone(found)
+	f.namings[t] = slices.DeleteFunc(found, func(n naming) bool {
+		return slices.ContainsFunc(all, func(other naming) bool {
+			return other.whole && other.Overlaps(n.Span) && (other.To-other.From > n.To-n.From || !n.whole)
+		})
+	})
+	return f.namings[t]
+}
+
+var aliasPattern = regexp.MustCompile(`(\pL+) \(([^()]+)\)`)
+
+// aliasOf finds the word that a description puts before a member, as in "Annual (10-K)".
+func (f *field) aliasOf(member string) string {
+	for _, parts := range aliasPattern.FindAllStringSubmatch(f.description, -1) {
+		if parts[2] == member {
+			return english.Stem(strings.ToLower(parts[1]))
+		}
+	}
+	return " "
+}
+
+// spells is the end of words if the turn has them at i, however they are
+// joined or parted: "full-size", "full size" and "fullsize". Otherwise it is i.
+func (t *turn) spells(i int, words []string) int {
+	if len(words) == 0 || t.Tokens[i].Kind == english.Mark || t.Tokens[i].Text[0] != words[0][0] {
+		return i
+	}
+	if len(words) == 1 && (english.FunctionWords[words[0]] || len(words[0]) == 1) && (!t.At(i).Capital || t.At(i).First || t.Is(i, "i")) {
+		return i
+	}
+	at, matched := i, 0
+	for ; matched < len(words) && at < len(t.Tokens) && (t.Is(at, words[matched]) || t.stems[at] == english.Stem(words[matched])); matched++ {
+		if at++; matched+1 < len(words) {
+			at = t.Skip(at, "-", "/", "_", ".", "&", ",", ":")
+		}
+	}
+	if matched == len(words) {
+		return at
+	}
+	whole, said := strings.Join(words, ""), ""
+	for at = i; at < len(t.Tokens) && strings.HasPrefix(whole, said); at = t.Skip(at+1, "-", "/") {
+		if said += t.Tokens[at].Text; said == whole || said == whole+"s" {
+			return at + 1
+		}
+	}
+	return i
+}
+
+// abbreviates is true of "ROE" for return_on_equity.
+func (t *turn) abbreviates(i int, words []string) bool {
+	return t.At(i).Upper && len(words) > 1 && t.At(i).Text == initials(words)
+}
+
+func initials(words []string) string {
+	var letters []rune
+	for _, word := range words {
+		letters = append(letters, []rune(word)[0])
+	}
+	return string(letters)
+}
+
+// namesInPart is true of a word that only this member has, or of a synonym of
+// one: "Delta" for Delta Airlines, "concert" for Music, "P/E" for pe_ratio.
+func (t *turn) namesInPart(i int, m member, vocabulary english.Set) bool {
+	if t.Tokens[i].Kind != english.Word || english.FunctionWords[t.Tokens[i].Text] {
+		return false
+	}
+	return slices.ContainsFunc(m.own, func(stem string) bool {
+		if len(m.words) == 1 {
+			return english.Related(t.stems[i], stem) && (!vocabulary[t.stems[i]] || english.Alike(t.stems[i], stem))
+		}
+		return !vocabulary[stem] && len(stem) > 1 && (english.Related(t.stems[i], stem) || t.spells(i, []string{stem}) > i)
+	})
+}
+
+// plainly reports whether a naming can be taken at its word. In "a business
+// trip" and "to France" a member's word is about something else.
+func (k *checker) plainly(f *field, n naming) bool {
+	t := n.turn
+	if t.Negated(n.Span) || !t.fresh || slices.ContainsFunc(k.fields, func(other *field) bool {
+		value, ok := other.value.(string)
+		return ok && other != f && other.kind != enumKind && other.kind != composed && HoldsWhole(english.Fold(value), english.Fold(t.Quote(n.Span)))
+	}) {
+		return false
+	}
+	next := t.Skip(n.To, "-")
+	// The "sized" of "medium-sized" does not name Full-size.
+	if words := english.Words(n.member); !n.whole && len(words) > 1 && (t.Is(n.From-1, "-") || !t.At(n.From).Capital && !english.Related(t.stems[n.From], english.Stem(words[0]))) {
+		return false
+	}
+	if next < len(t.Tokens) && (k.vocabulary[t.stems[next]] || relatedToAny(t.stems[next], f.subject)) && !t.Is(next, "trip") || t.question.mentions(f.subject) {
+		return true
+	}
+	first, after := t.At(n.From), t.At(next)
+	if t.common(n.From) && n.To == n.From+1 && (!first.Capital || first.First) {
+		return false
+	}
+	switch {
+	case n.whole && n.To > n.From+1:
+		return true
+	case !n.whole && len(english.Words(n.member)) > 1:
+		return first.Capital && !first.First && !after.Capital && !t.At(n.From-1).Capital && !t.Is(n.From-1, "to", "from", "in", ",")
+	}
+	return after.Kind != english.Word || t.common(next) && !t.Is(next, "trip", "travel", "meeting") || first.Capital && !first.First || !n.whole
+}
+
+func (k *checker) enumEvidence(f *field) evidence {
+	value, _ := f.value.(string)
+	var plain, unclear evidence
+	for _, t := range slices.Backward(k.turns) {
+		for _, n := range k.namings(f, t) {
+			mine := f.value != nil && strings.EqualFold(n.member, value) && f.node.Accepts(value)
+			switch {
+			case t.role != chat.User:
+				// A question that lists the options chooses none of them.
+				unclear.tolerated = unclear.tolerated || mine && (t.role != chat.Assistant || !k.answeredWithAnother(f, t))
+			case k.plainly(f, n):
+				plain.add(n.member, t, n.Span)
+				plain.traced = plain.traced || mine
+			case t.Negated(n.Span):
+				unclear.tolerated = unclear.tolerated || f.value != nil && !mine && f.node.Accepts(value)
+			default:
+				unclear.add(n.member, t, n.Span)
+				unclear.tolerated, unclear.traced = unclear.tolerated || mine, unclear.traced || mine && f.required
+			}
+		}
+	}
+	valid := f.value != nil && f.node.Accepts(f.value)
+	tolerated := unclear.tolerated || valid && (HoldsWhole(k.sent, `"`+english.Fold(value)+`"`) || len(f.node.Enum()) == 1)
+	if len(plain.readings) > 0 {
+		plain.stated, plain.sure, plain.tolerated = true, !k.several, tolerated || valid && (k.several || f.inList)
+		return plain
+	}
+	onSubject := k.userMentions(f.subject)
+	if !f.required {
+		unclear.tolerated, unclear.sure = tolerated, len(unclear.readings) == 0 && (!onSubject || k.vocabularyOnly(f)) && !k.hasQualifier(f)
+		if !unclear.sure && len(unclear.readings) == 0 && valid {
+			unclear.tolerated = unclear.tolerated || len(k.unclaimed(f)) > 0 && slices.ContainsFunc(k.users, func(t *turn) bool { return t.question.mentions(f.subject) })
+		}
+		return unclear
+	}
+	// People name a member by any synonym, so every word that nothing else explains may be one.
+	unclear.sure = len(unclear.readings) == 0 && len(k.unclaimed(f)) == 0
+	unclear.tolerated = tolerated || !unclear.sure && len(unclear.readings) == 0 || valid && len(k.unclaimed(f)) > 0
+	return unclear
+}
+
+// vocabularyOnly is true where the field's subject is that of the whole tool,
+// as with flight_class: to speak of a flight says nothing about its class.
+func (k *checker) vocabularyOnly(f *field) bool {
+	tool := stemsOf(english.Words(k.tool.Name + " " + k.tool.Description))
+	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return relatedToAny(stem, tool) })
+	return !k.userMentions(own)
+}
+
+// answeredWithAnother reports whether the user's answer to a question names a member itself.
+func (k *checker) answeredWithAnother(f *field, question *turn) bool {
+	return slices.ContainsFunc(k.users, func(t *turn) bool { return t.question == question && len(k.namings(f, t)) > 0 })
+}

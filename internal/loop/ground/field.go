@@ -1,0 +1,313 @@
+package ground
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
+	"toolmend/internal/loop/ground/english"
+)
+
+// kind says how a field's value is compared with the conversation.
+type kind int
+
+const (
+	// unchecked is a field of which nothing can be said, such as a missing object.
+	unchecked kind = iota
+	// composed is text that the model is meant to write, such as a title or a query.
+	composed
+	dateKind
+	timeKind
+	dateTimeKind
+	numberKind
+	enumKind
+	flagKind
+	idKind
+	placeKind
+	nameKind
+	// wordKind is any other short text, such as a category.
+	wordKind
+)
+
+// side tells the two fields of a pair apart: origin and destination, or start and end.
+type side int
+
+const (
+	neither side = iota
+	start
+	end
+)
+
+// field is one place in a call's arguments, filled or not.
+type field struct {
+	jsonval.Place
+	node *contract.Node
+	// value is nil if the field is not filled.
+	value    any
+	required bool
+	// inList is true of an item of a list, and of anything inside one.
+	inList bool
+	// wantsList is true of a list that is not filled. Node is then that of its items.
+	wantsList bool
+	// siblings are the fields of the same object, this one included.
+	siblings []*field
+
+	kind        kind
+	side        side
+	words       []string
+	description string
+	// subject holds the stems of the name that say what the field is about.
+	subject []string
+	// unit is that of a number, if the name or the description gives one.
+	unit english.Unit
+	// members are an enum's, and namings holds where each turn names them.
+	members []member
+	namings map[*turn][]naming
+}
+
+var (
+	// fillers are words of a field's name that say nothing of its subject.
+	fillers = english.NewSet(`number num no n count total name type kind category is has have offers serves allowed allow enabled enable
+		include includes included use show option options flag value level preferred desired good available max min maximum minimum
+		limit size rating`)
+	composedWords = english.NewSet(`title query q note notes message msg body text content description summary subject comment comments
+		prompt reason question keyword keywords topic search term terms sql expression function formula equation command script
+		label tag tags caption details instructions feedback section headline answer reply response sentence snippet regex pattern`)
+	placeWords = english.NewSet(`city cities town location locations place origin destination area region country state county province
+		address street airport station venue neighborhood neighbourhood district where`)
+	nameWords  = english.NewSet("name names person author artist company team player recipient contact user username customer director actor brand")
+	idWords    = english.NewSet("id ids uuid uid guid email emails url uri phone sku isbn iban zip zipcode postcode postal hostname domain")
+	startWords = english.NewSet("from start starts begin origin source departure depart leaving pickup checkin since after first outbound")
+	endWords   = english.NewSet("to end ends until destination target arrival return returning dropoff drop checkout before last inbound")
+
+	isoDate     = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
+	isoDateTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d`)
+	isoTime     = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
+)
+
+func newField(place jsonval.Place, name string, node *contract.Node, value any) *field {
+	f := &field{Place: place, node: node, value: value, words: english.Words(name), description: text(node, "description")}
+	for _, word := range f.words {
+		if !fillers[word] && !english.FunctionWords[word] {
+			f.subject = append(f.subject, english.Stem(word))
+		}
+	}
+	if len(f.subject) == 0 {
+		f.subject = stemsOf(f.words)
+	}
+	switch last := f.lastWords(); {
+	case endWords.Any(f.words) || last == "check out" || slices.Contains(f.words, "out") && slices.Contains(f.words, "check"):
+		f.side = end
+	case startWords.Any(f.words) || slices.Contains(f.words, "in") && slices.Contains(f.words, "check"):
+		f.side = start
+	}
+	return f
+}
+
+func (f *field) lastWords() string { return strings.Join(f.words[max(len(f.words)-2, 0):], " ") }
+
+func (f *field) lastWord() string {
+	if len(f.words) == 0 {
+		return ""
+	}
+	return f.words[len(f.words)-1]
+}
+
+func (f *field) named(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(f.words, word) })
+}
+
+func text(node *contract.Node, keyword string) string {
+	if node == nil {
+		return ""
+	}
+	value, _ := node.Keyword(keyword)
+	s, _ := value.(string)
+	return s
+}
+
+// stemsOf lists the stems of words, apart from function words.
+func stemsOf(words []string) []string {
+	var stems []string
+	for _, word := range words {
+		if !english.FunctionWords[word] {
+			stems = append(stems, english.Stem(word))
+		}
+	}
+	return stems
+}
+
+func (f *field) classify() kind {
+	types := slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
+	if len(types) != 1 && f.value != nil && f.node.Accepts(f.value) {
+		types = []string{typeOf(f.value)}
+	}
+	switch {
+	case f.node == nil || len(types) != 1:
+		return unchecked
+	case types[0] == "boolean":
+		return flagKind
+	case types[0] == "integer" || types[0] == "number":
+		if idWords[f.lastWord()] {
+			return idKind
+		}
+		f.unit = f.findUnit()
+		return numberKind
+	case types[0] != "string":
+		return unchecked
+	case len(f.node.Enum()) > 0:
+		f.members, f.namings = f.readMembers(), map[*turn][]naming{}
+		return enumKind
+	}
+	return f.classifyText()
+}
+
+func typeOf(value any) string {
+	switch value.(type) {
+	case string:
+		return "string"
+	case bool:
+		return "boolean"
+	case map[string]any, []any:
+		return "object"
+	}
+	return "number"
+}
+
+func (f *field) classifyText() kind {
+	value, _ := f.value.(string)
+	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
+	// A pattern that takes a sample and refuses a word says what the field holds.
+	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) && !f.node.Accepts("1") }
+	plain := format == "" && !patterned
+	described := strings.ToUpper(f.description)
+	switch {
+	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30") || plain && isoDateTime.MatchString(value):
+		return dateTimeKind
+	case format == "date" || takes("2026-03-11") && !takes("2026-03") || plain && (isoDate.MatchString(value) || f.named("date")):
+		return dateKind
+	case format == "time" || takes("14:30") || takes("14:30:00") || plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(described, "HH:MM")):
+		return timeKind
+	case format == "duration":
+		return unchecked
+	case format != "" || patterned || idWords[f.lastWord()] || f.lastWords() == "postal code" || f.lastWords() == "zip code" || strings.Contains(value, "@") && !strings.Contains(value, " "):
+		return idKind
+	case composedWords[f.lastWord()]:
+		return composed
+	case placeWords[f.lastWord()] || len(f.words) == 1 && f.side != neither && placeWords.Any(english.Words(f.description)) ||
+		f.lastWord() == "name" && placeWords.Any(f.words):
+		return placeKind
+	case len(strings.Fields(value)) > 8:
+		return composed
+	case nameWords[f.lastWord()] || f.lastWord() == "by":
+		return nameKind
+	}
+	return wordKind
+}
+
+// fallback is the value that the tool takes if the field is left out.
+func (f *field) fallback() (any, bool) {
+	if f.node == nil {
+		return nil, false
+	}
+	return f.node.Keyword("default")
+}
+
+// isDefault reports whether a value is the schema's default, or one that the description calls so.
+func (f *field) isDefault(value any) bool {
+	if value == "" && !f.required && strings.Contains(strings.ToLower(f.description), "default") {
+		return true
+	}
+	if fallback, ok := f.fallback(); ok && jsonval.Equal(fallback, value) {
+		return true
+	}
+	for sentence := range strings.SplitSeq(strings.ToLower(f.description), ". ") {
+		if (strings.Contains(sentence, "default") || strings.Contains(sentence, "if not") || strings.Contains(sentence, "assum")) && describes(sentence, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// describes reports whether lower-case text holds a value.
+func describes(text string, value any) bool {
+	if number := rational(value); number != nil {
+		return slices.ContainsFunc(english.Split(text).Quantities(), func(q english.Quantity) bool { return scaled(number, q.Value) })
+	}
+	written := strings.ToLower(show(value))
+	return written != "" && HoldsWhole(text, written)
+}
+
+// show is a value as people write it: text has no quotes.
+func show(value any) string {
+	if s, ok := value.(string); ok {
+		return s
+	}
+	return jsonval.Encode(value)
+}
+
+// others lists the field's siblings of some kinds.
+func (f *field) others(kinds ...kind) []*field {
+	var others []*field
+	for _, sibling := range f.siblings {
+		if sibling != f && slices.Contains(kinds, sibling.kind) {
+			others = append(others, sibling)
+		}
+	}
+	return others
+}
+
+// fieldsOf lists the scalar fields of an object, filled or not, in the schema's order.
+func fieldsOf(place jsonval.Place, node *contract.Node, object map[string]any, inList bool) []*field {
+	var members, nested []*field
+	for _, name := range node.Properties() {
+		at, property, value := place.Key(name), node.Property(name), object[name]
+		f := newField(at, name, property, value)
+		f.required, f.inList = node.Required(name), inList
+		switch value := value.(type) {
+		case map[string]any:
+			if property.Allows("object") {
+				nested = append(nested, fieldsOf(at, property, value, inList)...)
+				continue
+			}
+		case []any:
+			if property.Allows("array") && len(value) > 0 {
+				nested = append(nested, itemsOf(f, name, value)...)
+				continue
+			}
+			if len(value) == 0 {
+				f.value = nil
+			}
+		}
+		if f.value == nil && property != nil && property.Item(0) != nil {
+			f.node, f.wantsList = property.Item(0), true
+		}
+		f.kind = f.classify()
+		members = append(members, f)
+	}
+	for _, f := range members {
+		f.siblings = members
+	}
+	return append(members, nested...)
+}
+
+// maxItems is how many items of a list are compared, which bounds the work for one call.
+const maxItems = 32
+
+func itemsOf(list *field, name string, items []any) []*field {
+	var fields []*field
+	for i, item := range items[:min(len(items), maxItems)] {
+		at, node := list.Index(i), list.node.Item(i)
+		if object, ok := item.(map[string]any); ok {
+			fields = append(fields, fieldsOf(at, node, object, true)...)
+			continue
+		}
+		f := newField(at, name, node, item)
+		f.description += " " + list.description
+		f.required, f.inList, f.kind = list.required, true, f.classify()
+		fields = append(fields, f)
+	}
+	return fields
+}

@@ -1,0 +1,73 @@
+package ground
+
+import (
+	"slices"
+	"strings"
+
+	"toolmend/internal/chat"
+	"toolmend/internal/loop/ground/english"
+)
+
+// flagSubject lists the stems by which a user would ask for a boolean option.
+// Those that the whole tool is about say nothing of the option.
+func (k *checker) flagSubject(f *field) []string {
+	tool := stemsOf(english.Words(k.tool.Name))
+	return slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool {
+		return slices.ContainsFunc(tool, func(other string) bool { return english.Alike(stem, other) })
+	})
+}
+
+func (k *checker) flagEvidence(f *field) evidence {
+	subject := k.flagSubject(f)
+	// In a field such as no_cache or exclude_closed, a denial asks for true.
+	inverted := english.Negations.Any(f.words)
+	e := evidence{sure: !k.several && !inverted}
+	for _, t := range slices.Backward(k.users) {
+		for i := range t.Tokens {
+			if t.Tokens[i].Kind != english.Word || t.calendar[i] || !relatedToAny(t.stems[i], subject) && !relatedToAny(english.Stem(strings.TrimPrefix(t.Tokens[i].Text, "non")), subject) {
+				continue
+			}
+			span := english.Span{From: i, To: i + 1}
+			denied := t.Negated(span) || !relatedToAny(t.stems[i], subject)
+			quoted := english.Span{From: i - len(t.Before(span, 2)), To: i + 1 + len(t.After(span, 1))}
+			// One word of several may be chance, and an everyday word more so.
+			complete := !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
+			if complete || i < len(t.Tokens) && !t.common(i) && english.Related(t.stems[i], subject[0]) {
+				e.add(denied == inverted, t, quoted)
+				e.stated, e.sure = true, e.sure && t.fresh && (complete || len(subject) == 2) && !t.Has(indifference)
+			}
+			e.tolerated = e.tolerated || f.value != nil && (f.value == any(!denied) || inverted)
+		}
+		if t.question.mentions(subject) && t.Is(0, "yes", "yeah", "sure", "no", "nope") {
+			e.add(!t.Is(0, "no", "nope"), t, english.Span{To: 1})
+			e.stated, e.sure = true, false
+		}
+	}
+	e.traced = slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == f.value })
+	if e.stated {
+		// Leaving out an option that was turned down is no fault, where nothing says that it is on.
+		_, hasDefault := f.fallback()
+		e.tolerated = e.tolerated || f.value == nil && !f.required && !hasDefault && !e.sure || k.several
+		return e
+	}
+	_, isFlag := f.value.(bool)
+	e.tolerated = e.tolerated || f.required || len(subject) == 0 || isFlag && k.hintsAt(f) || slices.ContainsFunc(k.turns, func(t *turn) bool {
+		return t.role == chat.System && t.mentions(subject)
+	}) || HoldsWhole(k.sent, strings.Join(f.words, "_"))
+	e.sure = f.value == false || !k.hasQualifier(f)
+	return e
+}
+
+var indifference = english.NewSet("whether matter mind care either few little less")
+
+// hintsAt reports whether the user's words may ask for an option without its name:
+// they echo its description, or they turn down something that is on by default.
+func (k *checker) hintsAt(f *field) bool {
+	if f.value == false && f.isDefault(true) && k.userSays(english.Negations) {
+		return true
+	}
+	return f.value == true && slices.ContainsFunc(english.Words(f.description), func(word string) bool {
+		stem := english.Stem(word)
+		return !english.Common(word, stem) && !k.vocabulary[stem] && slices.ContainsFunc(k.users, func(t *turn) bool { return slices.Contains(t.stems, stem) })
+	})
+}

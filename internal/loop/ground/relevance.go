@@ -1,0 +1,127 @@
+package ground
+
+import (
+	"slices"
+
+	"toolmend/internal/contract"
+	"toolmend/internal/loop/ground/english"
+)
+
+// toolVerbs are words of a tool's name that do not say what it is about.
+var toolVerbs = english.NewSet(`get find search list fetch retrieve lookup look check calculate calc compute query show read
+	info information data details detail available api tool func function`)
+
+// Candidate is a tool that the user's request asks for, and gives all the required values of.
+type Candidate struct {
+	Tool *contract.Tool
+	// Open holds the fields that the user's words do not settle, so that a model has to
+	// fill them, each with the values to choose from. One with none is to be written freely.
+	Open map[string][]any
+}
+
+// Candidates lists the tools that a reply with no call should have called.
+// A tool is left out if another fits the request better, even one that lacks a value.
+func (c *Conversation) Candidates(tools *contract.Set) []Candidate {
+	var best []*checker
+	top := 0
+	for _, name := range tools.Names() {
+		k := c.checker(tools.Lookup(name), nil, false)
+		if score := k.relevance(); score > top {
+			best, top = []*checker{k}, score
+		} else if score == top && score > 0 {
+			best = append(best, k)
+		}
+	}
+	var candidates []Candidate
+	most := 0
+	for _, k := range best {
+		open, given, ok := k.feasible()
+		if ok && given > most {
+			candidates, most = nil, given
+		}
+		if ok && given == most {
+			candidates = append(candidates, Candidate{k.tool, open})
+		}
+	}
+	return candidates
+}
+
+// relevance counts the tool's words in what was said since the last call. It
+// is 0 unless most of those in its name are there.
+func (k *checker) relevance() int {
+	name := english.Words(k.tool.Name)
+	subject := stemsOf(slices.DeleteFunc(slices.Clone(name), func(word string) bool { return toolVerbs[word] }))
+	if len(subject) == 0 {
+		subject = stemsOf(name)
+	}
+	// A word counts 2 if the user said it, and 1 for a synonym or a question that the user answered.
+	weigh := func(stem string) (weight int) {
+		for _, t := range k.users {
+			for i := 0; i < len(t.Tokens) && t.fresh; i++ {
+				if t.Negated(english.Span{From: i, To: i + 1}) {
+					continue
+				}
+				if english.Alike(t.stems[i], stem) || english.Stem(t.Tokens[i].Text+t.At(t.Skip(i+1, "-")).Text) == stem {
+					return 2
+				} else if english.Related(t.stems[i], stem) || t.question.mentions([]string{stem}) {
+					weight = 1
+				}
+			}
+		}
+		return weight
+	}
+	score, named := 0, 0
+	for _, stem := range subject {
+		weight := weigh(stem)
+		score, named = score+4*weight, named+min(weight, 1)
+	}
+	described := 0
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(english.Words(k.tool.Description)))) {
+		if stem := english.Stem(word); !english.Common(word, stem) && !toolVerbs[word] && !slices.Contains(subject, stem) {
+			described += weigh(stem)
+		}
+	}
+	// An assistant that has been asking for the values has taken the request for a task.
+	asked := slices.ContainsFunc(k.users, func(t *turn) bool { return t.fresh && t.question != nil })
+	if named*2 > len(subject) || named*2 == len(subject) && k.namesOption() || asked && (named+described > 0 || k.namesOption()) || k.namesOption() && len(subject) == 1 {
+		return score + described + 1
+	}
+	return 0
+}
+
+// namesOption reports whether the user named a member of one of the tool's enums, as "a concert" does for a search of events.
+func (k *checker) namesOption() bool {
+	return slices.ContainsFunc(k.fields, func(f *field) bool { return f.kind == enumKind && k.evidence(f).stated })
+}
+
+// feasible reports whether the user has said something for every required field.
+// Given counts the fields that the user has plainly spoken of.
+func (k *checker) feasible() (open map[string][]any, given int, ok bool) {
+	open = map[string][]any{}
+	if !k.readable(k.vocabulary) {
+		return nil, 0, false
+	}
+	for _, f := range k.fields {
+		e := k.evidence(f)
+		finding, _ := k.finding(f, e)
+		if e.stated {
+			given++
+		}
+		isText := f.kind == wordKind || f.kind == nameKind || f.kind == placeKind
+		switch {
+		case finding.Sure && len(finding.Readings) == 1:
+		case !f.required:
+			if isText && len(finding.Readings) > 0 {
+				open[f.Field] = finding.Values()
+			}
+		case e.stated && len(e.readings) > 1 && (f.kind == idKind || f.kind == enumKind) && k.tool.Settings.ReadOnly:
+			// The user wants several calls, and one draft would answer only a part.
+			return nil, 0, false
+		case f.kind == composed || f.kind == unchecked && !k.tool.Settings.ReadOnly || len(e.readings) > 0 && (f.kind != numberKind || e.stated || len(f.others(numberKind)) == 0):
+			open[f.Field] = finding.Values()
+		default:
+			return nil, 0, false
+		}
+	}
+	return open, given, true
+}

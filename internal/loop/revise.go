@@ -1,0 +1,141 @@
+package loop
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"toolmend/internal/chat"
+	"toolmend/internal/loop/ground"
+	"toolmend/internal/loop/repair"
+)
+
+// fieldKey names a field of one tool's calls.
+type fieldKey struct{ tool, pointer string }
+
+// mend acts, with no model, on the doubts of a reply that is not valid. What
+// it sets counts as a repair. It returns the values that only the user can give.
+func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding) {
+	if !t.Policy.ActOnDoubts || repair.VerdictOf(calls) != repair.Invalid {
+		return nil
+	}
+	for i := range calls {
+		call := &calls[i]
+		e, ok := t.editable(*call, len(calls) > 1)
+		if !ok || len(call.Open()) == 0 {
+			continue
+		}
+		e.useWords(func(pointer string) bool { return hasIssueAt(*call, pointer) })
+		if len(e.revisions) > 0 {
+			// A guess that was refused stays so, unless it has been replaced.
+			refused := slices.DeleteFunc(slices.Clone(call.Open()), func(issue chat.Issue) bool {
+				return issue.Keyword != groundedKeyword || slices.Contains(e.done, issue.Pointer)
+			})
+			call.Repaired, call.Repairs = []chat.Call{e.call()}, append(call.Repairs, "from the user's words")
+			call.Remaining = append(e.tool.ValidateValue(e.arguments), refused...)
+			step.Revisions = append(step.Revisions, e.revisions...)
+		}
+		lacking = append(lacking, t.lacking(e, func(pointer string) bool { return hasIssueAt(*call, pointer) })...)
+	}
+	return lacking
+}
+
+// editable opens a judged call if its values are all that can be wrong with it.
+func (t *trial) editable(call repair.Call, several bool) (*edit, bool) {
+	if len(call.Final()) != 1 || !call.FieldsChecked() || t.Tools.Lookup(call.Final()[0].Name) == nil {
+		return nil, false
+	}
+	return t.edit(call.Final()[0], several)
+}
+
+// lacking lists the fields for which the user has given no value that the tool takes.
+func (t *trial) lacking(e *edit, atFault func(pointer string) bool) []ground.Finding {
+	return slices.DeleteFunc(e.compare().Findings, func(f ground.Finding) bool {
+		needed := f.Required || f.Kind == chat.Contradicted && atFault(f.Pointer)
+		return !needed || !t.unsaid[fieldKey{f.Tool, f.Pointer}] && (!f.Sure || len(f.Readings) > 0)
+	})
+}
+
+func noFault(string) bool { return false }
+
+// maxQuestions is how many of a step's doubts are put to the model.
+const maxQuestions = 6
+
+// revise acts on the doubts of a step's accepted calls. If it fails, the calls are as they were.
+func (t *trial) revise(ctx context.Context, step *Step) error {
+	if !t.Policy.ActOnDoubts {
+		return nil
+	}
+	accepted := slices.Clone(step.Accepted)
+	var revisions []Revision
+	for i, call := range accepted {
+		e, ok := t.edit(call, len(accepted) > 1)
+		if !ok {
+			continue
+		}
+		lacking, err := t.resolve(ctx, step, e)
+		if err != nil {
+			return err
+		}
+		if len(lacking) > 0 {
+			step.askUser(lacking)
+			return nil
+		}
+		// A doubt never ends in a fallback, so changes that break a rule are let go.
+		if len(e.tool.ValidateValue(e.arguments)) > 0 {
+			continue
+		}
+		if slices.ContainsFunc(e.revisions, func(r Revision) bool { return r.Action != ModelKept }) {
+			accepted[i] = e.call()
+		}
+		revisions = append(revisions, e.revisions...)
+	}
+	if step.Outcome == Valid && !slices.Equal(accepted, step.Accepted) {
+		step.Outcome = Revised
+	}
+	step.Accepted, step.Revisions = accepted, append(step.Revisions, revisions...)
+	return nil
+}
+
+// resolve deals with each doubt of one call: by the user's words where they are
+// enough, and otherwise by asking the model. It stops at values that only the user can give.
+func (t *trial) resolve(ctx context.Context, step *Step, e *edit) (lacking []ground.Finding, err error) {
+	for {
+		e.useWords(noFault)
+		if lacking = t.lacking(e, noFault); len(lacking) > 0 || t.noModel || len(step.Checks) >= maxQuestions {
+			return lacking, nil
+		}
+		finding, ok := e.next(worthAsking)
+		if !ok {
+			return nil, nil
+		}
+		q := newFieldQuestion(e, finding, finding.Value != nil)
+		answer, err := t.askAside(ctx, step, FieldQuestion, q.schema(), t.turnsFor(q.prompt())...)
+		if err != nil {
+			return nil, err
+		}
+		t.takeAnswer(e, q, answer.Reply.Content)
+	}
+}
+
+// askUser withholds the step's calls, and asks for the values that they lack.
+func (s *Step) askUser(lacking []ground.Finding) {
+	var labels []string
+	for _, finding := range lacking {
+		message := finding.Field + ": the user has given no value"
+		if finding.IsDoubt() {
+			message = finding.Message
+		}
+		s.Revisions = append(s.Revisions, Revision{finding.Tool, finding.Field, AskedUser, message})
+		if label := "the " + finding.Label; finding.Kind == chat.Contradicted {
+			labels = append(labels, label+" again, as I cannot use what you gave")
+		} else if !slices.Contains(labels, label) {
+			labels = append(labels, label)
+		}
+	}
+	list := labels[len(labels)-1]
+	if len(labels) > 1 {
+		list = strings.Join(labels[:len(labels)-1], ", ") + " and " + list
+	}
+	s.Outcome, s.Accepted, s.Question = Asked, nil, "Could you tell me "+list+"?"
+}
