@@ -12,9 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/config"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
+	"toolmend/internal/proptest"
 )
 
 // tuesday is 10 March 2026, 09:30, an hour ahead of UTC.
@@ -211,7 +211,7 @@ func TestDoubtsNeverSpoilAValidCall(t *testing.T) {
 	words := strings.Fields(`from to Lyon Nice SD tomorrow next Friday the 6th March 31 April for 3 people no dry run , . ? at 5 pm
 		half past one $ 90 - / 2026 " in a week and until 99999999999999999999 1e99 é 東京`)
 	sets := map[bool]string{true: finding, false: booking}
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		readOnly := rapid.Bool().Draw(t, "read-only")
 		set := toolsFrom(t, sets[readOnly])
 		said := strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 0, 20).Draw(t, "said"), rapid.SampledFrom([]string{" ", " ", ""}).Draw(t, "gap"))
@@ -231,6 +231,3 @@ func TestDoubtsNeverSpoilAValidCall(t *testing.T) {
 		}
 	})
 }
-
-// retriesOnly turns off what a policy does about doubts, for the tests of retries.
-func retriesOnly(p *config.Policy) { p.ActOnDoubts, p.SecondLook = false, false }

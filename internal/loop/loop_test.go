@@ -296,9 +296,9 @@ func TestOnlyValidCallsGetThrough(t *testing.T) {
 		rapid.Map(rapid.SampledFrom([]string{"Who?", "No.", `{"minutes":30}`, `{"name":"book"}`, `{"call_1":3}`, "<tool_call>{"}), text))
 	proptest.Check(t, func(t *rapid.T) {
 		p := rapid.SampledFrom(config.Presets()).Draw(t, "policy")
-		model := &script{replies: rapid.SliceOfN(reply, 4, 4).Draw(t, "replies")}
+		model := &script{replies: rapid.SliceOfN(reply, 10, 10).Draw(t, "replies")}
 		transcript := loop.Loop{Tools: set, Policy: p, Model: chat.ConfiguredModel{Model: model}}.Run(context.Background(), conversation, nil)
-		if transcript.Outcome == loop.Error || len(model.requests) > p.Retries+1 {
+		if step := transcript.Steps[0]; transcript.Outcome == loop.Error || len(step.Attempts) > p.Retries+1 || len(model.requests) != len(step.Attempts)+len(step.Checks) {
 			t.Fatalf("%s after %d requests", transcript.Outcome, len(model.requests))
 		}
 		for _, accepted := range transcript.Accepted() {

@@ -17,6 +17,8 @@ type Reading struct {
 	// Said quotes the words that give it.
 	Said string
 	turn *turn
+	// chance marks a mere uncommon word, which nothing ties to the field.
+	chance bool
 }
 
 // Finding is a field whose value, or lack of one, the conversation does not bear out.
@@ -73,7 +75,7 @@ type evidence struct {
 // add lists a reading, unless its value is listed already.
 func (e *evidence) add(value any, t *turn, words english.Span) {
 	if !slices.ContainsFunc(e.readings, func(r Reading) bool { return jsonval.Equal(r.Value, value) }) {
-		e.readings = append(e.readings, Reading{value, t.Quote(words), t})
+		e.readings = append(e.readings, Reading{Value: value, Said: t.Quote(words), turn: t})
 	}
 }
 
@@ -107,6 +109,8 @@ type checker struct {
 	fields  []*field
 	// vocabulary holds the stems of the tool's name and description and of its fields' names.
 	vocabulary english.Set
+	// topic holds the stems of the tool's name alone.
+	topic      []string
 	phraseList []phrase
 	phrased    bool
 	// claimants holds the fields whose values account for each phrase.
@@ -119,7 +123,12 @@ func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any, se
 	words := english.Words(tool.Name + " " + tool.Description)
 	for _, f := range k.fields {
 		words = append(words, f.words...)
+		if f.kind == wordKind {
+			about, _ := f.splitDescription()
+			words = append(words, english.Words(about)...)
+		}
 	}
+	k.topic = stemsOf(english.Words(tool.Name))
 	for _, stem := range stemsOf(words) {
 		k.vocabulary[stem] = true
 	}

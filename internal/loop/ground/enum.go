@@ -152,7 +152,7 @@ func (k *checker) plainly(f *field, n naming) bool {
 	if words := english.Words(n.member); !n.whole && len(words) > 1 && (t.Is(n.From-1, "-") || !t.At(n.From).Capital && !english.Related(t.stems[n.From], english.Stem(words[0]))) {
 		return false
 	}
-	if next < len(t.Tokens) && (k.vocabulary[t.stems[next]] || relatedToAny(t.stems[next], f.subject)) && !t.Is(next, "trip") || t.question.mentions(f.subject) {
+	if next < len(t.Tokens) && (k.isToolWord(t, next) || relatedToAny(t.stems[next], f.subject)) && !t.Is(next, "trip") || t.question.mentions(f.subject) {
 		return true
 	}
 	first, after := t.At(n.From), t.At(next)

@@ -207,6 +207,18 @@ func (f *field) classifyText() kind {
 	return wordKind
 }
 
+// examplesBegin finds where a description turns to examples, options or a default.
+var examplesBegin = regexp.MustCompile(`such as|like |for example|e\.g|\beg\b|[:('"]|default|options|either|can be|could be|\. `)
+
+// splitDescription parts what a description says the field is from the values that it names.
+func (f *field) splitDescription() (about, examples string) {
+	lower := strings.ToLower(f.description)
+	if at := examplesBegin.FindStringIndex(lower); at != nil {
+		return lower[:at[0]], lower[at[0]:]
+	}
+	return lower, ""
+}
+
 // fallback is the value that the tool takes if the field is left out.
 func (f *field) fallback() (any, bool) {
 	if f.node == nil {

@@ -11,9 +11,8 @@ import (
 // flagSubject lists the stems by which a user would ask for a boolean option.
 // Those that the whole tool is about say nothing of the option.
 func (k *checker) flagSubject(f *field) []string {
-	tool := stemsOf(english.Words(k.tool.Name))
 	return slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool {
-		return slices.ContainsFunc(tool, func(other string) bool { return english.Alike(stem, other) })
+		return slices.ContainsFunc(k.topic, func(other string) bool { return english.Alike(stem, other) })
 	})
 }
 
@@ -24,14 +23,14 @@ func (k *checker) flagEvidence(f *field) evidence {
 	e := evidence{sure: !k.several && !inverted}
 	for _, t := range slices.Backward(k.users) {
 		for i := range t.Tokens {
-			if t.Tokens[i].Kind != english.Word || t.calendar[i] || !relatedToAny(t.stems[i], subject) && !relatedToAny(english.Stem(strings.TrimPrefix(t.Tokens[i].Text, "non")), subject) {
+			if t.Tokens[i].Kind != english.Word || t.calendar[i] || !relatedToAny(t.stems[i], subject) && !relatedToAny(deniedStem(t.Tokens[i].Text), subject) {
 				continue
 			}
 			span := english.Span{From: i, To: i + 1}
 			denied := t.Negated(span) || !relatedToAny(t.stems[i], subject)
 			quoted := english.Span{From: i - len(t.Before(span, 2)), To: i + 1 + len(t.After(span, 1))}
 			// One word of several may be chance, and an everyday word more so.
-			complete := !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
+			complete := len(subject) == 1 || !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
 			if complete || i < len(t.Tokens) && !t.common(i) && english.Related(t.stems[i], subject[0]) {
 				e.add(denied == inverted, t, quoted)
 				e.stated, e.sure = true, e.sure && t.fresh && (complete || len(subject) == 2) && !t.Has(indifference)
@@ -56,6 +55,11 @@ func (k *checker) flagEvidence(f *field) evidence {
 	}) || HoldsWhole(k.sent, strings.Join(f.words, "_"))
 	e.sure = f.value == false || !k.hasQualifier(f)
 	return e
+}
+
+// deniedStem is the stem of what a word such as "nonsmoking" or "unfurnished" denies.
+func deniedStem(word string) string {
+	return english.Stem(strings.TrimPrefix(strings.TrimPrefix(word, "non"), "un"))
 }
 
 var indifference = english.NewSet("whether matter mind care either few little less")

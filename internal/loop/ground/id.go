@@ -57,7 +57,7 @@ func (k *checker) idEvidence(f *field) evidence {
 			said = strings.TrimRight(said, "._+/%=&?#~-")
 			if value, ok := f.idFrom(said, constrained); ok && !k.takenByAnother(f, value) {
 				if !slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == value }) {
-					e.readings = append(e.readings, Reading{value, said, t})
+					e.readings = append(e.readings, Reading{Value: value, Said: said, turn: t})
 				}
 				e.stated, e.sure = constrained, e.sure && t.fresh && !k.several && (f.required || strings.ContainsAny(said, "@0123456789"))
 			}

@@ -36,13 +36,23 @@ func (t *turn) heading(s english.Span) (_ side, cued bool) {
 	if next := s.To + 1; t.Is(s.To, "to") && next < len(t.Tokens) && (t.At(next).Capital || !t.common(next)) {
 		return start, true
 	}
-	if q := t.question; q != nil && q.Has(whereWords) {
+	if q := t.question; q != nil && q.Has(whereWords) && (inPlace || !t.namesPlaceAfterIn()) {
 		if q.Has(originAsked) != (q.Has(destinationAsks) || q.Is(len(q.Tokens)-2, "to")) {
 			return map[bool]side{true: start, false: end}[q.Has(originAsked)], true
 		}
 		return neither, true
 	}
 	return neither, inPlace
+}
+
+// namesPlaceAfterIn is true of "Sushi, in Leeds", whose other names are then no answer to "where?".
+func (t *turn) namesPlaceAfterIn() bool {
+	for i := range t.Tokens {
+		if t.Is(i, "in", "near", "around") && t.At(i+1).Capital && !t.calendar[i+1] {
+			return true
+		}
+	}
+	return false
 }
 
 // placeSide is the field's side if the tool has a place of the other side too.
@@ -134,7 +144,10 @@ func (k *checker) saidByOthers(value string) bool {
 func (k *checker) isOwnWords(f *field, value string) bool {
 	return !slices.ContainsFunc(english.Words(value), func(word string) bool {
 		stem := english.Stem(word)
-		return !k.vocabulary[stem] && !english.FunctionWords[word] && (f.kind != placeKind || !english.Common(word, stem) || word == "home" || word == "work")
+		if f.kind != placeKind {
+			return !english.FunctionWords[word] && !relatedToAny(stem, k.topic) && !relatedToAny(stem, f.subject)
+		}
+		return !k.vocabulary[stem] && !english.Common(word, stem) || word == "home" || word == "work"
 	})
 }
 
@@ -143,23 +156,27 @@ var knownWords = english.NewSet("currency language lang locale unit units timezo
 
 // wordEvidence compares a name, a category or other short text.
 func (k *checker) wordEvidence(f *field) evidence {
-	stated, loose := evidence{stated: true}, evidence{}
+	// The model's own value may be the tool's term for what was said, so a reading replaces only an empty one.
+	stated, loose := evidence{stated: true, sure: !k.several && f.value == nil}, evidence{}
 	for _, p := range k.unclaimed(f) {
 		t := p.turn
 		_, isPlace := t.heading(p.Span)
 		switch {
 		case k.introduces(f, p):
 			stated.add(p.quote(), p.turn, p.Span)
+			stated.sure = stated.sure && p.proper && t.fresh
+		case slices.ContainsFunc(f.others(nameKind, wordKind), func(other *field) bool { return k.introduces(other, p) }):
 		case isPlace && p.proper && t.Is(p.From-1, "in", "near", "around", "from", "to") && len(f.others(placeKind)) > 0:
 		case p.proper || f.kind == wordKind || !k.writesCapitals():
 			loose.add(p.quote(), p.turn, p.Span)
+			loose.readings[len(loose.readings)-1].chance = (!p.proper || t.At(p.From).First) && t.question == nil
 		}
 	}
 	e := stated
 	if len(stated.readings) == 0 {
 		e = loose
 		e.sure = len(loose.readings) == 0
-	} else if f.required {
+	} else if f.required && !stated.sure {
 		e.readings = append(e.readings, loose.readings...)
 	}
 	value, ok := f.value.(string)
@@ -193,19 +210,29 @@ func (k *checker) wordEvidence(f *field) evidence {
 	return e
 }
 
-// introduces reports whether the words around a phrase say that it is the field's value:
-// "the album Blue", "Thai cuisine", "directed by Varda", or the answer to a question about the field.
+var (
+	categoryWords = english.NewSet("category type kind genre cuisine style specialty speciality")
+	makerWords    = english.NewSet("artist author director singer composer creator by")
+)
+
+// introduces reports whether the words around a phrase say that it is the field's
+// value: "the album Blue", "Thai cuisine", "jazz songs", "by Joni Mitchell".
 func (k *checker) introduces(f *field, p phrase) bool {
-	t := p.turn
-	subject := k.flagSubject(f)
+	t, subject := p.turn, k.flagSubject(f)
 	before := p.From - 1
-	for t.Is(before, `"`, "'", "“", "called", "named", "by", "is", ":") {
+	for t.Is(before, `"`, "'", "“", "called", "named", "is", ":") {
 		before--
 	}
-	if before >= 0 && p.proper && relatedToAny(t.stems[before], subject) || p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], subject) {
+	switch _, examples := f.splitDescription(); {
+	case t.Is(before, "by"):
+		return makerWords.Any(f.words)
+	case before >= 0 && p.proper && relatedToAny(t.stems[before], subject):
 		return true
+	case p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], subject):
+		return true
+	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], k.topic):
+		return true
+	default:
+		return HoldsWhole(examples, english.Fold(p.quote()))
 	}
-	// The description's examples are values of the field.
-	_, examples, _ := strings.Cut(strings.NewReplacer("such as", "e.g", "like ", "e.g", "for example", "e.g").Replace(strings.ToLower(f.description)), "e.g")
-	return examples != "" && HoldsWhole(examples, english.Fold(p.quote()))
 }

@@ -166,7 +166,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 	if _, isNumber := f.value.(json.Number); isNumber && value == nil {
 		return evidence{tolerated: true}
 	}
-	stated, loose := evidence{stated: true, sure: !k.several}, evidence{}
+	stated, loose, borrowed := evidence{stated: true, sure: !k.several}, evidence{}, false
 	for _, t := range slices.Backward(k.users) {
 		for _, q := range k.quantitiesOf(t, f) {
 			amount, exact := f.inUnit(q)
@@ -176,7 +176,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 			inCalendar := t.calendar[q.From] && q.Unit == english.Unit{}
 			switch {
 			case inCalendar && (!f.named("year") || owner != f):
-				loose.tolerated = loose.tolerated || matches && calendarParts.Any(f.words)
+				loose.tolerated = loose.tolerated || matches && calendarParts.Any(f.words) && f.unit == english.Unit{}
 			case t.calendar[q.From] && f.unit.Dimension != english.NoDimension && f.unit.Size < english.Day.Size && q.To <= len(t.Tokens) && !k.onlyLength(t, q):
 				// "In two hours" says when, and not for how long.
 			case owner == f && (value != nil || !k.takenByAnother(f, decimal(amount)) || f.fit(t, q) > 3):
@@ -184,7 +184,10 @@ func (k *checker) numberEvidence(f *field) evidence {
 				stated.sure = stated.sure && exact && !shared && t.fresh && !t.Negated(q.Span)
 				stated.traced = stated.traced || matches
 				stated.tolerated = stated.tolerated || value != nil && (!exact && scaled(value, amount) || t.Is(q.From-1, "than", "under", "over", "below", "above") && isNextTo(value, amount))
-			case owner == nil || shared || f.required:
+			case owner != nil && !shared:
+				// One number may serve two fields, as the side of a square does.
+				borrowed = borrowed || matches && f.required
+			default:
 				loose.tolerated = loose.tolerated || matches || value != nil && scaled(value, q.Value) && (value.Cmp(q.Value) != 0 && q.Unit != english.Unit{} || f.required)
 				if owner == nil && !q.Incidental && (q.Unit == english.Unit{} || f.unit == english.Unit{} && !f.countsPeople()) {
 					loose.add(decimal(amount), t, q.Span)
@@ -194,6 +197,9 @@ func (k *checker) numberEvidence(f *field) evidence {
 		}
 	}
 	tolerated := loose.tolerated || value != nil && (k.numberGivenElsewhere(f, value) || f.inList && HoldsWhole(k.text, string(decimal(value))))
+	if f.named("top", "limit", "results") && value != nil && value.Cmp(big.NewRat(1, 1)) == 0 && k.userSays(superlatives) {
+		tolerated = true
+	}
 	if value != nil && (k.several || f.inList) && (value.Sign() == 0 || value.Cmp(big.NewRat(1, 1)) == 0 || f.isDefault(f.value)) {
 		// Each of several things may have a count of its own, of which only some are said.
 		return evidence{tolerated: true}
@@ -208,7 +214,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 		return stated
 	}
 	loose.traced = loose.traced && len(loose.readings) == 1
-	loose.tolerated = tolerated || f.countsPeople() && k.userSays(companyWords) && (value != nil || f.required) ||
+	loose.tolerated = tolerated || borrowed && (k.several || len(f.others(numberKind)) == len(f.siblings)-1) || f.countsPeople() && k.userSays(companyWords) && (value != nil || f.required) ||
 		f.required && value != nil && k.mayBeWorkedOut(f, value, len(loose.readings))
 	loose.sure = len(loose.readings) == 0
 	if unit := f.unit; unit.Dimension == english.Duration || unit.Dimension == english.Months || f.named("year") {
@@ -220,9 +226,11 @@ func (k *checker) numberEvidence(f *field) evidence {
 	return loose
 }
 
+var superlatives = english.NewSet("best top most least first last highest lowest largest biggest smallest nearest closest cheapest latest newest oldest")
+
 var periodWords = english.NewSet("upcoming coming month year weekend fortnight")
 
-var arithmetic = english.NewSet("each plus minus double twice half times sum apiece extra additional another")
+var arithmetic = english.NewSet("each plus minus double twice times sum apiece extra additional another")
 
 func (k *checker) userSays(words english.Set) bool {
 	return slices.ContainsFunc(k.users, func(t *turn) bool { return t.Has(words) })
@@ -293,7 +301,7 @@ func combines(value *big.Rat, stated, loose []Reading) bool {
 func (k *checker) numberGivenElsewhere(f *field, value *big.Rat) bool {
 	if calendarParts.Any(f.words) && value.IsInt() {
 		for _, date := range k.userDates() {
-			if date.Unknown || slices.ContainsFunc(append(date.Readings, date.First, date.Last), func(day time.Time) bool {
+			if date.Unknown || f.unit == (english.Unit{}) && slices.ContainsFunc(append(date.Readings, date.First, date.Last), func(day time.Time) bool {
 				return !day.IsZero() && slices.Contains([]string{strconv.Itoa(day.Year()), strconv.Itoa(int(day.Month())), strconv.Itoa(day.Day())}, value.RatString())
 			}) {
 				return true

@@ -47,7 +47,7 @@ func (k *checker) phraseAt(t *turn, i int) (phrase, bool) {
 		return t.At(i).Kind == english.Word && !t.calendar[i] && !t.Is(i+1, "@", "_") && !(t.At(i).Joined && t.Is(i-1, "@", "_", "."))
 	}
 	rare := func(i int) bool {
-		return isWord(i) && !t.common(i) && !k.vocabulary[t.stems[i]] && english.UnitOf(t.At(i).Text) == english.Unit{} && len(t.At(i).Text) > 1
+		return isWord(i) && !t.common(i) && !k.isToolWord(t, i) && english.UnitOf(t.At(i).Text) == english.Unit{} && len(t.At(i).Text) > 1
 	}
 	capital := func(i int) bool {
 		token := t.At(i)
@@ -80,6 +80,11 @@ func (k *checker) phraseAt(t *turn, i int) (phrase, bool) {
 	return p, true
 }
 
+// isToolWord is true of the tool's own words, and of others for its topic: "food" for a search of restaurants.
+func (k *checker) isToolWord(t *turn, i int) bool {
+	return i < len(t.Tokens) && (k.vocabulary[t.stems[i]] || relatedToAny(t.stems[i], k.topic))
+}
+
 // unclaimed lists the phrases that no other field of the call accounts for.
 func (k *checker) unclaimed(f *field) []phrase {
 	return slices.DeleteFunc(slices.Clone(k.phrases()), func(p phrase) bool {
@@ -108,7 +113,7 @@ func (k *checker) claims(f *field, p phrase) bool {
 // subject, as in "a roomy car". It may ask for an option by another name.
 func (k *checker) hasQualifier(f *field) bool {
 	return slices.ContainsFunc(k.unclaimed(f), func(p phrase) bool {
-		return !p.proper && p.To < len(p.turn.Tokens) && k.vocabulary[p.turn.stems[p.To]] && !p.turn.common(p.To)
+		return !p.proper && k.isToolWord(p.turn, p.To) && !p.turn.common(p.To)
 	})
 }
 

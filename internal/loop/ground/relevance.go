@@ -103,6 +103,7 @@ func (k *checker) feasible() (open map[string][]any, given int, ok bool) {
 	}
 	for _, f := range k.fields {
 		e := k.evidence(f)
+		e.readings = slices.DeleteFunc(e.readings, func(r Reading) bool { return r.chance })
 		finding, _ := k.finding(f, e)
 		if e.stated {
 			given++

@@ -139,17 +139,17 @@ func Readable(known Set, texts ...*Text) bool {
 			}
 			_, isUnit := units[token.Text]
 			switch stem := Stem(token.Text); {
-			case Common(token.Text, stem) || isUnit || known[stem]:
+			case Common(token.Text, stem) || isUnit || known[stem] || synonymGroups[stem] != nil:
 				english++
 			case token.Upper:
 				continue
 			case foreignWords[token.Text]:
 				foreign++
-			case token.First && token.Capital && len(t.Tokens) <= 4:
-				continue // A short answer, such as "Oslo."
+			case token.Capital:
+				continue // The first word may be a name too.
 			}
 			words++
 		}
 	}
-	return otherScript*5 <= letters && foreign*3 <= english && (english*10 >= words*4 || words <= 2 && foreign == 0)
+	return otherScript*5 <= letters && foreign*3 <= english && (english*10 >= words*4 || words <= english+2 && foreign == 0 && (english > 0 || words <= 1))
 }
