@@ -39,6 +39,7 @@ const (
 	OllamaServer = "ollama"
 	LlamaServer  = "llama-server"
 	VLLMServer   = "vllm"
+	SGLangServer = "sglang"
 	OtherServer  = "openai"
 )
 
@@ -74,6 +75,7 @@ func Open(name string, opts Options) (Backend, error) {
 			return nil, fmt.Errorf("OLLAMA_HOST or base_url: %w", err)
 		}
 		base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/v1"), "/api")
+		opts.APIKey = cmp.Or(opts.APIKey, os.Getenv("OLLAMA_API_KEY"))
 		return newOllama(model, newServer(base, opts), opts), nil
 	}
 	address := cmp.Or(opts.BaseURL, os.Getenv("OPENAI_BASE_URL"))

@@ -90,12 +90,54 @@ func TestRealOllama(t *testing.T) {
 	}
 	t.Run("native/parser error", func(t *testing.T) { checkParserError(t, open(t, "strict", opts), true) })
 	t.Run("v1/parser error", func(t *testing.T) { checkParserError(t, open(t, "openai:strict", opts), false) })
+	t.Run("renderer", func(t *testing.T) {
+		server.Create(t, weights, api.CreateRequest{Model: "gemma", Renderer: "gemma4", Parser: "gemma4"})
+		info, err := open(t, "gemma", opts).Check(t.Context())
+		if err != nil || info.DroppedParameters != "description nullable properties required type" || info.DroppedKeywords != "$defs anyOf enum:non-string" {
+			t.Errorf("got %+v, %v", info, err)
+		}
+	})
+	t.Run("native chat", func(t *testing.T) { checkNativeChat(t, server, opts) })
+}
+
+// strictJinja refuses what Mistral's older templates refuse. Its prompt ends with the last message.
+const strictJinja = `{%- if tools %}{{ tools | tojson }}{% endif %}
+{%- for message in messages %}
+{%- if message.role == "system" and not loop.first %}{{ raise_exception("System message must be at the beginning.") }}{% endif %}
+{%- if message.role == "user" and not loop.first and messages[loop.index0 - 1].role == "tool" %}{{ raise_exception("conversation roles must alternate") }}{% endif %}
+{{ message.role }}: {{ message.content }}
+{%- for call in message.tool_calls %}<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</tool_call>{% endfor %}
+{%- endfor %}`
+
+func checkNativeChat(t *testing.T, server ollamatest.Server, opts backend.Options) {
+	server.Create(t, ollamatest.ScriptedJinjaModel(scripts, strictJinja), api.CreateRequest{Model: "jinja"})
+	if shown, err := server.Client.Show(t.Context(), &api.ShowRequest{Model: "jinja"}); err != nil {
+		t.Fatal(err)
+	} else if shown.Template != strictJinja {
+		t.Skip("this Ollama does not use Jinja templates")
+	}
+	for _, name := range []string{"jinja", "openai:jinja"} {
+		model := open(t, name, opts)
+		if info, err := model.Check(t.Context()); err != nil || !info.Constrained || info.Adaptations != "an assistant turn after tool results" {
+			t.Errorf("%s: got %+v, %v", name, info, err)
+		}
+		request := retryRequest()
+		request.Messages[3].Role, request.Options.MaxTokens = chat.System, 200
+		request.Format = []byte(`{"type":"object","properties":{"name":{"const":"book"},"arguments":{"const":1}},"required":["name","arguments"],"additionalProperties":false}`)
+		if got := strings.Join(strings.Fields(mustChat(t, model, request).Content), ""); !strings.Contains(got, `{"name":"book","arguments":1}`) {
+			t.Errorf("%s under a schema: got %s", name, got)
+		}
+		if request.Format = nil; arguments(mustChat(t, model, request)) != `book{"room":"healed"}` {
+			t.Errorf("%s: got %+v", name, mustChat(t, model, request))
+		}
+	}
 }
 
 func checkModels(t *testing.T, prefix string, opts backend.Options) {
 	info, err := open(t, prefix+"generic", opts).Check(t.Context())
 	if err != nil || info.Name != prefix+"generic" || info.Server != backend.OllamaServer || info.ServerVersion == "" ||
-		len(info.Digest) != 64 || info.Quantization != "F16" || info.TemplateHash == "" || !info.StripsSchemas || info.Constrained {
+		len(info.Digest) != 64 || info.Quantization != "F16" || info.TemplateHash == "" || !info.StripsSchemas || info.Constrained ||
+		info.DroppedKeywords+info.DroppedParameters+info.Adaptations != "" {
 		t.Errorf("got %+v, %v", info, err)
 	}
 	for name, want := range map[string]error{"absent": backend.ErrNoModel, "plain": backend.ErrNoTools} {

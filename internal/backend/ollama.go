@@ -1,11 +1,8 @@
 package backend
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,11 +19,12 @@ import (
 // api.Client.Chat takes 8 MB a request and hides some failures.
 type ollama struct {
 	*server
-	model      string
-	api        *api.Client
-	opts       Options
-	profile    atomic.Pointer[profile]
-	noLogprobs atomic.Bool
+	model   string
+	api     *api.Client
+	opts    Options
+	profile atomic.Pointer[profile]
+	// forV1 means that chat goes to /v1, and only questions about it come here.
+	forV1 bool
 }
 
 func newOllama(model string, server *server, opts Options) *ollama {
@@ -42,7 +40,7 @@ type ollamaRequest struct {
 	Tools    []wire.Tool          `json:"tools,omitempty"`
 }
 
-func (o *ollama) request(request chat.Request, profile *profile) ollamaRequest {
+func (o *ollama) request(request chat.Request, quirks Quirks) ollamaRequest {
 	options := map[string]any{"temperature": request.Options.Temperature, "seed": request.Options.Seed}
 	if request.Options.MaxTokens > 0 {
 		options["num_predict"] = request.Options.MaxTokens
@@ -52,14 +50,17 @@ func (o *ollama) request(request chat.Request, profile *profile) ollamaRequest {
 	}
 	payload := ollamaRequest{
 		ChatRequest: api.ChatRequest{
-			Model: o.model, Format: request.Format, Options: options,
+			Model: o.model, Format: quirks.Format(request.Format), Options: options,
 			Stream: new(false), Truncate: new(false), Shift: new(false),
-			Logprobs: len(request.Tools) > 0 && !o.noLogprobs.Load(),
+			Logprobs: len(request.Tools) > 0 && !quirks.NoLogprobs,
 		},
-		Messages: wire.OllamaMessages(profile.Template.Adapt(request.Messages)),
+		Messages: wire.OllamaMessages(quirks.Template.Adapt(request.Messages)),
 		Tools:    wire.Tools(request.Tools, true),
 	}
-	if think := request.Options.Think; think != nil && (!*think || !profile.cannotThink) {
+	if o.forV1 {
+		payload.Shift = nil // After 0.24, a setting other than that of /v1 reloads the model.
+	}
+	if think := request.Options.Think; think != nil && (!*think || !o.profile.Load().cannotThink) {
 		payload.Think = &api.ThinkValue{Value: *think}
 	}
 	return payload
@@ -76,15 +77,15 @@ func (o *ollama) Chat(ctx context.Context, request chat.Request) (chat.Reply, er
 		}
 		epoch, raw = o.currentEpoch(), ""
 		start := time.Now()
-		output, err := o.complete(ctx, "/api/chat", o.request(request, profile), (*wire.Output).AddOllama)
-		if _, message := status(err); strings.Contains(strings.ToLower(message), "logprobs") {
-			o.noLogprobs.Store(true)
-			output, err = o.complete(ctx, "/api/chat", o.request(request, profile), (*wire.Output).AddOllama)
-		}
+		var output *wire.Output
+		_, err = o.adapting(request.Messages, func(quirks Quirks) (err error) {
+			output, err = o.complete(ctx, "/api/chat", o.request(request, quirks), (*wire.Output).AddOllama)
+			return err
+		})
 		if err != nil {
 			return o.explain(err, start)
 		}
-		if filled(profile.windowFor(request.Options), request.Options, output) {
+		if filledContext(profile.windowFor(request.Options), request.Options, output) {
 			return chat.Reply{}, errOllamaOverflow
 		}
 		raw = output.Raw()
@@ -98,7 +99,8 @@ func (o *ollama) Chat(ctx context.Context, request chat.Request) (chat.Reply, er
 
 // explain turns a failed request into the model's reply, or into advice.
 func (o *ollama) explain(err error, start time.Time) (chat.Reply, error) {
-	if reply, ok := refusedOutput(err, start); ok {
+	if reply, ok := refusedOutput(err); ok {
+		reply.Usage.LatencyMS = milliseconds(time.Since(start))
 		return reply, nil
 	}
 	code, message := status(err)
@@ -107,49 +109,30 @@ func (o *ollama) explain(err error, start time.Time) (chat.Reply, error) {
 		err = errOllamaOverflow
 	case strings.Contains(message, "does not support tools"):
 		err = o.noTools()
+	case code == http.StatusUnauthorized:
+		err = o.noAccess()
 	case code == http.StatusNotFound && strings.Contains(message, "model"):
 		err = o.noModel()
 	}
 	return chat.Reply{}, err
 }
 
-var errOllamaOverflow = fmt.Errorf("%w: raise it with --num-ctx", ErrOverflow)
-
-func (p *profile) windowFor(options chat.Options) int {
-	window := cmp.Or(options.NumCtx, p.window)
-	if p.trainedWindow > 0 {
-		window = min(window, p.trainedWindow)
-	}
-	return window
-}
-
-// filled tells a reply that ran out of context from one that rambled to its cap.
-func filled(window int, options chat.Options, output *wire.Output) bool {
-	return output.Finish == chat.FinishLength && output.Usage.Tokens() >= window-1 &&
-		(options.MaxTokens <= 0 || output.Usage.CompletionTokens < options.MaxTokens)
-}
-
 // recoverOutput finds what the model wrote: in raw if that is whole, and
 // otherwise by generating it again without the parser.
 func (o *ollama) recoverOutput(ctx, epoch context.Context, request chat.Request, served chat.Reply, raw string) (chat.Reply, error) {
-	profile := o.profile.Load()
-	if served.Refusal != "" && profile.HangsAfterParserError {
+	quirks := *o.quirks.Load()
+	if served.Refusal != "" && quirks.HangsAfterParserError {
 		o.reset(ctx, epoch)
 	}
-	recovered := func(raw string) chat.Reply {
-		if request.Format != nil {
-			return wire.RecoverText(served, raw)
-		}
-		return wire.Recover(served, raw, request.Tools)
-	}
-	reply := recovered(raw)
+	reply := quirks.Recover(request, served, raw)
 	silent := raw == "" && served.Content == "" && len(served.Calls) == 0 && served.Swallowed == "" &&
 		(served.Refusal != "" || served.FinishReason != chat.FinishLength && served.Usage.CompletionTokens > 1)
 	lossy := strings.Contains(reply.Swallowed, wire.Lost) || reply.Content != served.Content && strings.Contains(reply.Content, wire.Lost)
-	if !profile.renders || !silent && !lossy {
+	// Without the grammar of native chat, the model would write something else.
+	if !o.profile.Load().renders || quirks.NativeChat || !silent && !lossy {
 		return reply, nil
 	}
-	again, err := o.retry(ctx, func(ctx context.Context) (chat.Reply, error) { return o.generateRaw(ctx, o.request(request, profile)) })
+	again, err := o.retry(ctx, func(ctx context.Context) (chat.Reply, error) { return o.generateRaw(ctx, o.request(request, quirks)) })
 	switch {
 	case err != nil: // The model has failed whether or not its text can be had.
 		return reply, ctx.Err()
@@ -157,7 +140,7 @@ func (o *ollama) recoverOutput(ctx, epoch context.Context, request chat.Request,
 		reply.Thinking, reply.Swallowed = splitThinking(again.Content)
 		reply.FinishReason, reply.Usage = again.FinishReason, again.Usage
 	case silent || wire.SameText(raw, again.Content):
-		reply = recovered(again.Content)
+		reply = quirks.Recover(request, served, again.Content)
 	}
 	return reply, nil
 }
@@ -167,22 +150,6 @@ func splitThinking(raw string) (thinking, answer string) {
 		return strings.TrimSpace(strings.Replace(thinking, "<think>", "", 1)), strings.TrimSpace(answer)
 	}
 	return "", strings.TrimSpace(raw)
-}
-
-var errNoRendering = errors.New("this version of Ollama does not return prompts")
-
-// render asks for a request's prompt, which takes no inference.
-func (o *ollama) render(ctx context.Context, payload ollamaRequest) (string, error) {
-	payload.DebugRenderOnly = true
-	body, err := o.send(ctx, "/api/chat", payload)
-	if err != nil {
-		return "", err
-	}
-	var rendered api.ChatResponse
-	if json.Unmarshal(body, &rendered) != nil || rendered.DebugInfo == nil {
-		return "", errNoRendering
-	}
-	return rendered.DebugInfo.RenderedTemplate, nil
 }
 
 // generateRaw completes a request's prompt with the same seed, and no parser.

@@ -26,7 +26,6 @@ const defaultWindow = 4096
 
 // profile is what shapes the requests to one Ollama model.
 type profile struct {
-	Quirks
 	// window is the least context to expect where a request names none.
 	window, trainedWindow int
 	cannotThink           bool
@@ -34,21 +33,28 @@ type profile struct {
 	renders bool
 }
 
-// Quirks are what a client of one Ollama model must work around.
-type Quirks struct {
-	Template wire.TemplateTraits
-	// HangsAfterParserError means that the model must be unloaded after one.
-	HangsAfterParserError bool
-}
-
-// QuirksOf reads a model's quirks from its server's version and its description.
+// QuirksOf reads an Ollama model's quirks from its server's version and its description.
 func QuirksOf(version string, shown *api.ShowResponse) Quirks {
 	var major, minor int
 	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // An unreadable version counts as old.
+	// Ollama shows a model's Jinja template only where it uses it.
+	native := rendererOf(shown) == "" && parserOf(shown) == "" && wire.IsJinja(shown.Template)
 	return Quirks{
 		Template:              wire.OllamaTemplateTraits(rendererOf(shown), shown.Template),
-		HangsAfterParserError: runsLocally(shown) && major == 0 && minor < 40,
+		HangsAfterParserError: runsLocally(shown) && !native && major == 0 && minor < 40,
+		NativeChat:            native,
+		NoLogprobs:            native,
+		NoFormat:              shown.RemoteHost != "",
 	}
+}
+
+func parserOf(shown *api.ShowResponse) string {
+	return cmp.Or(shown.Parser, setting(shown.Modelfile, "PARSER"))
+}
+
+// IsCloud reports whether a model runs in Ollama's cloud, which has no structured output.
+func IsCloud(host, model string) bool {
+	return host == "ollama.com" || strings.HasSuffix(model, ":cloud") || strings.Contains(model, ":") && strings.HasSuffix(model, "-cloud")
 }
 
 func rendererOf(shown *api.ShowResponse) string {
@@ -60,7 +66,9 @@ func runsLocally(shown *api.ShowResponse) bool {
 }
 
 // coercingParsers read XML, and cast each value to the type in the schema.
-var coercingParsers = []string{"qwen3-coder", "qwen3.5", "glm-4.7", "glm-ocr", "nemotron-3-nano", "nemotron-3.5-nano"}
+var coercingParsers = []string{
+	"qwen3-coder", "qwen3.5", "ornith", "glm-4.7", "glm-ocr", "nemotron-3-nano", "nemotron-3.5-nano", "laguna", "poolside-v1", "glimmer",
+}
 
 // Check implements Backend.
 func (o *ollama) Check(ctx context.Context) (chat.ModelInfo, error) {
@@ -74,6 +82,10 @@ func (o *ollama) Check(ctx context.Context) (chat.ModelInfo, error) {
 	if errors.Is(err, ErrNoServer) {
 		err = fmt.Errorf("%w: start one with `ollama serve`, or set OLLAMA_HOST", err)
 	}
+	if err == nil {
+		o.probeRendering(ctx, &info)
+		info.Adaptations = o.quirks.Load().adaptations()
+	}
 	return info, err
 }
 
@@ -84,7 +96,9 @@ func (o *ollama) knownProfile(ctx context.Context) (*profile, error) {
 		if _, err := o.describe(ctx); errors.Is(err, ErrNoServer) && !errors.Is(err, errNotOllama) {
 			return nil, err
 		}
-		o.profile.CompareAndSwap(nil, &profile{Quirks: QuirksOf("", new(api.ShowResponse)), window: defaultWindow})
+		if o.profile.CompareAndSwap(nil, &profile{window: defaultWindow}) {
+			o.quirks.Store(new(QuirksOf("", new(api.ShowResponse))))
+		}
 	}
 	return o.profile.Load(), nil
 }
@@ -110,7 +124,10 @@ func (o *ollama) describe(ctx context.Context) (chat.ModelInfo, error) {
 		return chat.ModelInfo{}, o.checkFailed(err)
 	}
 
-	parser := cmp.Or(shown.Parser, setting(shown.Modelfile, "PARSER"))
+	parser, quirks := parserOf(shown), QuirksOf(version, shown)
+	cloud := IsCloud(o.base.Hostname(), o.model)
+	quirks.NoFormat = quirks.NoFormat || cloud
+	o.quirks.Store(&quirks)
 	info := chat.ModelInfo{
 		Name:          o.model,
 		Server:        OllamaServer,
@@ -118,7 +135,7 @@ func (o *ollama) describe(ctx context.Context) (chat.ModelInfo, error) {
 		Quantization:  shown.Details.QuantizationLevel,
 		TemplateHash:  jsonval.Hash([]byte(shown.Template + shown.System + rendererOf(shown) + parser)),
 		Thinks:        slices.Contains(shown.Capabilities, model.CapabilityThinking),
-		Constrained:   slices.Contains(coercingParsers, parser),
+		Constrained:   quirks.NativeChat || slices.Contains(coercingParsers, parser),
 		StripsSchemas: true,
 	}
 	for _, entry := range listed.Models {
@@ -129,11 +146,10 @@ func (o *ollama) describe(ctx context.Context) (chat.ModelInfo, error) {
 	window, _ := strconv.Atoi(setting(shown.Parameters, "num_ctx"))
 	trained, _ := shown.ModelInfo[fmt.Sprint(shown.ModelInfo["general.architecture"], ".context_length")].(float64)
 	o.profile.Store(&profile{
-		Quirks:        QuirksOf(version, shown),
 		window:        cmp.Or(window, defaultWindow),
 		trainedWindow: int(trained),
 		cannotThink:   len(shown.Capabilities) > 0 && !info.Thinks,
-		renders:       runsLocally(shown),
+		renders:       runsLocally(shown) && !cloud,
 	})
 	if len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, model.CapabilityTools) {
 		return info, o.noTools()
@@ -161,10 +177,17 @@ func apiStatus(err error) int {
 var errNotOllama = errors.New("it does not answer as Ollama does")
 
 func (o *ollama) checkFailed(err error) error {
+	if _, refused := errors.AsType[api.AuthorizationError](err); refused {
+		return o.noAccess()
+	}
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable || apiStatus(err) >= http.StatusInternalServerError {
 		return o.unreachable(err)
 	}
 	return fmt.Errorf("%w at %s (%w: %.200s; other servers are named as openai:NAME)", ErrNoServer, o.base, errNotOllama, o.scrub(err.Error()))
+}
+
+func (o *ollama) noAccess() error {
+	return fmt.Errorf("%s refused the credentials: set OLLAMA_API_KEY or the model's api_key_env, or run `ollama signin`", o.base)
 }
 
 func (o *ollama) noModel() error {

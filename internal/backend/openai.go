@@ -21,27 +21,29 @@ type openAI struct {
 	model string
 	// root is the same server above /v1, where Ollama and llama-server describe themselves.
 	root *ollama
-	// traits is set once the server has been identified.
-	traits atomic.Pointer[traits]
-
-	// These are learnt from refusals.
-	noLogprobs, noLaterSystem, newTokenLimit atomic.Bool
+	// identity is set once the server has been identified.
+	identity atomic.Pointer[identity]
 }
 
-// traits is what shapes the requests to one server.
-type traits struct {
-	info   chat.ModelInfo
-	habits wire.TemplateTraits
+// identity is what a server says about itself and the model.
+type identity struct {
+	info chat.ModelInfo
 	// window is the context size, where the server states it.
 	window int
+}
+
+func (o *openAI) behindOllama() bool {
+	known := o.identity.Load()
+	return known != nil && known.info.Server == OllamaServer
 }
 
 func newOpenAI(model string, base *url.URL, opts Options) *openAI {
 	above := *base
 	above.Path = strings.TrimSuffix(base.Path, "/v1")
 	o := &openAI{server: newServer(base, opts), model: model, root: newOllama(model, newServer(&above, opts), opts)}
+	o.root.forV1 = true
 	o.unload = func(ctx context.Context) {
-		if traits := o.traits.Load(); traits != nil && traits.info.Server == OllamaServer {
+		if o.behindOllama() {
 			o.root.unload(ctx)
 		}
 	}
@@ -53,8 +55,9 @@ type openAIRequest struct {
 	Messages            []chat.Message  `json:"messages"`
 	Tools               []wire.Tool     `json:"tools,omitempty"`
 	ToolChoice          string          `json:"tool_choice,omitempty"`
-	Temperature         float64         `json:"temperature"`
-	Seed                int             `json:"seed"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	Seed                *int            `json:"seed,omitempty"`
+	RandomSeed          *int            `json:"random_seed,omitempty"`
 	MaxTokens           int             `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
 	Logprobs            bool            `json:"logprobs,omitempty"`
@@ -63,24 +66,29 @@ type openAIRequest struct {
 	TemplateArguments   map[string]bool `json:"chat_template_kwargs,omitempty"`
 }
 
-func (o *openAI) request(request chat.Request, traits *traits) openAIRequest {
-	habits, isOllama := traits.habits, traits.info.Server == OllamaServer
-	habits.LosesLaterSystem = habits.LosesLaterSystem || o.noLaterSystem.Load()
+func (o *openAI) request(request chat.Request, quirks Quirks) openAIRequest {
+	isOllama, options := o.behindOllama(), request.Options
 	payload := openAIRequest{
-		Model:       o.model,
-		Messages:    habits.Adapt(request.Messages),
-		Tools:       wire.Tools(request.Tools, isOllama),
-		Temperature: request.Options.Temperature,
-		Seed:        request.Options.Seed,
-		MaxTokens:   request.Options.MaxTokens,
-		Logprobs:    isOllama && len(request.Tools) > 0 && !o.noLogprobs.Load(),
+		Model:     o.model,
+		Messages:  quirks.Template.Adapt(request.Messages),
+		Tools:     wire.Tools(request.Tools, isOllama),
+		MaxTokens: options.MaxTokens,
+		Logprobs:  isOllama && len(request.Tools) > 0 && !quirks.NoLogprobs,
 	}
-	if o.newTokenLimit.Load() {
+	if !quirks.NoTemperature {
+		payload.Temperature = &options.Temperature
+	}
+	if quirks.RandomSeed {
+		payload.RandomSeed = &options.Seed
+	} else if !quirks.NoSeed {
+		payload.Seed = &options.Seed
+	}
+	if quirks.MaxCompletionTokens {
 		payload.MaxTokens, payload.MaxCompletionTokens = 0, payload.MaxTokens
 	}
-	if request.Format != nil {
-		payload.ResponseFormat = wire.ResponseFormat(request.Format)
-		if len(request.Tools) > 0 {
+	if format := quirks.Format(request.Format); format != nil {
+		payload.ResponseFormat = wire.ResponseFormat(format)
+		if len(request.Tools) > 0 && !quirks.NoToolChoice {
 			payload.ToolChoice = "none"
 		}
 	}
@@ -94,80 +102,47 @@ func (o *openAI) request(request chat.Request, traits *traits) openAIRequest {
 	return payload
 }
 
+// post sends a request in the form that the server accepts, and returns the quirks of that form.
+func (o *openAI) post(ctx context.Context, request chat.Request) (output *wire.Output, quirks Quirks, err error) {
+	quirks, err = o.adapting(request.Messages, func(quirks Quirks) (err error) {
+		output, err = o.complete(ctx, "/chat/completions", o.request(request, quirks), (*wire.Output).AddOpenAI)
+		return err
+	})
+	return output, quirks, err
+}
+
 // Chat implements chat.Model.
 func (o *openAI) Chat(ctx context.Context, request chat.Request) (chat.Reply, error) {
 	var epoch context.Context
 	reply, err := o.retry(ctx, func(ctx context.Context) (chat.Reply, error) {
-		traits, err := o.knownTraits(ctx)
-		if err != nil {
-			return chat.Reply{}, err
+		if o.identity.Load() == nil { // The caller never ran Check.
+			if err := o.identify(ctx); err != nil {
+				return chat.Reply{}, err
+			}
 		}
 		epoch = o.currentEpoch()
-		for {
-			start := time.Now()
-			payload := o.request(request, traits)
-			output, err := o.complete(ctx, "/chat/completions", payload, (*wire.Output).AddOpenAI)
-			if err == nil {
-				return o.reply(ctx, request, traits, output)
-			}
-			if reply, ok := refusedOutput(err, start); ok {
-				return reply, nil
-			}
-			if !o.adapt(payload, err) {
-				return chat.Reply{}, o.explain(err)
-			}
+		start := time.Now()
+		output, quirks, err := o.post(ctx, request)
+		if reply, ok := refusedOutput(err); ok {
+			reply.Usage.LatencyMS = milliseconds(time.Since(start))
+			return reply, nil
+		} else if err != nil {
+			return chat.Reply{}, o.explain(err)
 		}
+		if err := o.checkContext(ctx, request, output); err != nil {
+			return chat.Reply{}, err
+		}
+		// Only Ollama means something by leaving the finish reason out.
+		output.Done = output.Done || !o.behindOllama()
+		return quirks.Recover(request, output.Served(), output.Raw()), nil
 	})
-	if profile := o.root.profile.Load(); reply.Refusal != "" && profile != nil && profile.HangsAfterParserError {
+	if reply.Refusal != "" && o.quirks.Load().HangsAfterParserError {
 		o.reset(ctx, epoch)
 	}
 	return reply, err
 }
 
-func (o *openAI) reply(ctx context.Context, request chat.Request, traits *traits, output *wire.Output) (chat.Reply, error) {
-	if traits.window > 0 && filled(traits.window, request.Options, output) {
-		return chat.Reply{}, errServerOverflow
-	}
-	if traits.info.Server == OllamaServer {
-		if cut, err := o.root.wasCut(ctx, request, output.Usage); err != nil {
-			return chat.Reply{}, err
-		} else if cut {
-			return chat.Reply{}, errServerOverflow
-		}
-	}
-	// Only Ollama means something by leaving the finish reason out.
-	output.Done = output.Done || traits.info.Server != OllamaServer
-	if request.Format != nil {
-		return wire.RecoverText(output.Served(), output.Raw()), nil
-	}
-	return wire.Recover(output.Served(), output.Raw(), request.Tools), nil
-}
-
-var systemRefused = regexp.MustCompile(`(?i)system (message|role).{0,40}(beginning|first|start)|roles must alternate|unexpected role 'system'`)
-
-// adapt learns from a refusal, and reports whether the request would now be different.
-func (o *openAI) adapt(sent openAIRequest, err error) bool {
-	switch _, message := status(err); {
-	case sent.Logprobs && strings.Contains(strings.ToLower(message), "logprobs"):
-		o.noLogprobs.Store(true)
-		return true
-	case sent.MaxTokens > 0 && strings.Contains(message, "max_completion_tokens") && !wire.IsOverflow(message):
-		o.newTokenLimit.Store(true)
-		return true
-	case systemRefused.MatchString(message):
-		for i, turn := range sent.Messages {
-			if i > 0 && turn.Role == chat.System {
-				o.noLaterSystem.Store(true)
-				return true
-			}
-		}
-	}
-	return false
-}
-
 var toolsRefused = regexp.MustCompile(`does not support tools|requires --jinja|--enable-auto-tool-choice`)
-
-var errServerOverflow = fmt.Errorf("%w: --num-ctx cannot reach this API, so raise it on the server (llama-server -c, vLLM --max-model-len, OLLAMA_CONTEXT_LENGTH)", ErrOverflow)
 
 // explain adds advice to the error of a failed request.
 func (o *openAI) explain(err error) error {

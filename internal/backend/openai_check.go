@@ -14,25 +14,27 @@ import (
 
 // Check implements Backend.
 func (o *openAI) Check(ctx context.Context) (chat.ModelInfo, error) {
-	traits, err := o.identify(ctx)
-	if err != nil {
+	if err := o.identify(ctx); err != nil {
 		return chat.ModelInfo{}, err
 	}
-	o.traits.Store(traits)
-	return traits.info, nil
-}
-
-// knownTraits serves callers that never ran Check.
-func (o *openAI) knownTraits(ctx context.Context) (*traits, error) {
-	if o.traits.Load() == nil {
-		if _, err := o.Check(ctx); err != nil {
-			return nil, err
-		}
+	info := o.identity.Load().info
+	if !o.behindOllama() {
+		o.probe(ctx)
 	}
-	return o.traits.Load(), nil
+	info.Adaptations = o.quirks.Load().adaptations()
+	return info, ctx.Err()
 }
 
-func (o *openAI) identify(parent context.Context) (*traits, error) {
+// identify finds out which server this is, and that it has the model.
+func (o *openAI) identify(ctx context.Context) error {
+	found, err := o.describe(ctx)
+	if err == nil {
+		o.identity.Store(found)
+	}
+	return err
+}
+
+func (o *openAI) describe(parent context.Context) (*identity, error) {
 	ctx, cancel := context.WithTimeout(parent, checkTimeout)
 	defer cancel()
 	body, err := o.send(ctx, "/models", nil)
@@ -47,14 +49,15 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 	}
 	models := jsonval.Raw(body).Get("data").Items()
 	owner := jsonval.Raw(body).Get("data", "0", "owned_by").Text()
-	found := &traits{info: chat.ModelInfo{Name: openAIPrefix + o.model, Server: OtherServer}}
+	found := &identity{info: chat.ModelInfo{Name: openAIPrefix + o.model, Server: OtherServer}}
 	i := slices.IndexFunc(models, func(model jsonval.Raw) bool { return model.Get("id").Text() == o.model })
 
-	if owner != "llamacpp" && owner != VLLMServer && o.isOllama(ctx) {
+	if owner != "llamacpp" && owner != VLLMServer && owner != SGLangServer && o.isOllama(ctx) {
 		// A server that lists the model and cannot describe it only imitates Ollama.
 		if info, err := o.root.Check(parent); err == nil {
 			info.Name = found.info.Name
-			return &traits{info: info, habits: o.root.profile.Load().Template}, nil
+			o.quirks.Store(o.root.quirks.Load())
+			return &identity{info: info}, nil
 		} else if i < 0 || !errors.Is(err, ErrNoModel) {
 			return nil, err
 		}
@@ -69,7 +72,13 @@ func (o *openAI) identify(parent context.Context) (*traits, error) {
 		}
 		return nil, fmt.Errorf("%w: %s has no %q; choose from %s", ErrNoModel, o.base, o.model, strings.Join(names, ", "))
 	}
+	if i >= 0 {
+		found.window = int(models[i].Get("max_model_len").Int())
+	}
 	switch owner {
+	case SGLangServer:
+		found.info.Server = SGLangServer
+		o.quirks.Store(&Quirks{NoToolChoice: true}) // Under "none" it leaves the tools out of the prompt.
 	case "llamacpp":
 		return found, o.describeLlama(ctx, models[i], found)
 	case VLLMServer:
@@ -84,7 +93,7 @@ func (o *openAI) isOllama(ctx context.Context) bool {
 	return err == nil && version != ""
 }
 
-func (o *openAI) describeLlama(ctx context.Context, model jsonval.Raw, found *traits) error {
+func (o *openAI) describeLlama(ctx context.Context, model jsonval.Raw, found *identity) error {
 	info := &found.info
 	info.Server, info.Constrained = LlamaServer, true
 	body, err := o.root.send(ctx, "/props", nil)

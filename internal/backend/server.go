@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"toolmend/internal/backend/wire"
@@ -29,6 +30,8 @@ type server struct {
 	base    *url.URL
 	client  *http.Client
 	secrets []string
+	// quirks grows as the server refuses requests.
+	quirks atomic.Pointer[Quirks]
 	*retrier
 }
 
@@ -44,7 +47,9 @@ func newServer(base *url.URL, opts Options) *server {
 	for _, values := range base.Query() {
 		secrets = append(secrets, values...)
 	}
-	return &server{base: public, client: &http.Client{Transport: transport}, secrets: secrets, retrier: newRetrier(opts)}
+	s := &server{base: public, client: &http.Client{Transport: transport}, secrets: secrets, retrier: newRetrier(opts)}
+	s.quirks.Store(new(Quirks))
+	return s
 }
 
 // NewTransport reaches a model server, and keeps up to idle connections to it.
@@ -188,7 +193,7 @@ func (s *server) scrub(message string) string {
 
 // refusedOutput is the model's reply behind a server error that only says that
 // its output could not be parsed.
-func refusedOutput(err error, start time.Time) (chat.Reply, bool) {
+func refusedOutput(err error) (chat.Reply, bool) {
 	failure, ok := errors.AsType[*statusError](err)
 	if !ok {
 		return chat.Reply{}, false
@@ -197,6 +202,5 @@ func refusedOutput(err error, start time.Time) (chat.Reply, bool) {
 	if !ok && failure.code >= http.StatusInternalServerError {
 		reply, ok = wire.Refused(failure.message)
 	}
-	reply.Usage.LatencyMS = milliseconds(time.Since(start))
 	return reply, ok
 }

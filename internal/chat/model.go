@@ -86,7 +86,23 @@ type ModelInfo struct {
 	Constrained bool `json:"constrained,omitempty"`
 	// StripsSchemas marks a server that hides most constraints from the model.
 	StripsSchemas bool `json:"strips_schemas,omitempty"`
+	// DroppedKeywords and DroppedParameters list, between spaces, what the model's
+	// template hides besides: keywords of a schema, and parameters by their name.
+	DroppedKeywords   string `json:"dropped_keywords,omitempty"`
+	DroppedParameters string `json:"dropped_parameters,omitempty"`
+	// Adaptations says how requests were changed for the server to accept them, such as "no seed".
+	Adaptations string `json:"adaptations,omitempty"`
 }
+
+// SameModel reports whether two descriptions are of the same weights, template
+// and server. What probes found is left out, since a probe can fail.
+func (m ModelInfo) SameModel(other ModelInfo) bool {
+	return m.Name == other.Name && m.Server == other.Server && m.ServerVersion == other.ServerVersion &&
+		m.Digest == other.Digest && m.Quantization == other.Quantization && m.TemplateHash == other.TemplateHash
+}
+
+// NonStringEnum stands in DroppedKeywords for an enum of anything but strings.
+const NonStringEnum = "enum:non-string"
 
 // ModelConfig describes a model and the settings that it runs under.
 type ModelConfig struct {

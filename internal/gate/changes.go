@@ -74,6 +74,7 @@ func (l *changeList) noteModel(from, to chat.ModelConfig) {
 	l.note("quantization", to.Name, from.Quantization, to.Quantization)
 	l.noteHash("template", to.Name, from.TemplateHash, to.TemplateHash)
 	l.note("server", to.Name, server(from), server(to))
+	l.note("adaptations", to.Name, from.Adaptations, to.Adaptations)
 	l.noteSettings("options", to.Name, from.Options, to.Options)
 	l.noteSettings("options", to.Name, options(from), options(to))
 }

@@ -177,7 +177,7 @@ func (p *planner) resume(ctx context.Context, from record.Run) error {
 		if err != nil {
 			return err
 		}
-		if now[0].ModelInfo != then.ModelInfo {
+		if !now[0].SameModel(then.ModelInfo) {
 			return fmt.Errorf("the model %s has changed, from %s to %s", then.Name, describeModel(then), describeModel(now[0]))
 		}
 	}

@@ -13,7 +13,10 @@ import (
 // Attention and the MLP are zero, so the next token depends on the last alone.
 // Each token with a successor gets a direction of its own in the embedding,
 // which the output layer maps to that successor. All others lead to the end.
-func ScriptedModel(scripts map[string][]string) []byte {
+func ScriptedModel(scripts map[string][]string) []byte { return ScriptedJinjaModel(scripts, "") }
+
+// ScriptedJinjaModel is ScriptedModel with a Jinja chat template in the file, if one is given.
+func ScriptedJinjaModel(scripts map[string][]string, template string) []byte {
 	const (
 		width                        = 128
 		normal, control, userDefined = 1, 3, 4
@@ -78,6 +81,9 @@ func ScriptedModel(scripts map[string][]string) []byte {
 	file.set("tokenizer.ggml.merges", []string{"~ ~"})
 	file.set("tokenizer.ggml.bos_token_id", uint32(end))
 	file.set("tokenizer.ggml.eos_token_id", uint32(end))
+	if template != "" {
+		file.set("tokenizer.chat_template", template)
+	}
 	file.tensor("token_embd", embedding, width, len(tokens))
 	file.tensor("output", output, width, len(tokens))
 	for _, name := range []string{"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"} {

@@ -24,13 +24,14 @@ func ErrorMessage(body []byte) string {
 }
 
 var (
-	parserError = regexp.MustCompile(`(?i)^failed to parse (JSON|input at pos|XML|tool)|XML syntax error|^tool '.*' not found` +
+	parserError = regexp.MustCompile(`(?i)^failed to parse (JSON|XML|tool)|failed to parse input at pos|XML syntax error|^tool '.*' not found` +
 		`|(pars(e|ing)|invalid|incomplete|malformed|empty) .{0,20}(tool|function)[ _]?call|tool call pars|empty (function|tool) name` +
 		`|^expected element type <|^unexpected end of JSON input|^invalid character '|^json: cannot unmarshal` +
 		`|mismatched arg_key|does not match the expected .{0,30}format|^invalid diff:` +
 		`|^tool ".*" is not declared|^required argument ".*" is missing|^empty argument name|(Glimmer|ATEM) `)
 	repetition = regexp.MustCompile(`(?i)token repeat limit`)
-	overflow   = regexp.MustCompile(`(?i)exceed.{0,40}context (size|length|window)|context (size|length|window).{0,40}(exceed|overflow)|maximum context length|longer than the context|prompt (is )?too long`)
+	overflow   = regexp.MustCompile(`(?i)exceed.{0,40}context (size|length|window)|context (size|length|window).{0,40}(exceed|overflow)|maximum context length|longer than the context|prompt (is )?too long` +
+		`|when (the )?context (the )?overflows|greater than the context length|n_keep.{0,12}>= ?n_ctx|reached context length|context_length_exceeded`)
 	quotedText = regexp.MustCompile(`(?s)raw='(.*)', err=|^Failed to parse input at pos \d+: (.*)`)
 )
 

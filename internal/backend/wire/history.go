@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/model/renderers"
 	"github.com/ollama/ollama/template"
 
 	"toolmend/internal/chat"
@@ -22,6 +24,9 @@ type TemplateTraits struct {
 	ShowsOrphanResults bool
 	// LosesLaterSystem means that a system message after the first turn is dropped or refused.
 	LosesLaterSystem bool
+	// RefusesUserAfterTool means that an assistant turn must come between a tool
+	// result and a user turn, as in Mistral's older templates.
+	RefusesUserAfterTool bool
 
 	// syntax is set where the template's way to write calls is known.
 	syntax *callSyntax
@@ -39,11 +44,20 @@ var hermes = callSyntax{
 	end:     "}\n</tool_call>",
 }
 
-// OllamaTemplateTraits learns a model's traits from its built-in renderer's name, or
-// by rendering sample conversations with its Go template.
+// IsJinja reports whether a template is Jinja, and not one of Go's.
+func IsJinja(text string) bool {
+	_, err := template.Parse(text)
+	return err != nil && strings.Contains(text, "{%")
+}
+
+// OllamaTemplateTraits learns a model's traits by rendering sample conversations
+// with its built-in renderer or its Go template. A Jinja template cannot be run
+// here, and many refuse a later system message.
 func OllamaTemplateTraits(renderer, goTemplate string) TemplateTraits {
-	if renderer != "" {
-		return TemplateTraits{LosesLaterSystem: !slices.Contains([]string{"qwen3.5", "gemma4", "glm-4.7", "deepseek3.1"}, renderer)}
+	if renderer != "" || IsJinja(goTemplate) {
+		sample := []api.Message{{Role: "system", Content: "@first"}, {Role: "user", Content: "@ask"}, {Role: "system", Content: "@text"}}
+		prompt, _ := renderers.RenderWithRenderer(renderer, sample, nil, nil)
+		return TemplateTraits{LosesLaterSystem: !strings.Contains(prompt, "@text")}
 	}
 	traits := TemplateTraits{ShowsOrphanResults: true}
 	parsed, err := template.Parse(goTemplate)
@@ -78,6 +92,25 @@ func OllamaTemplateTraits(renderer, goTemplate string) TemplateTraits {
 		traits.losesCallsBesideText = !strings.Contains(both, "@name") || !strings.Contains(both, "@text")
 	}
 	return traits
+}
+
+var (
+	systemRefused = regexp.MustCompile(`(?i)system (message|role).{0,40}(beginning|first|start)|roles must alternate|unexpected role 'system'|only user.{0,30}roles`)
+	userRefused   = regexp.MustCompile(`(?i)roles must alternate|role 'user' after role 'tool'`)
+)
+
+// Learn reads a server's refusal of a conversation, and returns the traits that explain it.
+func (t TemplateTraits) Learn(refusal string, messages []chat.Message) TemplateTraits {
+	sent, learnt := t.Adapt(messages), t
+	for i := 1; i < len(sent); i++ {
+		switch {
+		case sent[i].Role == chat.System && systemRefused.MatchString(refusal):
+			learnt.LosesLaterSystem = true
+		case sent[i].Role == chat.User && sent[i-1].Role == chat.ToolRole && userRefused.MatchString(refusal):
+			learnt.RefusesUserAfterTool = true
+		}
+	}
+	return learnt
 }
 
 // Adapt rewrites a conversation so that the server accepts it and the
@@ -121,6 +154,9 @@ func (t TemplateTraits) Adapt(messages []chat.Message) []chat.Message {
 		if last := len(out) - 1; last >= 0 && message.Role == chat.User && out[last].Role == chat.User {
 			out[last].Content = paragraphs(out[last].Content, message.Content)
 			continue
+		}
+		if last := len(out) - 1; t.RefusesUserAfterTool && last >= 0 && message.Role == chat.User && out[last].Role == chat.ToolRole {
+			out = append(out, chat.Message{Role: chat.Assistant, Content: "I see."})
 		}
 		out = append(out, message)
 	}
