@@ -3,10 +3,10 @@ package web
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/production/inbox"
 	"toolmend/internal/report/view"
@@ -16,6 +16,8 @@ import (
 const productionPath = "/production"
 
 var periods = []option{{"1", "Today"}, {"7", "7 days"}, {"30", "30 days"}, {"", "All time"}}
+
+var productionMeasures = []metrics.Measure{metrics.Validity, metrics.Correction, metrics.Fallback, metrics.Doubted}
 
 type productionPage struct {
 	query  params
@@ -27,12 +29,11 @@ type productionPage struct {
 }
 
 func (s *site) productionRates(c echo.Context) ([]inbox.ModelRates, error) {
-	const mostDays = 36_500
-	days, err := params(c.QueryParams()).number("days", mostDays, mostDays)
+	since, err := periodStart(params(c.QueryParams()))
 	if err != nil {
 		return nil, err
 	}
-	return s.Inbox.Rates(c.Request().Context(), time.Now().AddDate(0, 0, 1-days))
+	return s.Inbox.Rates(c.Request().Context(), since)
 }
 
 // productionTable has a row for each model, each of its tools and each of their fields.
@@ -42,9 +43,9 @@ func (s *site) productionTable(c echo.Context) (table, error) {
 		Models []inbox.ModelRates `json:"models"`
 	}{models}
 	return table{body: body, rows: func(w sheet.Writer) error {
-		w.Row(append([]any{"model", "tool", "field"}, rateHeads(view.Validity.Key, view.Correction.Key, view.Fallback.Key)...)...)
+		w.Row(append([]any{"model", "tool", "field"}, rateHeads(view.Validity.Key, view.Correction.Key, view.Fallback.Key, string(metrics.Doubted))...)...)
 		row := func(model, tool, field string, rates metrics.CallRates) {
-			w.Row(append([]any{model, tool, field}, rateCells(rates.Validity, rates.Correction, rates.Fallback)...)...)
+			w.Row(append([]any{model, tool, field}, rateCells(rates.Validity, rates.Correction, rates.Fallback, rates.Doubted)...)...)
 		}
 		for _, model := range models {
 			row(model.Model, "", "", model.CallRates)
@@ -73,7 +74,10 @@ func (s *site) production(c echo.Context) error {
 
 func ownAddress(c echo.Context) string { return c.Scheme() + "://" + c.Request().Host }
 
-func mostFailuresFirst(a, b metrics.CallRates) int { return cmp.Compare(b.Failures(), a.Failures()) }
+func mostFailuresFirst(a, b metrics.CallRates) int {
+	doubts := func(rates metrics.CallRates) int { return cmp.Or(rates.Doubted, new(metrics.Rate)).K }
+	return cmp.Compare(b.Failures()+doubts(b), a.Failures()+doubts(a))
+}
 
 func (p productionPage) tools() []inbox.ToolRates {
 	return slices.SortedStableFunc(slices.Values(p.chosen.Tools), func(a, b inbox.ToolRates) int { return mostFailuresFirst(a.CallRates, b.CallRates) })
@@ -90,10 +94,26 @@ func (p productionPage) days() []inbox.DayRates {
 	return p.chosen.Days[:min(shown, len(p.chosen.Days))]
 }
 
-// failuresLink leads from a row's rates to its failures in the inbox, if it had any.
-func failuresLink(rates metrics.CallRates, tool, field string) string {
-	if rates.Failures() == 0 {
+// stepsLink leads to the steps of the page's period in the inbox, if there are any.
+func (p productionPage) stepsLink(count int, filter params, pairs ...string) string {
+	if count == 0 {
 		return ""
 	}
-	return params{}.with("tool", tool, "field", field).at(inboxPath)
+	return filter.with("days", p.query.get("days")).at(inboxPath, pairs...)
+}
+
+// rateLink leads from a rate to the failed or doubted steps in it.
+func (p productionPage) rateLink(measure metrics.Measure, rates metrics.CallRates, filter params) string {
+	rate := measure.InCallRates(rates)
+	switch {
+	case rate == nil:
+		return ""
+	case measure == metrics.Doubted:
+		return p.stepsLink(rate.K, filter, "with", withDoubts)
+	case measure == metrics.Fallback:
+		return p.stepsLink(rate.K, filter, "with", withIssues, "outcome", string(loop.Fallback))
+	case measure == metrics.Correction:
+		return p.stepsLink(rate.N, filter, "with", withIssues, "outcome", knownOutcome)
+	}
+	return p.stepsLink(rate.N-rate.K, filter, "with", withIssues)
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,12 +38,12 @@ func newCaptureSite(t *testing.T) *captureSite {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { st.Close() })
-	doorman, err := guard.New("127.0.0.1:8080", "")
+	access, err := guard.New("127.0.0.1:8080", "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	options := Options{
-		Store: st, Guard: doorman, SuiteDir: filepath.Join(t.TempDir(), "suite"), Log: slog.New(slog.DiscardHandler),
+		Store: st, Guard: access, SuiteDir: filepath.Join(t.TempDir(), "suite"), Log: slog.New(slog.DiscardHandler),
 		Config: config.File{Models: map[string]config.Model{"configured": {}}},
 	}
 	return &captureSite{T: t, Options: options, handler: New(options)}
@@ -167,52 +166,4 @@ func TestCapturedLinesAreAccountedFor(t *testing.T) {
 	s.handler = New(s.Options)
 	s.do(200, "POST", "/api/v1/captures", s.example("langchain-python.jsonl"))
 	s.wantOneHealedStep()
-}
-
-func TestInboxForms(t *testing.T) {
-	s := newCaptureSite(t)
-	s.do(200, "POST", "/api/v1/captures", strings.ReplaceAll(s.example("openai.jsonl"), "Half", "<script>Half"))
-	id := valuesAt(s.do(200, "GET", "/api/v1/inbox", ""), "groups.0.id")
-	post := func(status int, action string, pairs ...string) string {
-		t.Helper()
-		return s.do(status, "POST", "/inbox/"+action, url.Values(params{}.with("id", id).with(pairs...)).Encode(), "Content-Type", "application/x-www-form-urlencoded")
-	}
-	holds := func(text, want string) {
-		t.Helper()
-		if !strings.Contains(text, want) {
-			t.Errorf("no %q in %.3000s", want, text)
-		}
-	}
-	holds(s.do(200, "GET", groupAddress(id, ""), ""), "&lt;script&gt;Half")
-	holds(s.do(200, "GET", "/inbox?tool=book_court&field=minutes", ""), id)
-	holds(s.do(200, "GET", "/inbox?tool=book_court&field=email", ""), "No groups here")
-	s.do(404, "GET", groupAddress("absent", ""), "")
-	s.do(404, "GET", groupAddress(id, "absent"), "")
-
-	holds(post(200, "download"), `"minutes":30}}]},"must_pass":true`)
-	holds(post(200, "download", "expect", "ask", "words", "long, minutes"), `"expect":{"ask":["long","minutes"]}`)
-	holds(post(200, "download", "expect", "no_call"), `"expect":{"no_call":true}`)
-
-	// A form that will not do comes back as it was typed, and writes nothing.
-	for calls, problem := range map[string]string{
-		`[{"name": "book_court",`: "invalid JSON", `[]`: "at least one call", `[{"name": "book_cort"}]`: "did you mean", `[{"nome": "book_court"}]`: "unknown key",
-	} {
-		page := post(400, "promote", "expect", "calls", "calls", calls)
-		holds(page, problem)
-		holds(page, strings.ReplaceAll(calls, `"`, "&#34;")+"</textarea>")
-	}
-	holds(post(400, "try", "model", "not-configured"), "toolmend.yaml configures")
-	if _, err := os.Stat(s.SuiteDir); err == nil {
-		t.Error("the suite was written to")
-	}
-
-	holds(s.do(200, "GET", post(303, "promote"), ""), "Pinned as")
-	holds(post(409, "promote"), "already pinned")
-	holds(s.do(200, "GET", "/inbox", ""), "Not run yet")
-
-	post(303, "dismiss")
-	holds(s.do(200, "GET", "/inbox", ""), "No groups here")
-	holds(s.do(200, "GET", "/inbox?show=dismissed", ""), id)
-	post(303, "dismiss", "restore", "1")
-	holds(s.do(200, "GET", "/inbox", ""), id)
 }

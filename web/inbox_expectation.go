@@ -9,7 +9,6 @@ import (
 
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/production/inbox"
 	"toolmend/internal/text/textfile"
 )
 
@@ -21,52 +20,85 @@ const (
 )
 
 // expectationForm holds what the user has typed, whether or not it is valid.
-type expectationForm struct {
-	kind, calls, words string
-	model, policy      string
-}
+type expectationForm struct{ kind, calls, words string }
 
-// readExpectationForm reads a form that was sent, or fills in a new one with what the capture suggests.
-func readExpectationForm(values params, replay *dataset.Case) expectationForm {
-	if kind := values.get("expect"); kind != "" {
-		return expectationForm{kind: kind, calls: values.get("calls"), words: values.get("words")}
+// formOf shows an expectation. The draft fills the field of calls where it has none.
+func formOf(expect dataset.Expect, draft []dataset.ExpectedCall) expectationForm {
+	form := expectationForm{kind: expectCalls, calls: indented(draft)}
+	switch isText := expect.Ask.Expected || expect.NoCall; {
+	case len(expect.AnyOf)+len(expect.NeverCalls)+len(expect.Mentions)+len(expect.NeverMentions) > 0 || isText && len(expect.Calls) > 0 ||
+		strings.Contains(strings.Join(expect.Ask.Words, ""), ","):
+		// The other fields cannot say this, so it is edited whole.
+		form.calls = indented(expect)
+	case expect.Ask.Expected:
+		form.kind, form.words = expectAsk, strings.Join(expect.Ask.Words, ", ")
+	case expect.NoCall:
+		form.kind = expectNoCall
+	case len(expect.Calls) > 0:
+		form.calls = indented(expect.Calls)
 	}
-	form := expectationForm{kind: expectCalls}
-	if replay.Expect != nil && replay.Expect.Ask.Expected {
-		form.kind = expectAsk
-	}
-	var calls bytes.Buffer
-	_ = json.Indent(&calls, []byte(jsonval.Encode(inbox.DraftCalls(replay))), "", "  ") // Encode writes valid JSON.
-	form.calls = calls.String()
 	return form
 }
 
-func (f expectationForm) expect() (dataset.Expect, error) {
-	var expect dataset.Expect
-	switch f.kind {
-	case expectNoCall:
+func indented(value any) string {
+	var text bytes.Buffer
+	_ = json.Indent(&text, []byte(jsonval.Encode(value)), "", "  ") // Encode writes valid JSON.
+	return text.String()
+}
+
+// sent reads the form as it was sent back, if it was. Typing in a field chooses
+// its kind, where the buttons were left alone. The error is for typed text that would be lost.
+func (f expectationForm) sent(values params) (expectationForm, error) {
+	if values.get("expect") == "" {
+		return f, nil
+	}
+	read := func(prefix string) expectationForm {
+		calls := strings.ReplaceAll(values.get(prefix+"calls"), "\r\n", "\n")
+		return expectationForm{values.get(prefix + "expect"), strings.TrimSpace(calls), strings.TrimSpace(values.get(prefix + "words"))}
+	}
+	sent := read("")
+	if shown := read("shown_"); shown.kind != "" {
+		f = shown
+	}
+	typedWords := sent.words != "" && sent.words != f.words
+	typedCalls := sent.calls != "" && sent.calls != f.calls
+	switch leftAlone := sent.kind == f.kind; {
+	case typedWords && !typedCalls && leftAlone:
+		sent.kind = expectAsk
+	case typedCalls && !typedWords && leftAlone:
+		sent.kind = expectCalls
+	case typedWords && sent.kind != expectAsk:
+		return sent, errors.New(`words are typed under "Ask the user", which is not chosen: choose it, or clear them`)
+	}
+	return sent, nil
+}
+
+func (f expectationForm) expect() (expect dataset.Expect, err error) {
+	switch calls := []byte(f.calls); {
+	case f.kind == expectNoCall:
 		expect.NoCall = true
-	case expectAsk:
+	case f.kind == expectAsk:
 		expect.Ask.Expected = true
 		for word := range strings.SplitSeq(f.words, ",") {
 			if word = strings.TrimSpace(word); word != "" {
 				expect.Ask.Words = append(expect.Ask.Words, word)
 			}
 		}
-	case expectCalls:
-		if strings.TrimSpace(f.calls) != "" {
-			if err := textfile.CheckJSON("calls", []byte(f.calls)); err != nil {
-				return expect, err
-			}
-			if err := textfile.Unmarshal([]byte(f.calls), &expect.Calls); err != nil {
-				return expect, fmt.Errorf("calls: %w", err)
-			}
-		}
-		if len(expect.Calls) == 0 {
-			return expect, errors.New(`list at least one call, as in [{"name": "tool", "arguments": {}}]`)
-		}
-	default:
+	case f.kind != expectCalls:
 		return expect, errors.New("expect must be calls, ask or no_call")
+	case len(calls) == 0 || jsonval.Raw(calls).Verbatim() == "[]" || jsonval.Raw(calls).Get("name").Exists():
+		return expect, errors.New(`list at least one call, as in [{"name": "tool", "arguments": {}}]`)
+	default:
+		if err := textfile.CheckJSON("calls", calls); err != nil {
+			return expect, err
+		}
+		var into any = &expect.Calls
+		if calls[0] == '{' {
+			into = &expect
+		}
+		if err := textfile.Unmarshal(calls, into); err != nil {
+			return expect, fmt.Errorf("calls: %w", err)
+		}
 	}
 	return expect, nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"toolmend/internal/loop"
+	"toolmend/internal/production/capture"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 )
@@ -17,6 +18,9 @@ const (
 	withIssues = "issues"
 	withDoubts = "doubts"
 )
+
+// knownOutcome stands for every outcome but "no retry seen", as in correction success.
+const knownOutcome = "known"
 
 // periodStart is a time on the first of the last so many days.
 func periodStart(query params) (time.Time, error) {
@@ -33,6 +37,9 @@ func captureFilter(query params) (filter store.CaptureFilter, err error) {
 	filter = store.CaptureFilter{
 		Model: query.get("model"), Outcome: loop.Outcome(query.get("outcome")), Tool: query.get("tool"), Field: query.get("field"),
 		Issues: with == withIssues, Doubts: with == withDoubts,
+	}
+	if filter.Outcome == knownOutcome {
+		filter.Outcome, filter.NotOutcome = "", capture.NoRetrySeen
 	}
 	if day := query.get("day"); day != "" {
 		if filter.From, err = time.Parse(time.DateOnly, day); err != nil {
@@ -61,9 +68,9 @@ func describeFilter(query params) string {
 			parts = append(parts, part[0]+view.Clip(part[1], 80))
 		}
 	}
-	if days := query.get("days"); days == "1" {
+	if days := query.get("days"); days == "1" && query.get("day") == "" {
 		parts = append(parts, "today")
-	} else if days != "" {
+	} else if days != "" && query.get("day") == "" {
 		parts = append(parts, "in the last "+days+" days")
 	}
 	return strings.Join(parts, ", ")

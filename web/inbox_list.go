@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -24,27 +25,23 @@ type inboxPage struct {
 	suiteFault             error
 	hasSuite               bool
 	address                string
+	// from is the whole query, which a group's page keeps for the way back.
+	from string
 }
 
-// coveredGroup is a group with the cases that cover it.
+// coveredGroup is a group with the cases that cover it, the worst first.
 type coveredGroup struct {
 	store.CaptureGroup
 	covers []inbox.Cover
-	// standings are those of the first cover, in the latest run that tried it.
-	standings []store.CaseStanding
 }
 
-func (s *site) covered(ctx context.Context, group store.CaptureGroup, coverage map[string][]inbox.Cover) (coveredGroup, error) {
-	covered := coveredGroup{CaptureGroup: group, covers: coverage[group.Name]}
-	var err error
-	if len(covered.covers) > 0 {
-		covered.standings, err = s.Inbox.Standings(ctx, covered.covers[0])
-	}
-	return covered, err
+func (s *site) covered(ctx context.Context, group store.CaptureGroup, suite *inbox.Suite) (coveredGroup, error) {
+	covers, err := s.Inbox.Covers(ctx, suite, group.Name)
+	return coveredGroup{group, covers}, err
 }
 
 func (s *site) inboxList(c echo.Context) error {
-	ctx, query := c.Request().Context(), params(c.QueryParams()).only(append([]string{"show", "page"}, inboxFilterKeys...)...)
+	ctx, query := c.Request().Context(), inboxQuery(c.QueryString())
 	show, err := oneOf(query, "show", []string{"dismissed"})
 	if err != nil {
 		return err
@@ -57,7 +54,7 @@ func (s *site) inboxList(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	page := inboxPage{query: query.with("page", ""), hasSuite: s.SuiteDir != "", address: ownAddress(c)}
+	page := inboxPage{query: query.with("page", ""), from: url.Values(query).Encode(), hasSuite: s.SuiteDir != "", address: ownAddress(c)}
 	var listed []store.CaptureGroup
 	for _, group := range groups {
 		page.steps += group.Seen
@@ -76,10 +73,10 @@ func (s *site) inboxList(c echo.Context) error {
 	if number > 1 {
 		page.first = page.query.at(inboxPath)
 	}
-	coverage, fault := inbox.Coverage(s.SuiteDir)
-	page.suiteFault = fault
+	suite := inbox.ReadSuite(s.SuiteDir)
+	page.suiteFault = suite.Fault
 	for _, group := range listed {
-		covered, err := s.covered(ctx, group, coverage)
+		covered, err := s.covered(ctx, group, suite)
 		if err != nil {
 			return err
 		}
@@ -110,11 +107,11 @@ func (s *site) dismissGroup(c echo.Context) error {
 	if err := s.Store.DismissGroup(c.Request().Context(), c.FormValue("id"), c.FormValue("restore") == ""); err != nil {
 		return err
 	}
-	return c.Redirect(http.StatusSeeOther, inboxPath)
+	return c.Redirect(http.StatusSeeOther, inboxQuery(c.FormValue("from")).at(inboxPath))
 }
 
-func groupAddress(id, key string) string {
-	return params{}.with("id", id, "capture", key).at(groupPath)
+func groupAddress(id, from string) string {
+	return params{}.with("id", id, "from", from).at(groupPath)
 }
 
 func standingAddress(standing store.CaseStanding, caseID string) string {

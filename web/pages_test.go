@@ -15,7 +15,6 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
-	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )

@@ -58,5 +58,8 @@ func (s *site) routes(e *echo.Echo) {
 	e.POST(inboxPath+"/promote", s.withGroup(s.promoteCapture))
 	e.POST(inboxPath+"/download", s.withGroup(s.downloadCapture))
 	// A model takes longer than a page may.
-	e.POST(inboxPath+"/try", s.withGroup(s.tryCapture), upload(maxBody), inTurn(1))
+	e.POST(inboxPath+"/try", s.withGroup(s.tryCapture), upload(maxBody))
+	for _, action := range []string{"/dismiss", "/promote", "/download", "/try"} {
+		e.GET(inboxPath+action, backToGroup)
+	}
 }

@@ -43,6 +43,7 @@ type Options struct {
 type site struct {
 	Options
 	pairings pairings
+	tries    modelQueues
 }
 
 // New returns the dashboard's handler.

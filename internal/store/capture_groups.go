@@ -30,9 +30,9 @@ type CaptureGroup struct {
 // CaptureFilter selects steps. Its zero value selects all.
 type CaptureFilter struct {
 	// From and To select whole days in UTC, their own included.
-	From, To time.Time
-	Model    string
-	Outcome  loop.Outcome
+	From, To            time.Time
+	Model               string
+	Outcome, NotOutcome loop.Outcome
 	// Tool and Field select the steps with an issue or a doubt there. Issues
 	// and Doubts narrow that to one of the two.
 	Tool, Field    string
@@ -40,14 +40,14 @@ type CaptureFilter struct {
 }
 
 // captureConditions needs a column or an alias named day.
-const captureConditions = `day BETWEEN ?2 AND ?3 AND ?4 IN ('', model) AND ?5 IN ('', outcome)`
+const captureConditions = `day BETWEEN ?2 AND ?3 AND ?4 IN ('', model) AND ?5 IN ('', outcome) AND (?6 = '' OR ?6 != outcome)`
 
 func (f CaptureFilter) arguments(group string) []any {
 	to := int64(math.MaxInt64)
 	if !f.To.IsZero() {
 		to = f.To.UnixMicro() / microsPerDay
 	}
-	return []any{group, f.From.UnixMicro() / microsPerDay, to, f.Model, string(f.Outcome)}
+	return []any{group, f.From.UnixMicro() / microsPerDay, to, f.Model, string(f.Outcome), string(f.NotOutcome)}
 }
 
 func (f CaptureFilter) matchesFaults(group, doubts string) bool {
@@ -140,7 +140,7 @@ func (s *Store) GroupCaptures(ctx context.Context, group CaptureGroup, filter Ca
 		err = rows.Scan(&row.Key, &row.Model, &at, &row.Outcome, &row.Altered, &row.doubts)
 		row.At = timeOf(at)
 		return row, err
-	}, `SELECT key, model, at, outcome, altered, doubts FROM (SELECT *, at / ?6 AS day FROM captures WHERE in_group = ?1)
+	}, `SELECT key, model, at, outcome, altered, doubts FROM (SELECT *, at / ?7 AS day FROM captures WHERE in_group = ?1)
 		WHERE `+captureConditions+` ORDER BY at DESC, id DESC`, append(filter.arguments(group.ID), microsPerDay)...)
 	var selected []CaptureRow
 	for _, row := range rows {

@@ -51,6 +51,8 @@ type CaseStanding struct {
 	Run, Suite, Model, Policy string
 	StartedAt                 time.Time
 	Tally                     metrics.Tally
+	// CaseHash and ToolsHash identify the case as that run had it.
+	CaseHash, ToolsHash string
 }
 
 // LatestStandings gives a case's results in the newest run that tried it. A
@@ -59,17 +61,18 @@ func (s *Store) LatestStandings(ctx context.Context, caseID string, suites [2]st
 	return allRows(ctx, s.db, func(rows *sql.Rows) (standing CaseStanding, err error) {
 		var started int64
 		var tally []byte
-		if err := rows.Scan(&standing.Run, &started, &standing.Suite, &standing.Model, &standing.Policy, &tally); err != nil {
+		if err := rows.Scan(&standing.Run, &started, &standing.Suite, &standing.Model, &standing.Policy, &tally, &standing.CaseHash, &standing.ToolsHash); err != nil {
 			return standing, err
 		}
 		standing.StartedAt = timeOf(started)
 		standing.Tally, err = decode(tally, (*codec).tally)
 		return standing, err
 	}, `WITH latest AS (
-			SELECT rc.id, r.uid, r.started_at, rc.suite FROM runs r CROSS JOIN run_cases rc ON rc.run = r.id
+			SELECT rc.id, r.uid, r.started_at, rc.suite, rc.content, rc.tool_set FROM runs r CROSS JOIN run_cases rc ON rc.run = r.id
 			WHERE r.ready AND rc.suite IN (?, ?) AND rc.name = ? AND EXISTS (SELECT 1 FROM case_tallies WHERE run_case = rc.id)
 			ORDER BY r.started_at DESC LIMIT 1)
-		SELECT uid, started_at, suite, model, policy, tally
+		SELECT uid, started_at, suite, model, policy, tally,
+			(SELECT hash FROM cases WHERE id = content), (SELECT hash FROM tool_sets WHERE id = tool_set)
 		FROM latest CROSS JOIN case_tallies t ON t.run_case = latest.id CROSS JOIN arms a ON a.id = t.arm ORDER BY a.id`,
 		suites[0], suites[1], caseID)
 }

@@ -18,16 +18,19 @@ var ErrAltered = errors.New("redaction would change the call's issues")
 
 var notInID = regexp.MustCompile(`[^a-z0-9_]+`)
 
+// KeyInID is how many characters of a turn's key stand in the id of its case.
+const KeyInID = 14
+
 // CaseID is the id of the turn's case: its tool, and the start of its key.
 func (t *Turn) CaseID() string {
-	const nameLength, keyLength = 40, 14
+	const nameLength = 40
 	name := "reply"
 	for _, call := range slices.Backward(t.Calls) {
 		if call.Tool != chat.UnknownTool && (!call.Valid() || !t.Failed()) {
 			name = notInID.ReplaceAllString(strings.ToLower(call.Tool), "_")
 		}
 	}
-	return name[:min(len(name), nameLength)] + "-" + t.Key[:keyLength]
+	return name[:min(len(name), nameLength)] + "-" + t.Key[:KeyInID]
 }
 
 // PromptSuffix ends the id of a prompt case, so that it can stand beside the replay of the same reply.

@@ -9,38 +9,44 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/repair"
+	"toolmend/internal/production/capture"
 )
 
-// DraftCalls gives the user a start on a replay case's expectation: the
-// correction that was seen, or else what repair makes of the reply. An
-// argument that still fails is left free.
-func DraftCalls(replay *dataset.Case) []dataset.ExpectedCall {
-	if replay.Expect != nil && len(replay.Expect.Calls) > 0 {
-		return replay.Expect.Calls
-	}
-	drafts := []dataset.ExpectedCall{}
-	_, reply := replay.Split()
-	for _, judged := range repair.Judge(replay.Tools, *reply, true) {
-		for _, call := range judged.Final() {
-			tool := replay.Tools.Resolve(call.Name)
-			if tool == nil {
-				continue
-			}
-			arguments, _ := jsonval.Object(call.Arguments)
-			kept := map[string]any{}
-			maps.Copy(kept, arguments)
-			issues := tool.ValidateValue(kept)
-			maps.DeleteFunc(kept, func(key string, _ any) bool {
-				pointer := jsonval.Place{}.Key(key).Pointer + "/"
-				return slices.ContainsFunc(issues, func(issue chat.Issue) bool { return strings.HasPrefix(issue.Pointer+"/", pointer) })
-			})
-			// An optional argument that is not listed would be a miss.
-			free := slices.DeleteFunc(slices.Collect(maps.Keys(arguments)), func(key string) bool {
-				_, isKept := kept[key]
-				return isKept || tool.Schema().Property(key) == nil || tool.Schema().Required(key)
-			})
-			drafts = append(drafts, dataset.ExpectSent(tool.Name, kept, free...))
+// Draft gives the user a start on the expectation of a case made from a capture.
+// Its calls are the correction that was seen, or else what repair makes of the
+// reply. They are returned apart too, for where a question is expected.
+func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls []dataset.ExpectedCall) {
+	first, sent := c.First(), c.Step().Accepted
+	if made.Expect == nil || len(made.Expect.Calls) == 0 {
+		sent = nil
+		for _, judged := range repair.Judge(first.Tools, first.Reply, true) {
+			sent = append(sent, judged.Final()...)
 		}
 	}
-	return drafts
+	calls, asks := []dataset.ExpectedCall{}, made.Expect != nil && made.Expect.Ask.Expected
+	for _, call := range sent {
+		tool := first.Tools.Resolve(call.Name)
+		if tool == nil {
+			continue
+		}
+		arguments, _ := jsonval.Object(call.Arguments)
+		kept := map[string]any{}
+		maps.Copy(kept, arguments)
+		// An argument that still fails is left free. If it is optional, that must be said.
+		var free []string
+		issues := tool.ValidateValue(kept)
+		maps.DeleteFunc(kept, func(key string, _ any) bool {
+			pointer := jsonval.Place{}.Key(key).Pointer + "/"
+			fails := slices.ContainsFunc(issues, func(issue chat.Issue) bool { return strings.HasPrefix(issue.Pointer+"/", pointer) })
+			if fails && tool.Schema().Property(key) != nil && !tool.Schema().Required(key) {
+				free = append(free, key)
+			}
+			return fails
+		})
+		calls = append(calls, dataset.ExpectSent(tool.Name, kept, free...))
+	}
+	if asks {
+		return dataset.Expect{Ask: dataset.Ask{Expected: true}}, calls
+	}
+	return dataset.Expect{Calls: calls}, calls
 }

@@ -290,22 +290,36 @@ func TestPromoteBesideAnImportOfTheSameReply(t *testing.T) {
 	if _, err := dataset.Append(filepath.Join(folder, PromotedFile), replay); err != nil {
 		t.Fatal(err)
 	}
-	draft := DraftCalls(replay)
+	expect, draft := Draft(captures(t, box, group)[0], replay)
 	if got := string(draft[0].Arguments); !strings.Contains(got, "email") || strings.Contains(got, "minutes") {
 		t.Errorf("the draft should keep only what passed: %s", got)
 	}
 	for _, want := range []error{nil, ErrPinned} {
-		pinned := *replay
-		if err := errors.Join(Pin(&pinned, dataset.Expect{Calls: draft}), Promote(folder, &pinned)); !errors.Is(err, want) {
+		suite := ReadSuite(folder)
+		pinned, _, err := suite.Pin(replay, expect)
+		if err := errors.Join(err, suite.Promote(pinned)); !errors.Is(err, want) {
 			t.Fatalf("err = %v, want %v", err, want)
 		}
 	}
-	coverage, err := Coverage(folder)
-	if covers := coverage[group.Name]; err != nil || len(covers) != 2 || !covers[0].MustPass || covers[1].Graded {
-		t.Errorf("coverage = %+v, %v", coverage, err)
+	suite := ReadSuite(folder)
+	covers, err := box.Covers(t.Context(), suite, group.Name)
+	if err != nil || suite.Fault != nil || len(covers) != 2 || !covers[0].MustPass || covers[1].Status != Ungraded {
+		t.Fatalf("covers = %+v, %v, %v", covers, err, suite.Fault)
 	}
-	if _, err := Coverage(t.TempDir()); err != nil {
+	if err := ReadSuite(t.TempDir()).Fault; err != nil {
 		t.Errorf("an empty folder: %v", err)
+	}
+
+	// A correction changes the expectation alone, however the file was saved.
+	path := filepath.Join(folder, PromotedFile)
+	data, _ := os.ReadFile(path)
+	saved := "\ufeff" + strings.ReplaceAll(strings.ReplaceAll(string(data), "\n", "\r\n"), `"tags":`, `"tags": `)
+	corrected, _, err := suite.Pin(covers[0].Case, dataset.Expect{NoCall: true})
+	if err := errors.Join(err, os.WriteFile(path, []byte(saved), 0o600), suite.Correct(corrected)); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ = os.ReadFile(path); string(data) != strings.Replace(saved, jsonval.Encode(expect), `{"no_call":true}`, 1) || string(data) == saved {
+		t.Errorf("the file was\n%s\nand is\n%s", saved, data)
 	}
 }
 

@@ -5,82 +5,97 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"toolmend/internal/dataset"
 	"toolmend/internal/store"
 	"toolmend/internal/text/textfile"
 )
 
-// PromotedFile is the file of a suite's folder that promoted cases are added to.
-const PromotedFile = "production.jsonl"
-
-// ErrPinned means that the capture is a must_pass case of the suite already.
-var ErrPinned = errors.New("this failure is already pinned in the suite")
-
-// Cover is a case of the suite that came from a group of failures.
-type Cover struct {
-	ID, Suite, File  string
-	MustPass, Graded bool
+// Suite is the folder that cases are promoted to, as it is now.
+type Suite struct {
+	Folder string
+	// Fault is that of the first part that cannot be read. The rest is still listed.
+	Fault error
+	// opened is nil where there is no folder yet, or its settings cannot be read.
+	opened *dataset.Suite
+	// byGroup holds the cases that came from production.
+	byGroup map[string][]*dataset.Case
 }
 
-// Coverage maps the names of groups to their cases, pinned ones first. A folder
-// that does not exist has none. The error is that of the first case that cannot
-// be read, and the others are still listed.
-func Coverage(folder string) (map[string][]Cover, error) {
-	covers := map[string][]Cover{}
+// ReadSuite reads a folder, which may be "" or not exist yet.
+func ReadSuite(folder string) *Suite {
+	s := &Suite{Folder: folder, byGroup: map[string][]*dataset.Case{}}
 	if _, err := os.Stat(folder); folder == "" || errors.Is(err, os.ErrNotExist) {
-		return covers, nil
+		return s
 	}
-	suite, err := dataset.Open(folder)
-	if err != nil {
-		return covers, err
+	if s.opened, s.Fault = dataset.Open(folder); s.Fault != nil {
+		s.opened = nil
+		return s
 	}
-	var firstFault error
-	for c, err := range suite.Cases() {
+	for c, err := range s.opened.Cases() {
 		// A fault without a line is that the suite has no cases yet.
 		if fault, located := errors.AsType[*textfile.Error](err); !located || fault.Line > 0 {
-			firstFault = cmp.Or(firstFault, err)
+			s.Fault = cmp.Or(s.Fault, err)
 		}
-		if err != nil || c.Origin == nil || c.Origin.Group == "" {
-			continue
+		if err == nil && c.Origin != nil && c.Origin.Group != "" {
+			s.byGroup[c.Origin.Group] = append(s.byGroup[c.Origin.Group], c)
 		}
-		list, at := covers[c.Origin.Group], 0
-		if !c.MustPass {
-			at = len(list)
-		}
-		covers[c.Origin.Group] = slices.Insert(list, at, Cover{ID: c.ID, Suite: c.Suite, File: c.File, MustPass: c.MustPass, Graded: c.Expectation() != nil})
 	}
-	return covers, firstFault
+	return s
 }
 
-// Standings says how a covering case did in the latest run that tried it.
-func (b *Inbox) Standings(ctx context.Context, cover Cover) ([]store.CaseStanding, error) {
-	file, err := dataset.Open(cover.File)
-	if err != nil {
-		return nil, err
-	}
-	return b.store.LatestStandings(ctx, cover.ID, [2]string{cover.Suite, file.Name})
+// Status is how a case did in the latest run that tried it.
+type Status string
+
+// The statuses.
+const (
+	Failing Status = "failing"
+	// Stale means that the case, or one of its tools, has changed since that run.
+	Stale    Status = "stale"
+	NotRun   Status = "not run"
+	Passing  Status = "passing"
+	Ungraded Status = "not graded"
+)
+
+// worstFirst ends with Ungraded, which says nothing about a group that has graded cases too.
+var worstFirst = []Status{Failing, Stale, NotRun, Passing, Ungraded}
+
+// Cover is a case of the suite that came from a group, with its latest results.
+type Cover struct {
+	*dataset.Case
+	Status    Status
+	Standings []store.CaseStanding
+	// Outdated means that Standings are those of an earlier version of the case.
+	Outdated bool
 }
 
-// Pin confirms a case's expectation and makes it must_pass.
-func Pin(c *dataset.Case, expect dataset.Expect) error {
-	expect.Unconfirmed = false
-	c.Expect, c.MustPass = &expect, true
-	return c.Check()
-}
-
-// Promote adds a pinned case to a suite's folder.
-func Promote(folder string, c *dataset.Case) error {
-	// What cannot be read is for AppendIn to object to.
-	covers, _ := Coverage(folder)
-	if slices.ContainsFunc(covers[c.Origin.Group], func(cover Cover) bool { return cover.ID == c.ID && !cover.MustPass }) {
-		// An import has brought in the same reply, which stays as its owner left it.
-		c.ID += "-pinned"
+// Covers lists the cases of a group, the worst first.
+func (b *Inbox) Covers(ctx context.Context, suite *Suite, group string) ([]Cover, error) {
+	var covers []Cover
+	for _, c := range suite.byGroup[group] {
+		// A case runs under its folder's name, or under its file's.
+		file := filepath.Base(c.File)
+		standings, err := b.store.LatestStandings(ctx, c.ID, [2]string{c.Suite, strings.TrimSuffix(file, filepath.Ext(file))})
+		if err != nil {
+			return nil, err
+		}
+		cover := Cover{Case: c, Standings: standings, Status: Passing}
+		cover.Outdated = len(standings) > 0 && (standings[0].CaseHash != c.Hash() || standings[0].ToolsHash != c.Tools.Hash())
+		switch {
+		case c.Expectation() == nil:
+			cover.Status = Ungraded
+		case cover.Outdated:
+			cover.Status = Stale
+		case slices.ContainsFunc(standings, func(s store.CaseStanding) bool { return s.Tally.Right.K < s.Tally.Right.N }):
+			cover.Status = Failing
+		case len(standings) == 0 || slices.ContainsFunc(standings, func(s store.CaseStanding) bool { return s.Tally.Right.N == 0 }):
+			cover.Status = NotRun
+		}
+		covers = append(covers, cover)
 	}
-	added, err := dataset.AppendIn(folder, PromotedFile, c)
-	if err == nil && added == 0 {
-		err = ErrPinned
-	}
-	return err
+	slices.SortStableFunc(covers, func(a, b Cover) int { return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status) })
+	return covers, nil
 }

@@ -13,6 +13,7 @@ var (
 	outcomeLetters = map[loop.Outcome]string{
 		loop.Valid: "V", loop.Revised: "Rv", loop.Repaired: "R", loop.Healed: "H", loop.Escalated: "E", loop.Rescued: "Rs",
 		loop.NoCall: "N", loop.Asked: "A", loop.Dropped: "D", loop.Fallback: "F", loop.Error: "!",
+		"no_retry_seen": "?", // Only production has this one.
 	}
 	gradeSigns = map[grade.Grade]string{grade.Right: "✓", grade.Invented: "!", grade.Wrong: "✕"}
 	gradeTones = map[grade.Grade]string{grade.Right: "good", grade.Invented: "warn", grade.Wrong: "bad"}

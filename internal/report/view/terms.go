@@ -80,6 +80,7 @@ var (
 )
 
 var otherDefinitions = []Definition{
+	{string(metrics.Doubted), metrics.Doubted.Info().Label, metrics.Doubted.Info().Definition},
 	Interval, Outcomes, FailedCalls, Retries, Tokens, Latency, Constrained, PolicyOnly, Recorded,
 	PassK, RetryYield, RuntimeErrors, HonestFailures, Difference,
 }
