@@ -37,7 +37,7 @@ type runFlags struct {
 // resumeFlags may accompany --resume: none of them can move a number.
 var resumeFlags = []string{
 	"resume", "db", "config", "json", "concurrency", "timeout", "pull", "out", "push",
-	"baseline", "allow-missing-baseline", "time-budget", "shuffle",
+	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent",
 }
 
 func newRunCommand() *cobra.Command {
@@ -60,6 +60,7 @@ func newRunCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.request.Models, "model", "m", nil, "an Ollama `model` at OLLAMA_HOST, or openai:NAME at OPENAI_BASE_URL (repeatable)")
 	flags.StringSliceVarP(&f.request.Policies, "policy", "p", nil, "healing `policy` (repeatable; default feedback)")
+	flags.StringVar(&f.request.Agent, "agent", "", "also measure your own agent, as the policy agent: a `command`, or a name in toolmend.yaml")
 	flags.StringArrayVar(&f.request.Selection.Tags, "tag", nil, "only cases with this `tag` (repeatable)")
 	flags.StringArrayVar(&f.request.Selection.IDs, "id", nil, "only the case with this `id` (repeatable)")
 	flags.IntVar(&f.request.Selection.Limit, "limit", 0, "a seeded sample of `N` cases")
@@ -120,7 +121,7 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--suite goes with --rerun: otherwise name suites as arguments")
 	}
 	// An unset shell variable must not turn the run into one of another kind.
-	for _, flag := range []string{"baseline", "replay", "rerun", "resume", "shard"} {
+	for _, flag := range []string{"baseline", "replay", "rerun", "resume", "shard", "agent"} {
 		if given := cmd.Flag(flag); given.Changed && given.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", flag)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/agent"
 	"toolmend/internal/text/terminal"
 )
 
@@ -40,10 +41,11 @@ func newProgress(out io.Writer, total int) *progress {
 }
 
 func (p *progress) observe(trial record.Trial) {
-	if trial.Transcript.Outcome == loop.Error {
+	if failed := trial.Transcript.Outcome == loop.Error; failed || agent.Misbehaved(trial.Transcript) {
+		level := map[bool]string{true: "error", false: "warning"}[failed]
 		if p.errors++; p.errors <= maxErrorsShown {
 			p.clear()
-			fmt.Fprintln(p.out, terminal.Line(fmt.Sprintf("error: %s/%s, %s: %s", trial.Suite, trial.Case, trial.Policy, trial.Transcript.Detail)))
+			fmt.Fprintln(p.out, terminal.Line(fmt.Sprintf("%s: %s/%s, %s: %s", level, trial.Suite, trial.Case, trial.Policy, trial.Transcript.Detail)))
 		}
 	}
 	if trial.Extra {

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -10,14 +11,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/tidwall/gjson"
 
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/chat"
+	"toolmend/internal/jsonval"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"eval": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"eval": main, "testagent": testAgent})
+}
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -25,12 +29,19 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "modelserver": modelServer, "requests": requests, "json": jsonField,
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "python" {
+				return false, errors.New("unknown condition " + name)
+			}
+			return os.Getenv("TOOLMEND_PYTHON")+os.Getenv("TOOLMEND_REQUIRE_TOOLS") != "", nil
+		},
 		Setup: func(env *testscript.Env) error {
 			// No script may reach a real server by default.
 			closed := backendtest.NewServer(nil)
 			closed.Close()
 			env.Setenv("OLLAMA_HOST", closed.URL)
 			env.Setenv("OPENAI_BASE_URL", closed.URL+"/v1")
+			env.Setenv("TOOLMEND_PYTHON", os.Getenv("TOOLMEND_PYTHON"))
 			env.Values[serverKey{}] = new(*backendtest.Server)
 			testdata, err := filepath.Abs("testdata")
 			env.Setenv("TESTDATA", testdata)
@@ -122,9 +133,26 @@ func requests(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// json PATH WANT asserts the compact JSON at a gjson path of the last standard output.
+// json PATH WANT asserts the compact JSON at a path of the last standard output.
+// In a path, # stands for each item of a list, and at the end for their number.
 func jsonField(ts *testscript.TestScript, _ bool, args []string) {
-	if got := gjson.Get(gjson.Get(ts.ReadFile("stdout"), args[0]).Raw, "@ugly").Raw; got != args[1] {
-		ts.Fatalf("%s is %s, want %s", args[0], got, args[1])
+	got := jsontext.Value(valueAt(jsonval.Raw(ts.ReadFile("stdout")), strings.Split(args[0], ".")))
+	if _ = got.Compact(); string(got) != args[1] {
+		ts.Fatalf("%s is %s, want %s", args[0], []byte(got), args[1])
 	}
+}
+
+func valueAt(value jsonval.Raw, path []string) jsonval.Raw {
+	each := slices.Index(path, "#")
+	if each < 0 {
+		return value.Get(path...)
+	}
+	items := value.Get(path[:each]...).Items()
+	if each == len(path)-1 {
+		return jsonval.Raw(strconv.Itoa(len(items)))
+	}
+	for i, item := range items {
+		items[i] = valueAt(item, path[each+1:])
+	}
+	return jsonval.List(items...)
 }

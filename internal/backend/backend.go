@@ -24,6 +24,7 @@ type Backend interface {
 	chat.Model
 	// Check makes sure that the model is there and takes tools, and describes it.
 	Check(ctx context.Context) (chat.ModelInfo, error)
+	Endpoint() Endpoint
 }
 
 // Errors that callers tell apart. Each comes wrapped in advice.

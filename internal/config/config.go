@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"toolmend/internal/jsonval"
@@ -29,6 +30,10 @@ type File struct {
 	TimeZone string `json:"time_zone"`
 	// Redact holds the user's own patterns for values that must not be stored.
 	Redact []string `json:"redact"`
+	// Agents holds the commands of the user's own agents, which `eval run` takes as policies.
+	Agents map[string]string `json:"agents"`
+	// Dir is the file's folder, in which those commands run.
+	Dir string `json:"-"`
 }
 
 // Defaults stand in for what `eval run` is not given.
@@ -56,7 +61,7 @@ func Load(path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	var file File
+	file := File{Dir: filepath.Dir(path)}
 	if err := document.Decode(&file); err != nil {
 		return File{}, err
 	}
@@ -89,8 +94,13 @@ func (f File) check() (jsonval.Place, error) {
 			return root.Key("policies").Key(name), err
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(f.Agents)) {
+		if strings.TrimSpace(f.Agents[name]) == "" || slices.Contains(f.PolicyNames(), name) {
+			return root.Key("agents").Key(name), fmt.Errorf("the agent %q needs a command, and a name that no policy has", name)
+		}
+	}
 	for _, name := range f.Defaults.Policies {
-		if _, err := f.Policy(name); err != nil {
+		if _, err := f.Policy(name); err != nil && f.Agents[name] == "" {
 			return root.Key("defaults").Key("policies"), err
 		}
 	}

@@ -57,7 +57,13 @@ type Policy struct {
 	StandIn          string  `json:"stand_in,omitempty"`
 	MaxSteps         int     `json:"max_steps"`
 	FallbackMessage  string  `json:"fallback_message,omitempty"`
+	// Agent is set, to the hash of its command, where the policy stands for the
+	// user's own agent. No other setting applies then.
+	Agent string `json:"agent,omitempty"`
 }
+
+// DefaultAgent names the policy that `eval run --agent COMMAND` is measured as.
+const DefaultAgent = "agent"
 
 // DefaultPolicy names the policy used when none is chosen.
 const DefaultPolicy = "feedback"

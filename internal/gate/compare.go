@@ -50,7 +50,9 @@ func JudgeRows(ctx context.Context, base, next Row, options Options) (Verdict, e
 	changes.note("policy", "", base.Policy, next.Policy)
 	j.Changes = changes
 	j.warnOfConstraint(was, now)
-	j.conclude(j.obstacles)
+	if j.conclude(j.obstacles); j.Adopt {
+		j.Adopt, j.Summary = false, "better beyond noise: "+firstOf(j.moves(Better, j.Comparisons))
+	}
 	return j.Verdict, nil
 }
 

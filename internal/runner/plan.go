@@ -21,6 +21,7 @@ import (
 	"toolmend/internal/loop"
 	"toolmend/internal/program"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/agent"
 	"toolmend/internal/store"
 )
 
@@ -38,7 +39,9 @@ type Request struct {
 
 	ID, Label        string
 	Models, Policies []string
-	Selection        record.Selection
+	// Agent is the command of the user's own agent, or its name in the configuration.
+	Agent     string
+	Selection record.Selection
 	// Repeat and Seed are 1 by default.
 	Repeat int
 	Seed   *int
@@ -59,6 +62,7 @@ type planner struct {
 
 func newPlanner(request Request) *planner {
 	job := &Job{Models: map[string]chat.Model{}, Concurrency: request.Connection.Concurrency}
+	job.agents, job.endpoints = map[string]agent.Command{}, map[string]backend.Endpoint{}
 	job.Run = record.Run{
 		Label: request.Label, Version: program.Version(), Wording: loop.WordingHash(), GradingRule: grade.Rule,
 		Repeat: cmp.Or(request.Repeat, 1), Seed: *cmp.Or(request.Seed, new(1)), ExtraTries: extraTries,
@@ -90,7 +94,7 @@ func Plan(ctx context.Context, request Request) (*Job, error) {
 	if models == nil || slices.Contains(models, "") {
 		return nil, ErrNoModelNamed
 	}
-	if err := p.addPolicies(firstGiven(p.Policies, defaults.Policies, []string{config.DefaultPolicy}), nil); err != nil {
+	if err := p.addPolicies(p.withAgent(firstGiven(p.Policies, defaults.Policies, []string{config.DefaultPolicy})), nil); err != nil {
 		return nil, err
 	}
 	suites, err := p.openSuites(firstGiven(p.Selection.Suites, defaults.Suites))
@@ -106,7 +110,7 @@ func Plan(ctx context.Context, request Request) (*Job, error) {
 // With is a new run of other cases on the job's models, under the given policies
 // or else the job's. It makes no extra tries.
 func (j *Job) With(cases []*dataset.Case, policies ...config.Policy) (*Job, error) {
-	variant := &Job{Run: j.Run, Models: j.Models, Concurrency: j.Concurrency}
+	variant := &Job{Run: j.Run, Models: j.Models, Concurrency: j.Concurrency, agents: j.agents, endpoints: j.endpoints}
 	p := planner{job: variant, run: &variant.Run}
 	begin(p.run, "")
 	p.run.Selection, p.run.Clocks, p.run.ExtraTries = record.Selection{Suites: j.Run.Selection.Suites}, nil, 0
@@ -134,6 +138,11 @@ func (p *planner) addPolicies(names []string, preferred []config.Policy) error {
 		policy, err := p.Config.Policy(name)
 		if i := slices.IndexFunc(preferred, func(p config.Policy) bool { return p.Name == name }); i >= 0 {
 			policy, err = preferred[i], nil
+		}
+		if own, found := p.agentPolicy(name); found {
+			policy, err = own, nil
+		} else if policy.Agent != "" || err != nil && name == config.DefaultAgent {
+			err = errNoCommand(name)
 		}
 		if err != nil {
 			return err
@@ -228,6 +237,7 @@ func (p *planner) connect(ctx context.Context, names []string, earlier []chat.Mo
 			model.Options, model.Retries = then.Options, then.Retries
 			p.Connection.Override.Apply(&model.ModelConfig)
 		}
+		p.noteEndpoint(name, model.Model)
 		p.job.Models[name], models = model.Model, append(models, model.ModelConfig)
 	}
 	return models, nil

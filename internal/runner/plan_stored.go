@@ -48,6 +48,8 @@ func (p *planner) selectStored(from record.Run, cases Cases) error {
 	return err
 }
 
+var errAgentPlayback = errors.New("an agent cannot be replayed: `eval regrade` grades its stored transcripts")
+
 // PlanPlayback plans a run that takes its replies from a recording: `eval run --replay`.
 func PlanPlayback(ctx context.Context, request Request, recording Stored) (*Job, error) {
 	p, from := newPlanner(request), recording.Run.Run
@@ -69,8 +71,18 @@ func PlanPlayback(ctx context.Context, request Request, recording Stored) (*Job,
 		_, own := p.Config.Policies[policy.Name]
 		return own
 	})
+	for _, policy := range from.Policies {
+		if policy.Agent != "" && len(p.Policies) == 0 && len(policies) > 1 {
+			policies = slices.DeleteFunc(policies, func(name string) bool { return name == policy.Name })
+			tell(p.Note, "the agent %q is left out: `eval regrade` grades its transcripts", policy.Name)
+		} else if policy.Agent != "" && slices.Contains(policies, policy.Name) {
+			return nil, errAgentPlayback
+		}
+	}
 	if err := p.addPolicies(policies, recorded); err != nil {
 		return nil, err
+	} else if p.Agent != "" || len(p.job.agents) > 0 {
+		return nil, errAgentPlayback
 	}
 	for _, helper := range helperNames(p.run.Policies) {
 		if _, found := record.ModelNamed(from.Helpers, helper); !found {
@@ -102,7 +114,7 @@ func PlanPlayback(ctx context.Context, request Request, recording Stored) (*Job,
 func PlanRerun(ctx context.Context, request Request, stored Stored, suite string) (*Job, error) {
 	p, from := newPlanner(request), stored.Run.Run
 	models, policies := p.inherit(from)
-	if err := p.addPolicies(policies, from.Policies); err != nil {
+	if err := p.addPolicies(p.withAgent(policies), from.Policies); err != nil {
 		return nil, err
 	}
 	if p.run.ToolEndpoint != p.ToolEndpoint {
@@ -169,6 +181,9 @@ func (p *planner) resume(ctx context.Context, from record.Run) error {
 		return errors.New("its cases have changed since it began")
 	case sample.ToolsHash != from.ToolsHash:
 		return errors.New("the tools of its cases have changed since it began")
+	}
+	if err := p.resumeAgents(from.Policies); err != nil {
+		return err
 	}
 	*p.run = from
 	p.run.Clocks, p.run.ExtraTries = sample.Clocks, extraTries

@@ -32,7 +32,8 @@ type replyPool struct {
 // learn takes in the replies of a stored trial.
 func (p *replyPool) learn(trial record.Trial) {
 	for attempt := range trial.Transcript.Attempts() {
-		if attempt.Source != loop.FromRecording {
+		// Recorded first attempts and an agent's replies have no request.
+		if attempt.Request.Messages != nil {
 			p.exchanges = append(p.exchanges, exchange{cmp.Or(attempt.Model, trial.Model), trial.Policy, attempt.Request, attempt.Reply})
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/agent"
 	"toolmend/internal/store"
 )
 
@@ -49,6 +50,9 @@ type Job struct {
 
 	// selected are the cases to store with a new run.
 	selected Cases
+	// agents has the command of each policy that is an agent, and endpoints the server of each model.
+	agents    map[string]agent.Command
+	endpoints map[string]backend.Endpoint
 }
 
 // Try carries out a planned job one trial at a time, and stores nothing. It

@@ -10,6 +10,7 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/agent"
 	"toolmend/internal/runner/execute"
 )
 
@@ -65,7 +66,17 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 
 // subject is what the trials of a policy measure.
 func (g group) subject(policy config.Policy, pool *replyPool) Subject {
+	if policy.Agent != "" {
+		return agent.Agent{Command: g.job.agents[policy.Name], Tools: g.c.Tools, Clock: g.clock(), Server: g.job.endpoints[g.model.Name]}
+	}
 	return g.loop(policy, pool)
+}
+
+// clock restores the suite's time, which a stored case does not hold.
+func (g group) clock() chat.Clock {
+	timed := *g.c
+	timed.Now = g.job.Run.Clocks[g.c.Suite]
+	return timed.Clock()
 }
 
 func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
@@ -76,9 +87,7 @@ func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
 		model.Options.Seed = trialSeed(run.Seed, g.c, g.repeat)
 		return chat.ConfiguredModel{ModelConfig: model, Model: &pooledModel{pool: pool, name: name, policy: policy.Name, live: g.live[name]}}, nil
 	})
-	timed := *g.c
-	timed.Now = run.Clocks[g.c.Suite]
-	l.Clock = timed.Clock()
+	l.Clock = g.clock()
 	switch {
 	case !g.c.RunThrough:
 	case g.job.Recording != nil && run.ToolEndpoint != "":
