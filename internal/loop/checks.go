@@ -8,8 +8,8 @@ import (
 )
 
 // checks is what each call passes through after its schema and any repair.
-// Several tells a check that the reply has other calls too.
-var checks = []func(t *trial, call repair.Call, several bool) checkResult{
+// Batch names the tool of each call of the reply.
+var checks = []func(t *trial, call repair.Call, batch []string) checkResult{
 	checkGuesses,
 	checkDoubts,
 }
@@ -23,11 +23,19 @@ type checkResult struct {
 }
 
 func (t *trial) check(calls []repair.Call) {
+	batch := toolsOf(calls)
 	for i := range calls {
 		for _, check := range checks {
-			check(t, calls[i], len(calls) > 1).addTo(&calls[i])
+			check(t, calls[i], batch).addTo(&calls[i])
 		}
 	}
+}
+
+func toolsOf(calls []repair.Call) (names []string) {
+	for _, call := range calls {
+		names = append(names, slices.Repeat([]string{call.Tool}, len(call.Final()))...)
+	}
+	return names
 }
 
 func (r checkResult) addTo(call *repair.Call) {

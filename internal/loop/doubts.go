@@ -12,19 +12,20 @@ import (
 // them, and fills in each call's Compared and Doubts.
 func FindDoubts(tools *contract.Set, conversation []chat.Message, clock chat.Clock, calls []repair.Call) {
 	t := &trial{Loop: Loop{Tools: tools, Clock: clock}, evidence: conversation}
+	batch := toolsOf(calls)
 	for i := range calls {
 		calls[i].Doubts = nil
-		checkDoubts(t, calls[i], len(calls) > 1).addTo(&calls[i])
+		checkDoubts(t, calls[i], batch).addTo(&calls[i])
 	}
 }
 
 // checkDoubts compares a call's values, after any repair, with the conversation.
-func checkDoubts(t *trial, call repair.Call, several bool) (found checkResult) {
+func checkDoubts(t *trial, call repair.Call, batch []string) (found checkResult) {
 	if t.noDoubts || call.Ambiguous {
 		return found
 	}
 	for _, final := range call.Final() {
-		e, ok := t.edit(final, several || len(call.Final()) > 1)
+		e, ok := t.edit(final, batch)
 		if !ok {
 			continue
 		}
@@ -47,11 +48,11 @@ func (t *trial) conversation() *ground.Conversation {
 }
 
 // edit opens a call to be compared and changed. It fails where the tool or the arguments cannot be read.
-func (t *trial) edit(call chat.Call, several bool) (*edit, bool) {
+func (t *trial) edit(call chat.Call, batch []string) (*edit, bool) {
 	tool := t.Tools.Resolve(call.Name)
 	arguments, ok := jsonval.Object(call.Arguments)
 	if tool == nil || !ok {
 		return nil, false
 	}
-	return &edit{said: t.conversation(), tool: tool, id: call.ID, arguments: arguments, several: several}, true
+	return &edit{said: t.conversation(), tool: tool, id: call.ID, arguments: arguments, batch: batch}, true
 }

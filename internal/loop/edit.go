@@ -18,13 +18,14 @@ type edit struct {
 	tool      *contract.Tool
 	id        string
 	arguments map[string]any
-	several   bool
+	// batch names the tool of each call of the reply.
+	batch     []string
 	revisions []Revision
 	// done holds the pointers of the fields that have been dealt with.
 	done []string
 }
 
-func (e *edit) compare() ground.Result { return e.said.Check(e.tool, e.arguments, e.several) }
+func (e *edit) compare() ground.Result { return e.said.Check(e.tool, e.arguments, e.batch) }
 
 func (e *edit) call() chat.Call {
 	return chat.Call{ID: e.id, Name: e.tool.Name, Arguments: jsonval.Encode(e.arguments)}

@@ -53,31 +53,26 @@ func enumSchema(values []any) json.RawMessage {
 	return json.RawMessage(`{"enum":` + jsonval.Encode(values) + `}`)
 }
 
-// prompt ends with the user's words and does not show the doubted value where
-// there is another, since a small model copies what it read last.
+// prompt ends with the answer that the user's words give, and does not show the
+// doubted value beside it, since a small model copies what it read last.
 func (q fieldQuestion) prompt() string {
-	var prompt strings.Builder
-	fmt.Fprintf(&prompt, "What is %s for %s", q.Field, q.Tool)
+	prompt := fmt.Sprintf("What is %s for %s", q.Field, q.Tool)
 	if q.Description != "" {
-		fmt.Fprintf(&prompt, " (%s)", clip(q.Description))
+		prompt += " (" + clip(q.Description) + ")"
 	}
-	fmt.Fprintf(&prompt, "? Reply in JSON, with %q if the user has not said.", notSaid)
-	if q.Kind != chat.Contradicted && q.Kind != chat.Omitted {
-		if len(q.Readings) == 0 {
-			fmt.Fprintf(&prompt, " The user did not seem to ask for %s.", describe(q.Value))
-		}
-		return prompt.String()
+	answer := func(value any) string { return fmt.Sprintf("{%s: %s}", jsonval.Encode(q.key), describe(value)) }
+	switch {
+	case len(q.Readings) == 0:
+		return fmt.Sprintf("%s? If the user asked for it, reply %s. If not, reply %s.", prompt, answer(q.Value), answer(notSaid))
+	case q.Kind != chat.Contradicted && q.Kind != chat.Omitted:
+		return fmt.Sprintf("%s? Reply in JSON, with %q only if the user has not said.", prompt, notSaid)
 	}
-	said := ""
-	for _, reading := range q.Readings {
-		if reading.Said == said {
-			prompt.WriteString(" or " + describe(reading.Value))
-		} else {
-			said = reading.Said
-			fmt.Fprintf(&prompt, "\nThe user said %.80q: %s", said, describe(reading.Value))
-		}
+	// Where there are several readings, the likeliest comes last.
+	prompt += fmt.Sprintf("? Reply in JSON, or %q.", notSaid)
+	for _, reading := range slices.Backward(q.Readings) {
+		prompt += fmt.Sprintf("\nThe user said %.80q, which can be %s", reading.Said, answer(reading.Value))
 	}
-	return prompt.String()
+	return prompt
 }
 
 // takeAnswer applies a model's answer. One that is not among the candidates changes nothing.
@@ -129,7 +124,7 @@ func (t *trial) fieldForm(batch []repair.Call, retriesLeft int) (form, bool) {
 	if !t.Policy.ActOnDoubts || len(failed) != 1 {
 		return form{}, false
 	}
-	e, ok := t.editable(failed[0], len(batch) > 1)
+	e, ok := t.editable(failed[0], toolsOf(batch))
 	if !ok {
 		return form{}, false
 	}

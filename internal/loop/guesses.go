@@ -26,7 +26,7 @@ const groundedKeyword = "grounded"
 // checkGuesses looks for the emails, ids and URLs of a retry that are neither in the
 // conversation nor carried over from the first attempt. It flags the trial, and
 // under the setting grounded makes each an issue.
-func checkGuesses(t *trial, call repair.Call, _ bool) (found checkResult) {
+func checkGuesses(t *trial, call repair.Call, _ []string) (found checkResult) {
 	if t.first == nil {
 		return found
 	}

@@ -21,7 +21,7 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 	}
 	for i := range calls {
 		call := &calls[i]
-		e, ok := t.editable(*call, len(calls) > 1)
+		e, ok := t.editable(*call, toolsOf(calls))
 		if !ok || len(call.Open()) == 0 {
 			continue
 		}
@@ -41,11 +41,11 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 }
 
 // editable opens a judged call if its values are all that can be wrong with it.
-func (t *trial) editable(call repair.Call, several bool) (*edit, bool) {
+func (t *trial) editable(call repair.Call, batch []string) (*edit, bool) {
 	if len(call.Final()) != 1 || !call.FieldsChecked() || t.Tools.Lookup(call.Final()[0].Name) == nil {
 		return nil, false
 	}
-	return t.edit(call.Final()[0], several)
+	return t.edit(call.Final()[0], batch)
 }
 
 // lacking lists the fields for which the user has given no value that the tool takes.
@@ -68,8 +68,9 @@ func (t *trial) revise(ctx context.Context, step *Step) error {
 	}
 	accepted := slices.Clone(step.Accepted)
 	var revisions []Revision
+	batch := toolsOf(step.Attempts[len(step.Attempts)-1].Calls)
 	for i, call := range accepted {
-		e, ok := t.edit(call, len(accepted) > 1)
+		e, ok := t.edit(call, batch)
 		if !ok {
 			continue
 		}

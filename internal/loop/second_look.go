@@ -90,7 +90,7 @@ func (t *trial) draft(ctx context.Context, step *Step, candidates []ground.Candi
 			drafted = attempt.Reply.Calls[0]
 		}
 	}
-	e, ok := t.edit(drafted, false)
+	e, ok := t.edit(drafted, nil)
 	if !ok || !slices.ContainsFunc(candidates, func(c ground.Candidate) bool { return c.Tool == e.tool }) {
 		return nil
 	}

@@ -104,9 +104,10 @@ const maxReadings = 8
 type checker struct {
 	*Conversation
 	tool *contract.Tool
-	// several is true if the reply has other calls, for which some of the words may be meant.
-	several bool
-	fields  []*field
+	// inBatch is true if the reply has other calls, for which some of the words may be
+	// meant, and several if it has others to the same tool.
+	inBatch, several bool
+	fields           []*field
 	// vocabulary holds the stems of the tool's name and description and of its fields' names.
 	vocabulary english.Set
 	// topic holds the stems of the tool's name alone.
@@ -117,8 +118,8 @@ type checker struct {
 	claimants map[phrase][]*field
 }
 
-func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any, several bool) *checker {
-	k := &checker{Conversation: c, tool: tool, several: several, vocabulary: english.Set{}}
+func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *checker {
+	k := &checker{Conversation: c, tool: tool, vocabulary: english.Set{}}
 	k.fields = fieldsOf(jsonval.Place{}, tool.Schema(), arguments, false)
 	words := english.Words(tool.Name + " " + tool.Description)
 	for _, f := range k.fields {
@@ -135,10 +136,12 @@ func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any, se
 	return k
 }
 
-// Check compares a call's arguments with the conversation. Several says that
-// the reply has other calls too.
-func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, several bool) Result {
-	k := c.checker(tool, arguments, several)
+// Check compares a call's arguments with the conversation. Batch names the tool
+// of each call of the reply, this one included.
+func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, batch []string) Result {
+	k := c.checker(tool, arguments)
+	first := slices.Index(batch, tool.Name)
+	k.several, k.inBatch = first >= 0 && slices.Contains(batch[first+1:], tool.Name), len(batch) > 1
 	result := Result{Compared: c.readable(k.vocabulary)}
 	for _, f := range k.fields {
 		var e evidence
@@ -167,7 +170,10 @@ func (k *checker) evidence(f *field) evidence {
 		return e
 	}
 	e := k.evidenceByKind(f)
-	if !k.several && !f.inList && !f.wantsList && len(f.others(f.kind)) == 0 || f.kind == placeKind && f.placeSide() != neither && !k.several {
+	if f.value != nil && e.stated && !f.node.Accepts(f.value) {
+		e.traced, e.tolerated = false, false
+	}
+	if !k.inBatch && !f.inList && !f.wantsList && len(f.others(f.kind)) == 0 || f.kind == placeKind && f.placeSide() != neither && !k.inBatch {
 		e.keepLatest(f.value)
 	}
 	return e
@@ -221,7 +227,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 		Doubt: chat.Doubt{Tool: k.tool.Name, Field: f.Field, Pointer: f.Pointer},
 		Label: strings.Join(f.words, " "), Description: strings.TrimSpace(f.description), Value: f.value, Required: f.required,
 		Readings: readings[:min(len(readings), maxReadings)],
-		Sure:     e.sure && (len(readings) == 0 || count == 1 && e.stated && !f.inList && !f.wantsList),
+		Sure:     e.sure && (len(readings) == 0 || count == 1 && e.stated && (!f.inList || f.kind == idKind) && !f.wantsList),
 	}
 	if f.wantsList {
 		finding.Readings = nil
@@ -233,6 +239,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 		if !f.required && (k.several || f.wantsList || slices.ContainsFunc(readings, func(r Reading) bool { return f.isDefault(r.Value) })) {
 			return Finding{}, false
 		}
+		finding.Sure = finding.Sure && (f.required || !k.inBatch)
 		finding.Kind, finding.Message = chat.Omitted, fmt.Sprintf("%s: left out, but the user said %.80q", f.Field, said)
 	case f.value == nil:
 		return finding, f.required

@@ -74,7 +74,7 @@ func findings(t *testing.T, set *contract.Set, messages []chat.Message, clock ch
 		t.Fatalf("bad arguments: %s", text)
 	}
 	var lines []string
-	for _, f := range ground.Read(messages, clock).Check(set.Lookup(name), arguments, false).Findings {
+	for _, f := range ground.Read(messages, clock).Check(set.Lookup(name), arguments, nil).Findings {
 		line := strings.TrimSpace(f.Field + " " + string(f.Kind))
 		if len(f.Readings) > 0 {
 			line += " " + fmt.Sprint(f.Values())
@@ -121,6 +121,8 @@ func TestFindings(t *testing.T) {
 		{"Refund $5 on ORD-123456, it was not delivered.", `issue_refund {"order_id":"ORD-123465","amount":500,"reason":"damaged"}`, "order_id contradicted [ORD-123456]!; reason contradicted [not_delivered]!"},
 		{"Refund $5 on order 12345.", `issue_refund {"order_id":"ORD-012345","amount":500,"reason":"damaged"}`, "order_id unsupported!; reason unsupported!"},
 		{`Refund my last order in full, it is broken. | {"id": "ORD-777001", "total_cents": 2375}`, `issue_refund {"order_id":"ORD-777001","amount":2375,"reason":"damaged"}`, ""},
+		{"Refund $5 on order one two three, zero zero six. It is broken.", `issue_refund {"order_id":"ORD-123600","amount":500,"reason":"damaged"}`, "order_id contradicted [ORD-123006]!"},
+		{"Meet bob@example.com, not al@example.com, tomorrow at 3pm for an hour.", meeting("2026-03-11T15:00:00+01:00", 60), "attendees[] contradicted [bob@example.com]!"},
 		{"Meet the candidate tomorrow at 3pm for an hour.", meeting("2026-03-11T15:00:00+01:00", 60), "attendees[] unsupported!"},
 		{"A flat in Camden with two bedrooms and 1 bathroom.", `find_flats {"area":"Camden","number_of_beds":1,"number_of_baths":2}`, "number_of_beds contradicted [2]!; number_of_baths contradicted [1]!"},
 		{"I need a flat in Camden. | How many beds? | Three, please.", `find_flats {"area":"Camden"}`, "number_of_beds omitted [3]!"},
@@ -221,7 +223,7 @@ func BenchmarkCheck(b *testing.B) {
 		messages := turns(clockPrompt, strings.Repeat("A cheap Thai place in Leeds for four, at 8 tonight. | Anything else? | ", count)+"No.")
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				ground.Read(messages, chat.Clock{}).Check(tool, arguments, false)
+				ground.Read(messages, chat.Clock{}).Check(tool, arguments, nil)
 			}
 		})
 	}

@@ -96,7 +96,7 @@ func (k *checker) datesFor(f *field) (dates []saidDate, mine side) {
 	if other == nil && f.side == start && slices.ContainsFunc(dates, func(date saidDate) bool { return !isEnd(date) }) {
 		dates = slices.DeleteFunc(dates, isEnd)
 	}
-	if other == nil || k.several {
+	if other == nil || k.inBatch {
 		return dates, mine
 	}
 	var days []time.Time

@@ -53,11 +53,11 @@ func (k *checker) namings(f *field, t *turn) []naming {
 	}
 	for _, m := range f.members {
 		for i := range t.Tokens {
-			span := english.Span{From: i, To: i + 1}
+			span, isAlias := english.Span{From: i, To: i + 1}, english.Related(t.stems[i], m.alias) && !t.common(i)
 			if end := t.spells(i, m.words); end > i {
 				found = append(found, naming{english.Span{From: i, To: end}, t, m.value, true})
-			} else if t.stems[i] == m.alias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
-				found = append(found, naming{span, t, m.value, t.stems[i] == m.alias})
+			} else if isAlias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
+				found = append(found, naming{span, t, m.value, isAlias})
 			}
 		}
 	}
@@ -156,6 +156,9 @@ func (k *checker) plainly(f *field, n naming) bool {
 		return true
 	}
 	first, after := t.At(n.From), t.At(next)
+	if alias := f.aliasOf(n.member); english.Related(t.stems[n.From], alias) {
+		return true
+	}
 	if t.common(n.From) && n.To == n.From+1 && (!first.Capital || first.First) {
 		return false
 	}
@@ -198,6 +201,8 @@ func (k *checker) enumEvidence(f *field) evidence {
 	onSubject := k.userMentions(f.subject)
 	if !f.required {
 		unclear.tolerated, unclear.sure = tolerated, len(unclear.readings) == 0 && (!onSubject || k.vocabularyOnly(f)) && !k.hasQualifier(f)
+		// An invalid value in the user's own words is a synonym that is not known here.
+		unclear.sure = unclear.sure && (valid || f.value == nil || !k.mostlySaid(show(f.value)))
 		if !unclear.sure && len(unclear.readings) == 0 && valid {
 			unclear.tolerated = unclear.tolerated || len(k.unclaimed(f)) > 0 && slices.ContainsFunc(k.users, func(t *turn) bool { return t.question.mentions(f.subject) })
 		}

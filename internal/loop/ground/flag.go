@@ -28,7 +28,7 @@ func (k *checker) flagEvidence(f *field) evidence {
 			}
 			span := english.Span{From: i, To: i + 1}
 			denied := t.Negated(span) || !relatedToAny(t.stems[i], subject)
-			quoted := english.Span{From: i - len(t.Before(span, 2)), To: i + 1 + len(t.After(span, 1))}
+			quoted := english.Span{From: i - len(t.Before(span, 5)), To: i + 1 + len(t.After(span, 1))}
 			// One word of several may be chance, and an everyday word more so.
 			complete := len(subject) == 1 || !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
 			if complete || i < len(t.Tokens) && !t.common(i) && english.Related(t.stems[i], subject[0]) {

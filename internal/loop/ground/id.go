@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
+
 	"toolmend/internal/loop/ground/english"
 )
 
@@ -49,13 +51,25 @@ func (t *turn) digitsOf() string {
 	return digits.String()
 }
 
+// spelledNumbers lists the long numbers that a turn has only in words or in parts.
+func (t *turn) spelledNumbers() []string {
+	return slices.DeleteFunc(strings.Fields(t.digitsOf()), func(digits string) bool { return len(digits) < 5 || strings.Contains(t.Raw, digits) })
+}
+
+// namesMember reports whether a word is a member of one of the tool's enums, and so no code.
+func (k *checker) namesMember(f *field, t *turn, word string) bool {
+	return slices.ContainsFunc(f.others(enumKind), func(other *field) bool {
+		return slices.ContainsFunc(k.namings(other, t), func(n naming) bool { return t.Quote(n.Span) == word })
+	})
+}
+
 func (k *checker) idEvidence(f *field) evidence {
 	e := evidence{sure: true}
 	constrained := text(f.node, "pattern") != "" || text(f.node, "format") != "" || f.named("email", "emails")
 	for _, t := range slices.Backward(k.users) {
-		for _, said := range chunk.FindAllString(t.Raw, -1) {
+		for _, said := range slices.Concat(chunk.FindAllString(t.Raw, -1), t.spelledNumbers()) {
 			said = strings.TrimRight(said, "._+/%=&?#~-")
-			if value, ok := f.idFrom(said, constrained); ok && !k.takenByAnother(f, value) {
+			if value, ok := f.idFrom(said, constrained); ok && !k.takenByAnother(f, value) && !k.namesMember(f, t, said) {
 				if !slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == value }) {
 					e.readings = append(e.readings, Reading{Value: value, Said: said, turn: t})
 				}
@@ -71,9 +85,17 @@ func (k *checker) idEvidence(f *field) evidence {
 	value := english.Fold(show(f.value))
 	bare := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(value, "/"), "https://"), "http://"), "www.")
 	digits := strings.TrimLeftFunc(lettersAndDigits(value), unicode.IsLetter)
-	found := HoldsWhole(k.text, bare) && !k.onlyAWord(bare) || slices.ContainsFunc(k.users, func(t *turn) bool {
+	found := HoldsWhole(k.text, bare) && !k.onlyAWord(bare) && (text(f.node, "format") != "hostname" || strings.Contains(bare, ".")) || slices.ContainsFunc(k.users, func(t *turn) bool {
 		return SaidWithoutPrefix(english.Fold(t.Raw), value) || len(digits) >= 4 && (HoldsWhole(t.digitsOf(), digits) || f.named("phone") && len(digits) > 9 && strings.Contains(t.digitsOf(), digits[len(digits)-9:]))
 	})
+	// A value that is one slip away from what was said, or has it inside, was meant for that.
+	meant := slices.DeleteFunc(slices.Clone(e.readings), func(r Reading) bool {
+		said := strings.ToLower(show(r.Value))
+		return !strings.Contains(value, said) && (len(value) > 100 || levenshtein.ComputeDistance(value, said) > 1)
+	})
+	if len(meant) == 1 && len(e.readings) > 1 {
+		e.readings, e.sure = meant, true
+	}
 	switch {
 	case !f.node.Accepts(f.value):
 		// The user's own id, which the schema refuses, cannot be mended by guessing.

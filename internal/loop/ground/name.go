@@ -65,7 +65,7 @@ func (f *field) placeSide() side {
 
 func (k *checker) placeEvidence(f *field) evidence {
 	mine := f.placeSide()
-	if k.several || f.inList {
+	if k.inBatch || f.inList {
 		mine = neither
 	}
 	stated, loose := evidence{stated: true, sure: !k.several}, evidence{}

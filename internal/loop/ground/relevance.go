@@ -25,7 +25,7 @@ func (c *Conversation) Candidates(tools *contract.Set) []Candidate {
 	var best []*checker
 	top := 0
 	for _, name := range tools.Names() {
-		k := c.checker(tools.Lookup(name), nil, false)
+		k := c.checker(tools.Lookup(name), nil)
 		if score := k.relevance(); score > top {
 			best, top = []*checker{k}, score
 		} else if score == top && score > 0 {

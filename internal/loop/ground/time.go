@@ -37,7 +37,7 @@ func (k *checker) timesFor(f *field) []saidTime {
 	switch lengths := k.lengths(); {
 	case len(exact) == 0:
 		return vague
-	case len(exact) == 2 && !k.several && mine != neither && (other != nil || isRange(exact[0], exact[1])) && exact[0].turn == exact[1].turn:
+	case len(exact) == 2 && !k.inBatch && mine != neither && (other != nil || isRange(exact[0], exact[1])) && exact[0].turn == exact[1].turn:
 		if (mine == end) != (exact[0].turn.sideOf(exact[0].Span) == end) {
 			return exact[1:]
 		}
@@ -84,7 +84,7 @@ func (k *checker) lengths() []time.Duration {
 func (k *checker) allows(said saidTime, clock time.Duration) bool {
 	return slices.ContainsFunc(said.Readings, func(reading time.Duration) bool {
 		return (clock-reading)%(24*time.Hour) == 0 ||
-			k.several && clock > reading && slices.ContainsFunc(k.lengths(), func(length time.Duration) bool { return length > 0 && (clock-reading)%length == 0 })
+			k.inBatch && clock > reading && slices.ContainsFunc(k.lengths(), func(length time.Duration) bool { return length > 0 && (clock-reading)%length == 0 })
 	}) || len(said.Readings) == 0 && said.Earliest <= clock && clock <= said.Latest
 }
 
@@ -163,6 +163,16 @@ func (k *checker) dateTimeEvidence(f *field) evidence {
 		views = []time.Time{moment.In(zone), moment.In(cmp.Or(k.clock.Zone, zone))}[:map[bool]int{false: 1, true: 2}[len(times) > 1]]
 	case filled:
 		views = []time.Time{moment}
+	}
+	// Small models write the user's own time, and then Z.
+	if local := inZone(moment, cmp.Or(zone, time.UTC)); hasOffset && zone != nil && k.compareMoment(f, local, times).traced &&
+		slices.ContainsFunc(times, func(said saidTime) bool { return k.allows(said, english.SinceMidnight(local)) }) &&
+		!slices.ContainsFunc(views, func(view time.Time) bool { return k.compareMoment(f, view, times).traced }) &&
+		!slices.ContainsFunc(times, func(said saidTime) bool { return said.Unknown && len(said.Readings) > 0 }) {
+		said := times[slices.IndexFunc(times, func(said saidTime) bool { return k.allows(said, english.SinceMidnight(local)) })]
+		e := evidence{stated: true, sure: true}
+		e.add(local.Format(time.RFC3339), said.turn, said.Span)
+		return e
 	}
 	for _, view := range views {
 		if e := k.compareMoment(f, view, times); e.traced || e.tolerated {
