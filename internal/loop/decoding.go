@@ -107,9 +107,37 @@ func (t *trial) constrainedForm(batch []repair.Call) form {
 		slots = append(slots, anyOf(choices...))
 	}
 	return slotForm(config.Constrained, batch, slots, `the corrected call as JSON, {"name": ..., "arguments": {...}}`,
-		func(_ repair.Call, answer jsonval.Raw) (chat.Call, bool) {
-			return chat.Call{Name: answer.Get("name").Text(), Arguments: string(answer.Get("arguments"))}, answer.Get("name").Text() != ""
+		func(failed repair.Call, answer jsonval.Raw) (chat.Call, bool) {
+			call := chat.Call{Name: answer.Get("name").Text(), Arguments: string(answer.Get("arguments"))}
+			if t.Policy.ActOnDoubts && call.Name == failed.Tool {
+				call.Arguments = withDropped(failed, call.Arguments)
+			}
+			return call, call.Name != ""
 		})
+}
+
+// withDropped puts back the values of a failed call that had neither an issue nor a
+// doubt, and that a retry left out. Small models decode only what is required.
+func withDropped(failed repair.Call, retried string) string {
+	now, ok := jsonval.Object(retried)
+	if !ok || !failed.Compared {
+		return retried
+	}
+	count := len(now)
+	for key, value := range arguments(failed) {
+		pointer := jsonval.Place{}.Key(key).Pointer
+		within := func(other string) bool { return other == pointer || strings.HasPrefix(other, pointer+"/") }
+		_, given := now[key]
+		if !given && !blamed(failed, pointer) &&
+			!slices.ContainsFunc(failed.Open(), func(issue chat.Issue) bool { return within(issue.Pointer) }) &&
+			!slices.ContainsFunc(failed.Doubts, func(doubt chat.Doubt) bool { return within(doubt.Pointer) }) {
+			now[key] = value
+		}
+	}
+	if len(now) == count {
+		return retried
+	}
+	return jsonval.Encode(now)
 }
 
 // slotForm has one slot for each failed call. Passing calls are carried over untouched.

@@ -113,6 +113,13 @@ func wantAccepted(t *testing.T, transcript loop.Transcript, want string) {
 	}
 }
 
+func TestARetryKeepsTheValuesThatWereNotAtFault(t *testing.T) {
+	transcript, _ := converse(t, loop.Loop{Tools: toolsFrom(t, booking), Policy: policy("best")}, "A train from Lyon to Nice tomorrow for my wife and me.",
+		calls(chat.Call{Name: "book_train", Arguments: `{"origin":"Lyon","destination":"Nice","date":"2026-03-11","passengers":2,"seat":"window"}`}),
+		text(`{"name":"book_train","arguments":{"origin":"Lyon","destination":"Nice","date":"2026-03-11"}}`))
+	wantAccepted(t, transcript, `{"origin":"Lyon","destination":"Nice","date":"2026-03-11","passengers":2}`)
+}
+
 func TestDoubtsAreOnlyReportedWithoutTheSetting(t *testing.T) {
 	const sent = `{"origin":"Lyon","destination":"Nice","date":"2026-03-12"}`
 	transcript, _ := converse(t, loop.Loop{Tools: toolsFrom(t, finding), Policy: policy("none")},

@@ -36,8 +36,8 @@ func worthAsking(f ground.Finding) bool {
 // That is left out only where the loop itself would have been free to replace it.
 func newFieldQuestion(e *edit, finding ground.Finding, valid bool) fieldQuestion {
 	q := fieldQuestion{Finding: finding, candidates: finding.Values(), key: jsontext.Pointer(finding.Pointer).LastToken()}
-	if strings.HasSuffix(finding.Field, "[]") {
-		q.key = "value"
+	if list, isItem := strings.CutSuffix(finding.Field, "[]"); isItem {
+		q.key = list
 	}
 	if valid && finding.Value != "" && !slices.ContainsFunc(q.candidates, func(value any) bool { return jsonval.Equal(value, finding.Value) }) && (!e.tool.Settings.ReadOnly || finding.Kind != chat.Contradicted) {
 		q.candidates = append(q.candidates, finding.Value)

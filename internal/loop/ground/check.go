@@ -59,44 +59,6 @@ type Result struct {
 	Untraced []string
 }
 
-// evidence is what the conversation says about one field.
-type evidence struct {
-	// traced means that the field's value was found. Tolerated means that it may
-	// follow from what was said, in a way that cannot be checked.
-	traced, tolerated bool
-	readings          []Reading
-	// stated means that the user gave a value for this very field. Otherwise
-	// readings are only things said that might fit it.
-	stated bool
-	// sure means that there is nothing else that the user could have meant.
-	sure bool
-}
-
-// add lists a reading, unless its value is listed already.
-func (e *evidence) add(value any, t *turn, words english.Span) {
-	if !slices.ContainsFunc(e.readings, func(r Reading) bool { return jsonval.Equal(r.Value, value) }) {
-		e.readings = append(e.readings, Reading{Value: value, Said: t.Quote(words), turn: t})
-	}
-}
-
-// keepLatest lets a later turn correct an earlier one. A value that only the
-// earlier turn gives is doubted, but stays among the readings for the model to choose from.
-func (e *evidence) keepLatest(value any) {
-	if !e.stated || len(e.readings) < 2 {
-		return
-	}
-	latest := e.readings[0].turn
-	earlier := slices.IndexFunc(e.readings, func(r Reading) bool { return r.turn != latest })
-	if earlier < 0 {
-		return
-	}
-	if i := slices.IndexFunc(e.readings, func(r Reading) bool { return jsonval.Equal(r.Value, value) }); i >= earlier && value != nil {
-		e.traced = false
-	} else {
-		e.readings = e.readings[:earlier]
-	}
-}
-
 // maxReadings bounds the candidates that are put to a model.
 const maxReadings = 8
 
@@ -111,9 +73,11 @@ type checker struct {
 	// vocabulary holds the stems of the tool's name and description and of its fields' names.
 	vocabulary english.Set
 	// topic holds the stems of the tool's name alone.
-	topic      []string
+	topic []string
+	// phraseList is filled in, with claimants, when phrases are first needed.
 	phraseList []phrase
-	phrased    bool
+	// capitals holds the turns in which the user wrote a name with a capital.
+	capitals map[*turn]bool
 	// claimants holds the fields whose values account for each phrase.
 	claimants map[phrase][]*field
 }
@@ -136,13 +100,18 @@ func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *c
 	return k
 }
 
+// maxFields is the most fields that a call may have and still be compared, since each is weighed against the others.
+const maxFields = 128
+
+func (k *checker) canCompare() bool { return len(k.fields) <= maxFields && k.readable(k.vocabulary) }
+
 // Check compares a call's arguments with the conversation. Batch names the tool
 // of each call of the reply, this one included.
 func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, batch []string) Result {
 	k := c.checker(tool, arguments)
 	first := slices.Index(batch, tool.Name)
 	k.several, k.inBatch = first >= 0 && slices.Contains(batch[first+1:], tool.Name), len(batch) > 1
-	result := Result{Compared: c.readable(k.vocabulary)}
+	result := Result{Compared: k.canCompare()}
 	for _, f := range k.fields {
 		var e evidence
 		if result.Compared {
@@ -158,61 +127,6 @@ func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, batc
 	return result
 }
 
-// evidence gathers what the conversation says about a field.
-func (k *checker) evidence(f *field) evidence {
-	if value, ok := f.value.(string); ok && isPlaceholder(value) && !f.isDefault(value) && (value == "" || !HoldsWhole(k.text, strings.ToLower(value))) && !slices.Contains(f.node.Enum(), f.value) {
-		// What was said is the same as for a field that is not filled.
-		f.value = nil
-		e := k.evidence(f)
-		f.value = value
-		e.sure = e.sure || !f.required && !e.stated
-		e.tolerated = e.tolerated && f.required && f.kind != composed
-		return e
-	}
-	e := k.evidenceByKind(f)
-	if f.value != nil && e.stated && !f.node.Accepts(f.value) {
-		e.traced, e.tolerated = false, false
-	}
-	if !k.inBatch && !f.inList && !f.wantsList && len(f.others(f.kind)) == 0 || f.kind == placeKind && f.placeSide() != neither && !k.inBatch {
-		e.keepLatest(f.value)
-	}
-	return e
-}
-
-func (k *checker) evidenceByKind(f *field) evidence {
-	switch f.kind {
-	case dateKind:
-		return k.dateEvidence(f)
-	case timeKind:
-		return k.timeEvidence(f)
-	case dateTimeKind:
-		return k.dateTimeEvidence(f)
-	case numberKind:
-		return k.numberEvidence(f)
-	case enumKind:
-		return k.enumEvidence(f)
-	case flagKind:
-		return k.flagEvidence(f)
-	case idKind:
-		return k.idEvidence(f)
-	case placeKind:
-		return k.placeEvidence(f)
-	case nameKind, wordKind:
-		return k.wordEvidence(f)
-	case composed:
-		return evidence{tolerated: true, traced: f.value != nil && k.mostlySaid(show(f.value))}
-	}
-	return evidence{tolerated: true}
-}
-
-var placeholders = english.NewSet("unknown tbd todo n/a null nil undefined string placeholder unspecified xxx ? ... -")
-
-func isPlaceholder(value string) bool {
-	value = strings.ToLower(strings.TrimSpace(value))
-	bracketed := len(value) > 2 && len(value) < 40 && strings.Contains("<> {}", value[:1]+value[len(value)-1:]) && !strings.ContainsAny(value, `"/:`)
-	return value == "" || placeholders[value] || bracketed || value == "not said" || value == "not specified" || value == "not provided"
-}
-
 func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 	if e.traced || e.tolerated {
 		return Finding{}, false
@@ -225,7 +139,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 	readings := slices.DeleteFunc(e.readings, func(r Reading) bool { return r.Value == nil || !f.node.Accepts(r.Value) })
 	finding := Finding{
 		Doubt: chat.Doubt{Tool: k.tool.Name, Field: f.Field, Pointer: f.Pointer},
-		Label: strings.Join(f.words, " "), Description: strings.TrimSpace(f.description), Value: f.value, Required: f.required,
+		Label: f.label(), Description: strings.TrimSpace(f.description), Value: f.value, Required: f.required,
 		Readings: readings[:min(len(readings), maxReadings)],
 		Sure:     e.sure && (len(readings) == 0 || count == 1 && e.stated && (!f.inList || f.kind == idKind) && !f.wantsList),
 	}

@@ -39,6 +39,9 @@ const toolsJSON = `[
   "city": {"type": "string"}, "date": {"type": "string", "format": "date"}, "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]}}}},
  {"name": "get_quote", "parameters": {"type": "object", "required": ["ticker"], "properties": {
   "ticker": {"type": "string", "pattern": "^[A-Z]{1,5}$"}, "year": {"type": "integer"}}}},
+ {"name": "paint", "parameters": {"type": "object", "required": ["colour", "idempotency_key"], "properties": {
+  "colour": {"type": "string", "pattern": "^#[0-9a-f]{6}$"}, "walls": {"enum": ["1", "2"]}, "language": {"enum": ["en", "fr"]},
+  "idempotency_key": {"type": "string"}}}},
  {"name": "list_orders", "parameters": {"type": "object", "required": ["start_date", "end_date"], "properties": {
   "start_date": {"type": "string", "format": "date"}, "end_date": {"type": "string", "format": "date"}}}}]`
 
@@ -155,6 +158,9 @@ func TestFindings(t *testing.T) {
 		{"An unfurnished flat in Camden, 2 beds, that takes dogs.", `find_flats {"area":"Camden","number_of_beds":2,"furnished":true}`, "furnished contradicted [false]!; pets_allowed omitted [true]!"},
 		{"Weather in Oslo, in Fahrenheit.", `get_weather {"city":"Oslo","unit":"celsius"}`, "unit contradicted [fahrenheit]!"},
 		{"Weather in Oslo, but not in Fahrenheit.", `get_weather {"city":"Oslo","unit":"celsius"}`, ""},
+
+		// Notations, and values that the model makes up by design
+		{"Paint two walls red, in French.", `paint {"colour":"#ff0000","walls":"2","language":"fr","idempotency_key":"k-8841"}`, ""},
 
 		// What cannot be read
 		{"Wie wird das Wetter morgen in Oslo?", `get_weather {"city":"Bergen","date":"2026-03-20"}`, ""},

@@ -16,9 +16,12 @@ import (
 	"toolmend/internal/loop/ground/english"
 )
 
-// maxTurnBytes is the longest message that is read word by word. A longer one,
-// such as a fetched page, is only searched for a value as it is written.
-const maxTurnBytes = 16 << 10
+// These bound what is read word by word: one message, and the latest messages
+// together. The rest, such as a fetched page, is only searched for a value as it is written.
+const (
+	maxTurnBytes = 8 << 10
+	maxReadBytes = 32 << 10
+)
 
 // turn is one message, read.
 type turn struct {
@@ -35,6 +38,9 @@ type turn struct {
 	quantities []english.Quantity
 	// calendar marks the tokens that are part of a date or a time.
 	calendar []bool
+	isCommon []bool
+	// places remembers where each value was found.
+	places map[string][]english.Span
 }
 
 // Conversation is the messages before a call, read once for all its values.
@@ -43,7 +49,7 @@ type Conversation struct {
 	turns []*turn
 	users []*turn
 	// text is everything that was said or sent, in lower case, and sent the part
-	// of it that is in calls and their results.
+	// of it that is in calls, their results, and messages that are not read word by word.
 	text, sent string
 	// opaque is true if a value may come from something that is not read here,
 	// such as a picture or a very long request.
@@ -61,34 +67,34 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 	messages, c.clock = takeClock(messages, clock)
 	var text, sent strings.Builder
 	var question *turn
-	for _, message := range messages {
+	oldest, lastCall := oldestToRead(messages), -1
+	for i, message := range messages {
+		if len(message.Calls) > 0 || message.Role == chat.ToolRole {
+			lastCall = i
+		}
+	}
+	c.hasResults = lastCall >= 0
+	for i, message := range messages {
 		for _, call := range message.Calls {
 			sent.WriteString(call.Arguments + "\n")
 		}
-		if message.Role == chat.ToolRole {
+		unread := len(message.Content) > maxTurnBytes || i < oldest
+		if message.Role == chat.ToolRole || unread {
 			sent.WriteString(message.Content + "\n")
 		} else {
 			text.WriteString(message.Content + "\n")
 		}
-		if len(message.Calls) > 0 || message.Role == chat.ToolRole {
-			c.hasResults = true
-			for _, earlier := range slices.Backward(c.turns) {
-				if !earlier.fresh {
-					break
-				}
-				earlier.fresh = false
-			}
+		if message.Role == chat.User && (unread && i > lastCall || attachment.MatchString(message.Content)) {
+			c.opaque = true
 		}
-		tooLong := len(message.Content) > maxTurnBytes
-		c.opaque = c.opaque || message.Role == chat.User && (tooLong || attachment.MatchString(message.Content))
-		if tooLong || message.Content == "" {
+		if unread || message.Content == "" {
 			continue
 		}
 		t := c.readTurn(message, question)
-		c.turns, question = append(c.turns, t), nil
+		c.turns, t.fresh, question = append(c.turns, t), i > lastCall, nil
 		if message.Role == chat.User {
 			c.users = append(c.users, t)
-		} else if message.Role == chat.Assistant && strings.Contains(message.Content, "?") || message.Role == chat.Assistant && t.Has(requestWords) {
+		} else if message.Role == chat.Assistant && (strings.Contains(message.Content, "?") || t.Has(requestWords)) {
 			question = t
 		}
 	}
@@ -97,17 +103,32 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 	return c
 }
 
+// oldestToRead is the first of the latest messages that fit into maxReadBytes.
+func oldestToRead(messages []chat.Message) int {
+	size := 0
+	for i, message := range slices.Backward(messages) {
+		if len(message.Content) <= maxTurnBytes {
+			size += len(message.Content)
+		}
+		if size > maxReadBytes {
+			return i + 1
+		}
+	}
+	return 0
+}
+
 var (
 	requestWords = english.NewSet("please tell provide need")
 	timeWords    = english.NewSet("time")
 )
 
 func (c *Conversation) readTurn(message chat.Message, question *turn) *turn {
-	t := &turn{Text: english.Split(message.Content), role: message.Role, question: question, fresh: true}
-	t.stems, t.calendar = make([]string, len(t.Tokens)), make([]bool, len(t.Tokens))
+	t := &turn{Text: english.Split(message.Content), role: message.Role, question: question}
+	t.stems, t.calendar, t.isCommon = make([]string, len(t.Tokens)), make([]bool, len(t.Tokens)), make([]bool, len(t.Tokens))
 	for i, token := range t.Tokens {
 		if t.stems[i] = token.Text; token.Kind == english.Word {
 			t.stems[i] = english.Stem(token.Text)
+			t.isCommon[i] = english.Common(token.Text, t.stems[i])
 		}
 	}
 	t.dates = t.Dates(c.clock.Now)
@@ -152,36 +173,20 @@ func relatedToAny(stem string, stems []string) bool {
 	return slices.ContainsFunc(stems, func(other string) bool { return english.Related(stem, other) })
 }
 
-func (t *turn) common(i int) bool { return english.Common(t.Tokens[i].Text, t.stems[i]) }
+func (t *turn) common(i int) bool { return t.isCommon[i] }
+
+// isContent is true of a word that is not a function word.
+func (t *turn) isContent(i int) bool {
+	return t.At(i).Kind == english.Word && !english.FunctionWords[t.At(i).Text]
+}
+
+func (c *Conversation) userSays(words english.Set) bool {
+	return slices.ContainsFunc(c.users, func(t *turn) bool { return t.Has(words) })
+}
 
 // userMentions reports whether the user, or a question that the user answered, spoke of any of stems.
 func (c *Conversation) userMentions(stems []string) bool {
 	return slices.ContainsFunc(c.users, func(t *turn) bool { return t.mentions(stems) || t.question.mentions(stems) })
-}
-
-// HoldsWhole reports whether lower-case text has value other than as part of a
-// longer number or word: an id that was cut to fit a pattern is another id.
-func HoldsWhole(text, value string) bool {
-	for from := 0; value != ""; from++ {
-		at := strings.Index(text[from:], value)
-		if at < 0 {
-			return false
-		}
-		from += at
-		end := from + len(value)
-		// The letter of a JSON escape such as \n is no part of a word.
-		startsWhole := from == 0 || !sameRun(text[from-1], text[from]) || strings.HasSuffix(text[:from-1], `\`)
-		if startsWhole && (end == len(text) || !sameRun(text[end-1], text[end])) {
-			return true
-		}
-	}
-	return true
-}
-
-// sameRun knows only ASCII, since other scripts may put no space around an id.
-func sameRun(a, b byte) bool {
-	within := func(low, high byte) bool { return low <= min(a, b) && max(a, b) <= high }
-	return within('0', '9') || within('a', 'z')
 }
 
 // InEnglish reports whether a text is in the one language that is read here.

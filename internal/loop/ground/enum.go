@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (k *checker) namings(f *field, t *turn) []naming {
 	}
 	for _, m := range f.members {
 		for i := range t.Tokens {
-			span, isAlias := english.Span{From: i, To: i + 1}, english.Related(t.stems[i], m.alias) && !t.common(i)
+			span, isAlias := english.Span{From: i, To: i + 1}, english.Related(t.stems[i], m.alias) && !english.UnitOf(t.Tokens[i].Text).Known()
 			if end := t.spells(i, m.words); end > i {
 				found = append(found, naming{english.Span{From: i, To: end}, t, m.value, true})
 			} else if isAlias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
@@ -193,7 +194,14 @@ func (k *checker) enumEvidence(f *field) evidence {
 		}
 	}
 	valid := f.value != nil && f.node.Accepts(f.value)
-	tolerated := unclear.tolerated || valid && (HoldsWhole(k.sent, `"`+english.Fold(value)+`"`) || len(f.node.Enum()) == 1)
+	tolerated := unclear.tolerated || valid && (HoldsWhole(k.sent, `"`+english.Fold(value)+`"`) || len(f.members) == 1 || k.mayStandFor(value))
+	if len(plain.readings) == 0 && f.value != nil && !valid {
+		// The model has heard a member, and written it in other words.
+		written := k.readTurn(chat.Message{Content: value}, nil)
+		for _, n := range k.namings(f, written) {
+			unclear.add(n.member, written, n.Span)
+		}
+	}
 	if len(plain.readings) > 0 {
 		plain.stated, plain.sure, plain.tolerated = true, !k.several, tolerated || valid && (k.several || f.inList)
 		return plain
@@ -212,6 +220,15 @@ func (k *checker) enumEvidence(f *field) evidence {
 	unclear.sure = len(unclear.readings) == 0 && len(k.unclaimed(f)) == 0
 	unclear.tolerated = tolerated || !unclear.sure && len(unclear.readings) == 0 || valid && len(k.unclaimed(f)) > 0
 	return unclear
+}
+
+// mayStandFor reports whether a member that is a number or a few letters, such
+// as "2", "M" or "fr", may stand for something that the user said in full.
+func (k *checker) mayStandFor(member string) bool {
+	number, code := rational(json.Number(member)), strings.ToLower(member)
+	return slices.ContainsFunc(k.users, func(t *turn) bool {
+		return slices.ContainsFunc(t.quantities, func(q english.Quantity) bool { return !t.calendar[q.From] && equal(number, q.Value) })
+	}) || len(code) <= 3 && number == nil && (len(code) < 3 || member == strings.ToUpper(member)) && len(k.phrases()) > 0
 }
 
 // vocabularyOnly is true where the field's subject is that of the whole tool,

@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,27 +9,6 @@ import (
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/ground/english"
-)
-
-// kind says how a field's value is compared with the conversation.
-type kind int
-
-const (
-	// unchecked is a field of which nothing can be said, such as a missing object.
-	unchecked kind = iota
-	// composed is text that the model is meant to write, such as a title or a query.
-	composed
-	dateKind
-	timeKind
-	dateTimeKind
-	numberKind
-	enumKind
-	flagKind
-	idKind
-	placeKind
-	nameKind
-	// wordKind is any other short text, such as a category.
-	wordKind
 )
 
 // side tells the two fields of a pair apart: origin and destination, or start and end.
@@ -72,19 +52,8 @@ var (
 	fillers = english.NewSet(`number num no n count total name type kind category is has have offers serves allowed allow enabled enable
 		include includes included use show option options flag value level preferred desired good available max min maximum minimum
 		limit size rating`)
-	composedWords = english.NewSet(`title query q note notes message msg body text content description summary subject comment comments
-		prompt reason question keyword keywords topic search term terms sql expression function formula equation command script
-		label tag tags caption details instructions feedback section headline answer reply response sentence snippet regex pattern`)
-	placeWords = english.NewSet(`city cities town location locations place origin destination area region country state county province
-		address street airport station venue neighborhood neighbourhood district where`)
-	nameWords  = english.NewSet("name names person author artist company team player recipient contact user username customer director actor brand")
-	idWords    = english.NewSet("id ids uuid uid guid email emails url uri phone sku isbn iban zip zipcode postcode postal hostname domain")
 	startWords = english.NewSet("from start starts begin origin source departure depart leaving pickup checkin since after first outbound")
 	endWords   = english.NewSet("to end ends until destination target arrival return returning dropoff drop checkout before last inbound")
-
-	isoDate     = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
-	isoDateTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d`)
-	isoTime     = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
 )
 
 func newField(place jsonval.Place, name string, node *contract.Node, value any) *field {
@@ -97,13 +66,21 @@ func newField(place jsonval.Place, name string, node *contract.Node, value any) 
 	if len(f.subject) == 0 {
 		f.subject = stemsOf(f.words)
 	}
-	switch last := f.lastWords(); {
-	case endWords.Any(f.words) || last == "check out" || slices.Contains(f.words, "out") && slices.Contains(f.words, "check"):
+	switch {
+	case endWords.Any(f.words) || f.named("check") && f.named("out"):
 		f.side = end
-	case startWords.Any(f.words) || slices.Contains(f.words, "in") && slices.Contains(f.words, "check"):
+	case startWords.Any(f.words) || f.named("check") && f.named("in"):
 		f.side = start
 	}
 	return f
+}
+
+// label is the field's name as a noun that a user can be asked for: startsAt is the "start time".
+func (f *field) label() string {
+	if noun, ok := map[string]string{"at": "time", "on": "date"}[f.lastWord()]; ok && len(f.words) == 2 {
+		return strings.TrimSuffix(f.words[0], "s") + " " + noun
+	}
+	return cmp.Or(strings.Join(f.words, " "), f.Field)
 }
 
 func (f *field) lastWords() string { return strings.Join(f.words[max(len(f.words)-2, 0):], " ") }
@@ -137,74 +114,6 @@ func stemsOf(words []string) []string {
 		}
 	}
 	return stems
-}
-
-func (f *field) classify() kind {
-	types := slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
-	if len(types) != 1 && f.value != nil && f.node.Accepts(f.value) {
-		types = []string{typeOf(f.value)}
-	}
-	switch {
-	case f.node == nil || len(types) != 1:
-		return unchecked
-	case types[0] == "boolean":
-		return flagKind
-	case types[0] == "integer" || types[0] == "number":
-		if idWords[f.lastWord()] {
-			return idKind
-		}
-		f.unit = f.findUnit()
-		return numberKind
-	case types[0] != "string":
-		return unchecked
-	case len(f.node.Enum()) > 0:
-		f.members, f.namings = f.readMembers(), map[*turn][]naming{}
-		return enumKind
-	}
-	return f.classifyText()
-}
-
-func typeOf(value any) string {
-	switch value.(type) {
-	case string:
-		return "string"
-	case bool:
-		return "boolean"
-	case map[string]any, []any:
-		return "object"
-	}
-	return "number"
-}
-
-func (f *field) classifyText() kind {
-	value, _ := f.value.(string)
-	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
-	// A pattern that takes a sample and refuses a word says what the field holds.
-	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) && !f.node.Accepts("1") }
-	plain := format == "" && !patterned
-	described := strings.ToUpper(f.description)
-	switch {
-	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30") || plain && isoDateTime.MatchString(value):
-		return dateTimeKind
-	case format == "date" || takes("2026-03-11") && !takes("2026-03") || plain && (isoDate.MatchString(value) || f.named("date")):
-		return dateKind
-	case format == "time" || takes("14:30") || takes("14:30:00") || plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(described, "HH:MM")):
-		return timeKind
-	case format == "duration":
-		return unchecked
-	case format != "" || patterned || idWords[f.lastWord()] || f.lastWords() == "postal code" || f.lastWords() == "zip code" || strings.Contains(value, "@") && !strings.Contains(value, " "):
-		return idKind
-	case composedWords[f.lastWord()]:
-		return composed
-	case placeWords[f.lastWord()] || len(f.words) == 1 && f.side != neither && placeWords.Any(english.Words(f.description)) ||
-		f.lastWord() == "name" && placeWords.Any(f.words):
-		return placeKind
-	case len(strings.Fields(value)) > 8:
-		return composed
-	case nameWords[f.lastWord()] || f.lastWord() == "by":
-		return nameKind
-	}
-	return wordKind
 }
 
 // examplesBegin finds where a description turns to examples, options or a default.

@@ -64,30 +64,13 @@ func (k *checker) namesMember(f *field, t *turn, word string) bool {
 }
 
 func (k *checker) idEvidence(f *field) evidence {
-	e := evidence{sure: true}
-	constrained := text(f.node, "pattern") != "" || text(f.node, "format") != "" || f.named("email", "emails")
-	for _, t := range slices.Backward(k.users) {
-		for _, said := range slices.Concat(chunk.FindAllString(t.Raw, -1), t.spelledNumbers()) {
-			said = strings.TrimRight(said, "._+/%=&?#~-")
-			if value, ok := f.idFrom(said, constrained); ok && !k.takenByAnother(f, value) && !k.namesMember(f, t, said) {
-				if !slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == value }) {
-					e.readings = append(e.readings, Reading{Value: value, Said: said, turn: t})
-				}
-				e.stated, e.sure = constrained, e.sure && t.fresh && !k.several && (f.required || strings.ContainsAny(said, "@0123456789"))
-			}
-		}
-	}
+	e, hasNames := k.idsSaid(f), len(k.properNames(f)) > 0
 	if f.value == nil {
-		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode() && len(k.properNames(f)) > 0)
+		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode() && hasNames)
 		e.stated = e.stated && (f.required || e.sure)
 		return e
 	}
 	value := english.Fold(show(f.value))
-	bare := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(value, "/"), "https://"), "http://"), "www.")
-	digits := strings.TrimLeftFunc(lettersAndDigits(value), unicode.IsLetter)
-	found := HoldsWhole(k.text, bare) && !k.onlyAWord(bare) && (text(f.node, "format") != "hostname" || strings.Contains(bare, ".")) || slices.ContainsFunc(k.users, func(t *turn) bool {
-		return SaidWithoutPrefix(english.Fold(t.Raw), value) || len(digits) >= 4 && (HoldsWhole(t.digitsOf(), digits) || f.named("phone") && len(digits) > 9 && strings.Contains(t.digitsOf(), digits[len(digits)-9:]))
-	})
 	// A value that is one slip away from what was said, or has it inside, was meant for that.
 	meant := slices.DeleteFunc(slices.Clone(e.readings), func(r Reading) bool {
 		said := strings.ToLower(show(r.Value))
@@ -96,24 +79,61 @@ func (k *checker) idEvidence(f *field) evidence {
 	if len(meant) == 1 && len(e.readings) > 1 {
 		e.readings, e.sure = meant, true
 	}
-	switch {
-	case !f.node.Accepts(f.value):
-		// The user's own id, which the schema refuses, cannot be mended by guessing.
-		e.stated = e.stated || found
-		if len(e.readings) == 0 && found {
-			e.readings = []Reading{{Said: show(f.value)}}
-		}
-		e.tolerated = !e.stated && f.isCode() && len(k.properNames(f)) > 0 || found && f.isCode() && e.readings[0].Value == nil
-	case found:
+	switch found, valid := k.hasID(f, value), f.node.Accepts(f.value); {
+	case found && valid:
 		e.traced = true
-	default:
-		// A model knows the ticker of a company, the code of a country and the address of a well-known site.
-		known := f.isCode() || !strings.ContainsAny(value, "@0123456789")
-		e.tolerated = known && !e.stated && (len(k.properNames(f)) > 0 || k.mostlySaid(value) || f.named("currency", "language", "lang", "locale", "country", "unit"))
-		e.tolerated = e.tolerated || known && (k.several || f.named("country", "state")) && len(k.properNames(f)) > 0
-		e.sure = e.sure && (!known || len(k.unclaimed(f)) == 0 || e.stated || !f.node.Accepts(strings.ToLower(value)))
+	case f.isCode() && !e.stated && (hasNames || found):
+		// A model knows the ticker of a company, and the code of a country.
+		e.tolerated = true
+	case found && len(e.readings) == 0:
+		// The user's own id, which the schema refuses, cannot be mended by guessing.
+		e.stated, e.readings = true, []Reading{{Said: show(f.value)}}
+	case valid && !strings.ContainsAny(value, "@0123456789"):
+		// It may also know the address of a well-known site.
+		e.tolerated = !e.stated && (hasNames || k.mostlySaid(value) && strings.Contains(value, ".") || f.named("currency", "language", "lang", "locale")) ||
+			hasNames && (k.several || f.named("country", "state"))
+		e.sure = e.sure && (e.stated || len(k.unclaimed(f)) == 0 || f.isCode() || !strings.Contains(value, "."))
 	}
 	return e
+}
+
+// idsSaid lists the runs of characters in the user's turns that the field could hold.
+func (k *checker) idsSaid(f *field) evidence {
+	e := evidence{sure: true}
+	constrained := text(f.node, "pattern") != "" || text(f.node, "format") != "" || f.named("email", "emails")
+	isCode, prefix := f.isCode(), f.prefix()
+	for _, t := range slices.Backward(k.users) {
+		for _, said := range slices.Concat(chunk.FindAllString(t.Raw, -1), t.spelledNumbers()) {
+			said = strings.TrimRight(said, "._+/%=&?#~-")
+			value, ok := f.idFrom(said, constrained, isCode, prefix)
+			// In NYSE:ABC the first code only says where to find the second.
+			isScope := isCode && strings.Contains(t.Raw, said+":") && !strings.Contains(t.Raw, said+": ")
+			if !ok || isScope || len(e.readings) > maxReadings || k.takenByAnother(f, value) || k.namesMember(f, t, said) {
+				continue
+			}
+			if !slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == value }) {
+				e.readings = append(e.readings, Reading{Value: value, Said: said, turn: t})
+			}
+			e.stated, e.sure = constrained, e.sure && t.fresh && !k.several && (f.required || strings.ContainsAny(said, "@0123456789"))
+		}
+	}
+	return e
+}
+
+var urlStart = regexp.MustCompile(`^(?:https?://)?(?:www\.)?`)
+
+// hasID reports whether the conversation has an id in lower case, however it is prefixed or spaced.
+func (k *checker) hasID(f *field, id string) bool {
+	bare := urlStart.ReplaceAllString(strings.TrimSuffix(id, "/"), "")
+	if HoldsWhole(k.text, bare) && !k.onlyAWord(bare) && (text(f.node, "format") != "hostname" || strings.Contains(bare, ".")) {
+		return true
+	}
+	digits := strings.TrimLeftFunc(lettersAndDigits(id), unicode.IsLetter)
+	return slices.ContainsFunc(k.users, func(t *turn) bool {
+		// A telephone number may have gained the code of its country.
+		isPhone := f.named("phone") && len(digits) > 9 && strings.Contains(t.digitsOf(), digits[len(digits)-9:])
+		return isPhone || SaidWithoutPrefix(english.Fold(t.Raw), id) || len(digits) >= 4 && HoldsWhole(t.digitsOf(), digits)
+	})
 }
 
 // onlyAWord is true of a code that is found only as an everyday word, such as US in "tell us".
@@ -125,11 +145,23 @@ func (k *checker) onlyAWord(code string) bool {
 
 // isCode is true of a field that holds a few letters, such as a ticker or a country.
 func (f *field) isCode() bool {
-	return text(f.node, "pattern") != "" && slices.ContainsFunc([]string{"AB", "ABC", "ABCD", "ab", "abc"}, func(sample string) bool { return f.node.Accepts(sample) })
+	return text(f.node, "pattern") != "" && !f.node.Accepts("ABCDEFGHIJKL") && !f.node.Accepts("abcdefghijkl") &&
+		slices.ContainsFunc([]string{"AB", "ABC", "ABCD", "ab", "abc"}, func(sample string) bool { return f.node.Accepts(sample) })
+}
+
+// literalStart is the letters with which a pattern begins, and any dash or underscore after them.
+var literalStart = regexp.MustCompile(`^\^([A-Za-z]+[-_]?)[\[\\(]`)
+
+// prefix is what each value of the field begins with, such as "ORD-".
+func (f *field) prefix() string {
+	if parts := literalStart.FindStringSubmatch(text(f.node, "pattern")); parts != nil {
+		return parts[1]
+	}
+	return ""
 }
 
 // idFrom is the value for the field that a run of characters stands for, if any.
-func (f *field) idFrom(said string, constrained bool) (any, bool) {
+func (f *field) idFrom(said string, constrained, isCode bool, prefix string) (any, bool) {
 	hasDigit := strings.ContainsAny(said, "0123456789")
 	switch {
 	case !f.node.Allows("string"):
@@ -140,13 +172,12 @@ func (f *field) idFrom(said string, constrained bool) (any, bool) {
 		return said, hasDigit && len(said) > 2
 	case !hasDigit && !strings.ContainsAny(said, "._/"):
 		// Of plain words, only one in capitals can be a code.
-		return said, len(said) > 1 && said == strings.ToUpper(said) && f.isCode() && f.node.Accepts(said)
+		return said, len(said) > 1 && said == strings.ToUpper(said) && isCode && f.node.Accepts(said)
 	case text(f.node, "format") == "hostname" && hasDigit && !strings.ContainsFunc(said, unicode.IsLetter):
 		return nil, false
 	}
 	candidates := []string{said, strings.ToUpper(said), strings.ToLower(said)}
-	if pattern, err := regexp.Compile(strings.TrimPrefix(text(f.node, "pattern"), "^")); err == nil && len(said) > 4 {
-		prefix, _ := pattern.LiteralPrefix()
+	if prefix != "" && len(said) > 4 {
 		candidates = append(candidates, prefix+said)
 	}
 	for _, candidate := range candidates {
@@ -162,4 +193,29 @@ func (k *checker) takenByAnother(f *field, value any) bool {
 	return slices.ContainsFunc(k.fields, func(other *field) bool {
 		return other != f && other.value != nil && other.kind != composed && strings.EqualFold(show(other.value), show(value))
 	})
+}
+
+// HoldsWhole reports whether lower-case text has value other than as part of a
+// longer number or word: an id that was cut to fit a pattern is another id.
+func HoldsWhole(text, value string) bool {
+	for from := 0; value != ""; from++ {
+		at := strings.Index(text[from:], value)
+		if at < 0 {
+			return false
+		}
+		from += at
+		end := from + len(value)
+		// The letter of a JSON escape such as \n is no part of a word.
+		startsWhole := from == 0 || !sameRun(text[from-1], text[from]) || strings.HasSuffix(text[:from-1], `\`)
+		if startsWhole && (end == len(text) || !sameRun(text[end-1], text[end])) {
+			return true
+		}
+	}
+	return true
+}
+
+// sameRun knows only ASCII, since other scripts may put no space around an id.
+func sameRun(a, b byte) bool {
+	within := func(low, high byte) bool { return low <= min(a, b) && max(a, b) <= high }
+	return within('0', '9') || within('a', 'z')
 }

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"toolmend/internal/chat"
 	"toolmend/internal/loop/ground/english"
 )
 
@@ -28,49 +27,56 @@ var (
 // phrases lists the runs of words that are neither everyday words, nor dates,
 // nor the tool's own words, latest turn first.
 func (k *checker) phrases() []phrase {
-	if k.phrased {
+	if k.claimants != nil {
 		return k.phraseList
 	}
-	k.phrased, k.claimants = true, map[phrase][]*field{}
+	k.claimants, k.capitals = map[phrase][]*field{}, map[*turn]bool{}
 	for _, t := range slices.Backward(k.users) {
 		for i := 0; i < len(t.Tokens); i++ {
 			if p, ok := k.phraseAt(t, i); ok {
 				k.phraseList, i = append(k.phraseList, p), p.To-1
+				if p.proper && !t.At(p.From).First {
+					k.capitals[t] = true
+				}
 			}
 		}
 	}
 	return k.phraseList
 }
 
+// isPlainWord is false of a word in a date, an address or an id.
+func (t *turn) isPlainWord(i int) bool {
+	inID := t.Is(i+1, "@", "_") || t.At(i).Joined && t.Is(i-1, "@", "_") || t.At(i).Joined && t.Is(i-1, ".") && !t.At(i).Capital
+	return t.At(i).Kind == english.Word && !t.calendar[i] && !inID && len(t.At(i).Text) > 1
+}
+
 func (k *checker) phraseAt(t *turn, i int) (phrase, bool) {
-	isWord := func(i int) bool {
-		return t.At(i).Kind == english.Word && !t.calendar[i] && !t.Is(i+1, "@", "_") && !(t.At(i).Joined && t.Is(i-1, "@", "_", "."))
-	}
 	rare := func(i int) bool {
-		return isWord(i) && !t.common(i) && !k.isToolWord(t, i) && english.UnitOf(t.At(i).Text) == english.Unit{} && len(t.At(i).Text) > 1
+		return t.isPlainWord(i) && !t.common(i) && !k.isToolWord(t, i) && !english.UnitOf(t.At(i).Text).Known()
 	}
+	// An everyday word is part of a name only by a capital that neither the sentence nor shouting explains.
 	capital := func(i int) bool {
 		token := t.At(i)
-		return isWord(i) && token.Capital && (rare(i) || !token.First && !english.FunctionWords[token.Text] && (!token.Upper || len(token.Text) == 2) && len(token.Text) > 1)
+		return t.isPlainWord(i) && token.Capital && (rare(i) || !token.First && t.isContent(i) && (!token.Upper || len(token.Text) == 2))
 	}
 	p := phrase{Span: english.Span{From: i, To: i}, turn: t}
-	if namePrefixes[t.At(i).Text] && isWord(i) && rare(i+1) && t.At(i).Capital == t.At(i+1).Capital {
+	if namePrefixes[t.At(i).Text] && t.isPlainWord(i) && rare(i+1) && t.At(i).Capital == t.At(i+1).Capital {
 		p.To++
 	}
-	p.proper = capital(p.To)
-	belongs := rare
-	if p.proper {
-		belongs = capital
+	if p.proper = capital(p.To); !p.proper && !rare(p.To) {
+		return p, false
 	}
-	for first := p.To; ; p.To++ {
-		if p.To > first && p.proper && t.Is(p.To, "of", "de", "&", "-") && capital(p.To+1) || p.To > first && t.Is(p.To, "-") && t.At(p.To).Joined && belongs(p.To+1) {
-			continue
+	for p.To++; ; p.To++ {
+		next := p.To
+		if p.proper && t.Is(next, "of", "de", "&", "-") || t.Is(next, "-") && t.At(next).Joined {
+			next++
 		}
-		if p.To > first && !p.proper && capital(p.To) || !belongs(p.To) && (p.To == first || !nameSuffixes[t.At(p.To).Text] || p.proper) {
+		if p.proper && !capital(next) || !p.proper && (capital(next) || !rare(next) && !nameSuffixes[t.At(next).Text]) {
 			break
 		}
+		p.To = next
 	}
-	if p.To == i || p.To == i+1 && p.proper && !rare(i) && (k.vocabulary[t.stems[i]] || t.common(i) && !t.Is(i-1, "in", "to", "from")) {
+	if p.To == i+1 && !rare(i) && (k.vocabulary[t.stems[i]] || t.common(i) && !t.Is(i-1, "in", "to", "from")) {
 		return p, false
 	}
 	// A state's two letters belong to the town before them.
@@ -87,12 +93,14 @@ func (k *checker) isToolWord(t *turn, i int) bool {
 
 // unclaimed lists the phrases that no other field of the call accounts for.
 func (k *checker) unclaimed(f *field) []phrase {
-	return slices.DeleteFunc(slices.Clone(k.phrases()), func(p phrase) bool {
-		if k.claimants[p] == nil {
-			k.claimants[p] = slices.DeleteFunc(slices.Clone(k.fields), func(other *field) bool { return !k.claims(other, p) })
-		}
-		return slices.ContainsFunc(k.claimants[p], func(other *field) bool { return other != f })
-	})
+	return slices.DeleteFunc(slices.Clone(k.phrases()), func(p phrase) bool { return k.claimedByAnother(f, p) })
+}
+
+func (k *checker) claimedByAnother(f *field, p phrase) bool {
+	if k.claimants[p] == nil {
+		k.claimants[p] = slices.DeleteFunc(slices.Clone(k.fields), func(other *field) bool { return !k.claims(other, p) })
+	}
+	return slices.ContainsFunc(k.claimants[p], func(other *field) bool { return other != f })
 }
 
 func (k *checker) claims(f *field, p phrase) bool {
@@ -121,112 +129,18 @@ func (k *checker) properNames(f *field) []phrase {
 	return slices.DeleteFunc(k.unclaimed(f), func(p phrase) bool { return !p.proper })
 }
 
-// find lists where a turn has a value, in full, misspelled or in a short form.
-// What follows a comma, such as a state, need not have been said.
-func (t *turn) find(value string) []english.Span {
-	main, _, _ := strings.Cut(value, ",")
-	words := english.Words(strings.ToLower(main))
-	if len(words) > 1 && words[0] == "the" {
-		words = words[1:]
-	}
-	var spans []english.Span
-	for i := 0; i < len(t.Tokens) && len(words) > 0; i++ {
-		if end := t.hasAt(i, words, main); end > i {
-			spans, i = append(spans, english.Span{From: i, To: end}), end-1
-		}
-	}
-	return spans
+// writesCapitals reports whether the user writes names with a capital, so that a word without one is no name.
+func (k *checker) writesCapitals() bool {
+	k.phrases()
+	return len(k.capitals) > 0
 }
 
-func (t *turn) hasAt(i int, words []string, value string) (end int) {
-	token := t.Tokens[i]
-	if token.Kind == english.Mark {
-		return i
-	}
-	if end = t.spells(i, words); end > i {
-		return end
-	}
-	// All its words, with a slip or cut short: "San Fran", "Philly", "Sacremento".
-	at := i
-	for n, word := range words {
-		if n > 0 {
-			at = t.Skip(at, ".", "-")
-		}
-		if !resembles(t.At(at), word) {
-			break
-		}
-		if at++; n == len(words)-1 || n > 0 && n == len(words)-2 && nameSuffixes[words[n+1]] {
-			return at
-		}
-	}
-	if token.Kind != english.Word || t.common(i) && !token.Upper {
-		return i
-	}
-	// The word that tells it from others, as long as it is not part of another name: "Vegas", "Einstein".
-	inOtherName := t.At(i-1).Capital && !t.At(i-1).First && !t.Is(i-1, "i") || t.At(i+1).Capital && !t.Is(i+1, "i") && !t.calendar[i+1] || namePrefixes[t.At(i-1).Text]
-	if len(words) > 1 && len(words) <= 3 && !inOtherName && !namePrefixes[token.Text] && !nameSuffixes[token.Text] && slices.Contains(words, token.Text) {
-		return i + 1
-	}
-	if standsFor(token, words) && !namePrefixes[token.Text] || token.Text == "la" && standsFor(token, words) && !inOtherName {
-		return i + 1
-	}
-	// The value may itself be the short form: "LA" for "Los Angeles".
-	if short := english.Split(value).At(0); len(words) == 1 && short.Upper && len(short.Text) <= 4 {
-		for end = i + 1; end <= i+4 && t.At(end-1).Kind == english.Word && (t.At(end-1).Capital || !t.common(end-1) || end == i+1); end++ {
-			if standsFor(short, english.Words(t.Quote(english.Span{From: i, To: end}))) {
-				return end
-			}
-		}
-	}
-	return i
-}
-
-func resembles(token english.Token, word string) bool {
-	said := token.Text
-	switch {
-	case said == word:
-		return true
-	case token.Kind != english.Word || len(said) < 4 || len(word) < 5 || english.Common(said, english.Stem(said)):
-		return shortForms[said] == word || shortForms[word] == said && said != ""
-	}
-	nickname := strings.TrimRight(said, "y")
-	return strings.HasPrefix(word, said) || len(nickname) >= 5 && nickname != said && strings.HasPrefix(word, nickname[:len(nickname)-1]) ||
-		len(word) > 5 && said[0] == word[0] && levenshtein.ComputeDistance(said, word) <= len(word)/6
-}
-
-var shortForms = map[string]string{"st": "saint", "mt": "mount", "ft": "fort", "rd": "road", "ave": "avenue", "dr": "doctor", "blvd": "boulevard"}
-
-// standsFor reports whether a token of a few letters is made from a name's
-// letters, as initials and the codes of airports are: SD, NYC, LAX, ATL, PHX.
-func standsFor(token english.Token, words []string) bool {
-	short := token.Text
-	if len(short) < 2 || len(short) > 4 || len(words) == 0 {
-		return false
-	}
-	if first := initials(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "of" || word == "the" && len(words) > 1 })); len(first) > 1 {
-		return strings.HasPrefix(short, first) && len(short) <= len(first)+1 || len(first) > 2 && first[:len(first)-1] == short
-	}
-	rest := words[0]
-	if len(short) == 4 || len(rest) < 5 || short[0] != rest[0] || !token.Upper && !strings.HasPrefix(rest, short) {
-		return false
-	}
-	for _, letter := range short {
-		var found bool
-		if _, rest, found = strings.Cut(rest, string(letter)); !found {
-			return false
-		}
-	}
-	return true
-}
-
-// mostlySaid reports whether half or more of a text's telling words are in the conversation.
-func (k *checker) mostlySaid(value string) bool {
-	stems := stemsOf(english.Words(value))
-	said := 0
-	for _, stem := range stems {
-		if slices.ContainsFunc(k.turns, func(t *turn) bool { return t.mentions([]string{stem}) }) {
-			said++
-		}
-	}
-	return said > 0 && said*2 >= len(stems)
+// saidByOthers reports whether the system prompt, the assistant, a result or an earlier call has a value.
+func (k *checker) saidByOthers(value string) bool {
+	main, _, _ := strings.Cut(english.Fold(value), ",")
+	return HoldsWhole(k.sent, main) || slices.ContainsFunc(k.turns, func(t *turn) bool {
+		return t.role != chat.User && slices.ContainsFunc(t.find(value), func(s english.Span) bool {
+			return !t.common(s.From) && !k.vocabulary[t.stems[s.From]] || s.To > s.From+1 && t.At(s.From).Capital
+		})
+	})
 }

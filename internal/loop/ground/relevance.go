@@ -98,7 +98,7 @@ func (k *checker) namesOption() bool {
 // Given counts the fields that the user has plainly spoken of.
 func (k *checker) feasible() (open map[string][]any, given int, ok bool) {
 	open = map[string][]any{}
-	if !k.readable(k.vocabulary) {
+	if !k.canCompare() {
 		return nil, 0, false
 	}
 	for _, f := range k.fields {

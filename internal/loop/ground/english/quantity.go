@@ -25,6 +25,9 @@ type Unit struct {
 	Size      int64
 }
 
+// Known is false of the zero Unit.
+func (u Unit) Known() bool { return u.Dimension != NoDimension }
+
 // Minute and Day are the units that dates and times are counted in.
 var (
 	Minute = Unit{Duration, 60_000}
@@ -77,6 +80,11 @@ func (q Quantity) In(unit Unit) *big.Rat {
 	return new(big.Rat).Mul(q.Value, big.NewRat(q.Unit.Size, unit.Size))
 }
 
+// isPartOf reports whether a quantity is in a smaller unit than whole, and less than one of it.
+func (q Quantity) isPartOf(whole Unit) bool {
+	return q.Unit.Dimension == whole.Dimension && q.Unit.Size < whole.Size && q.In(whole).Cmp(big.NewRat(1, 1)) < 0
+}
+
 func numbered(first int64, step int64, list string, into map[string]int64) map[string]int64 {
 	for i, word := range strings.Fields(list) {
 		into[word] = first + int64(i)*step
@@ -109,8 +117,7 @@ func (t *Text) Quantities() []Quantity {
 			continue
 		}
 		// "1 hour 30 minutes" and "5 dollars and 20 cents" are one quantity each.
-		if rest, ok := t.quantityAt(t.Skip(q.To, "and")); ok && q.Unit.Dimension != NoDimension &&
-			rest.Unit.Dimension == q.Unit.Dimension && rest.Value.Cmp(big.NewRat(q.Unit.Size, rest.Unit.Size)) < 0 && rest.Unit.Size < q.Unit.Size {
+		if rest, ok := t.quantityAt(t.Skip(q.To, "and")); ok && rest.isPartOf(q.Unit) {
 			q.Value, q.To = new(big.Rat).Add(q.Value, rest.In(q.Unit)), rest.To
 		}
 		found = append(found, q)
@@ -137,7 +144,7 @@ func (t *Text) quantityAt(i int) (Quantity, bool) {
 	} else if unit, ok := units[t.At(next).Text]; ok {
 		q.Unit, q.To = unit, t.addHalf(q.Value, next+1)
 	}
-	q.Incidental = q.Unit == Unit{} && t.incidental(q.Span)
+	q.Incidental = !q.Unit.Known() && t.incidental(q.Span)
 	return q, true
 }
 
@@ -161,20 +168,28 @@ func (t *Text) incidental(s Span) bool {
 
 // impliedAt reads a quantity with no number in it: "half an hour", "a week", "twice", "third".
 func (t *Text) impliedAt(i int) (Quantity, bool) {
-	word := t.At(i).Text
-	value, next := big.NewRat(1, 1), i+1
+	word, parts, next := t.At(i).Text, int64(1), i+1
 	switch word {
-	case "half", "quarter":
-		value, next = big.NewRat(1, map[string]int64{"half": 2, "quarter": 4}[word]), t.Skip(t.Skip(next, "of", "-"), "a", "an")
+	case "half":
+		parts, next = 2, t.Skip(t.Skip(next, "of", "-"), "a", "an")
+	case "quarter":
+		parts, next = 4, t.Skip(t.Skip(next, "of", "-"), "a", "an")
 	case "a", "an", "past", "last", "next":
 	default:
-		count, isCount := counts[word]
-		ordinal, isOrdinal := ordinalWords[word]
-		return Quantity{Span: Span{i, next}, Value: big.NewRat(count+ordinal, 1), Incidental: true}, isCount || isOrdinal
+		count, ok := counts[word]
+		if !ok {
+			if count, ok = ordinalWords[word]; !ok {
+				return Quantity{}, false
+			}
+		}
+		return Quantity{Span: Span{i, next}, Value: big.NewRat(count, 1), Incidental: true}, true
 	}
 	unit := units[t.At(next).Text]
-	q := Quantity{Span: Span{i, t.addHalf(value, next+1)}, Value: value, Unit: unit, Incidental: t.Is(i, "past", "last", "next")}
-	return q, unit.Dimension == Duration || unit.Dimension == Months
+	if unit.Dimension != Duration && unit.Dimension != Months {
+		return Quantity{}, false
+	}
+	value := big.NewRat(1, parts)
+	return Quantity{Span: Span{i, t.addHalf(value, next+1)}, Value: value, Unit: unit, Incidental: t.Is(i, "past", "last", "next")}, true
 }
 
 // numberAt reads a number in digits or in words. The value is nil if there is none.

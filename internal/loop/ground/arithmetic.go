@@ -1,0 +1,81 @@
+package ground
+
+import (
+	"encoding/json"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// rational is nil for anything but a number of ordinary size.
+func rational(value any) *big.Rat {
+	number, ok := value.(json.Number)
+	if !ok || len(number) > 40 {
+		return nil
+	}
+	if _, exponent, found := strings.Cut(strings.ToLower(string(number)), "e"); found && len(exponent) > 3 {
+		return nil
+	}
+	r, _ := new(big.Rat).SetString(string(number))
+	return r
+}
+
+func decimal(r *big.Rat) json.Number {
+	digits, exact := r.FloatPrec()
+	if !exact {
+		digits = 4
+	}
+	return json.Number(r.FloatString(digits))
+}
+
+// near allows for the rounding of a value that was converted.
+func near(a, b *big.Rat) bool {
+	gap := new(big.Rat).Sub(a, b)
+	return gap.Abs(gap).Mul(gap, big.NewRat(100, 1)).Cmp(new(big.Rat).Abs(b)) <= 0
+}
+
+// equal is false if either number is nil.
+func equal(a, b *big.Rat) bool { return a != nil && b != nil && a.Cmp(b) == 0 }
+
+var one = big.NewRat(1, 1)
+
+func isNextTo(a, b *big.Rat) bool {
+	return a != nil && b != nil && new(big.Rat).Abs(new(big.Rat).Sub(a, b)).Cmp(one) == 0
+}
+
+// factors lead from one unit to another, where the units are not known.
+var factors = []int64{1, 7, 12, 24, 60, 100, 365, 1000, 3600, 1e6, 1e9}
+
+// scaled reports whether value is a number that was said, perhaps in another unit.
+func scaled(value, said *big.Rat) bool {
+	if value == nil {
+		return false
+	}
+	a, b := new(big.Rat).Abs(value), new(big.Rat).Abs(said)
+	if a.Cmp(b) < 0 {
+		a, b = b, a
+	}
+	return slices.ContainsFunc(factors, func(factor int64) bool { return a.Cmp(new(big.Rat).Mul(b, big.NewRat(factor, 1))) == 0 })
+}
+
+// combines reports whether value is the sum, the difference or the product of what was said.
+func combines(value *big.Rat, stated, loose []Reading) bool {
+	if value == nil || len(stated) > maxReadings || len(loose) > maxReadings {
+		return value != nil
+	}
+	sum := new(big.Rat)
+	for _, reading := range stated {
+		amount := rational(reading.Value)
+		if amount == nil {
+			continue
+		}
+		sum.Add(sum, amount)
+		for _, other := range slices.Concat(stated, loose) {
+			by := rational(other.Value)
+			if by != nil && other != reading && (equal(value, new(big.Rat).Mul(amount, by)) || equal(value, new(big.Rat).Sub(amount, by))) {
+				return true
+			}
+		}
+	}
+	return len(stated) > 1 && value.Cmp(sum) == 0
+}

@@ -1,0 +1,131 @@
+package ground
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolmend/internal/loop/ground/english"
+)
+
+// kind says how a field's value is compared with the conversation.
+type kind int
+
+const (
+	// unchecked is a field of which nothing can be said, such as a missing object.
+	unchecked kind = iota
+	// composed is text that the model is meant to write, such as a title or a query.
+	composed
+	dateKind
+	timeKind
+	dateTimeKind
+	numberKind
+	enumKind
+	flagKind
+	idKind
+	placeKind
+	nameKind
+	// wordKind is any other short text, such as a category.
+	wordKind
+)
+
+var (
+	composedWords = english.NewSet(`title query q note notes message msg body text content description summary subject comment comments
+		prompt reason question keyword keywords topic search term terms sql expression function formula equation command script
+		label tag tags caption details instructions feedback section headline answer reply response sentence snippet regex pattern`)
+	placeWords = english.NewSet(`city cities town location locations place origin destination area region country state county province
+		address street airport station venue neighborhood neighbourhood district where`)
+	nameWords = english.NewSet("name names person author artist company team player recipient contact user username customer director actor brand")
+	idWords   = english.NewSet("id ids uuid uid guid email emails url uri phone sku isbn iban zip zipcode postcode postal hostname domain")
+	idPhrases = english.NewSet("postal_code zip_code phone_number account_number order_number tracking_number email_address")
+	idFormats = english.NewSet("email idn-email uri url iri uuid hostname ipv4 ipv6")
+
+	isoDate     = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
+	isoDateTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d`)
+	isoTime     = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
+)
+
+func (f *field) classify() kind {
+	types := slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
+	if len(types) != 1 && f.value != nil && f.node.Accepts(f.value) {
+		types = []string{typeOf(f.value)}
+	}
+	switch {
+	case f.node == nil || len(types) != 1:
+		return unchecked
+	case types[0] == "boolean":
+		return flagKind
+	case types[0] == "integer" || types[0] == "number":
+		if idWords[f.lastWord()] {
+			return idKind
+		}
+		f.unit = f.findUnit()
+		return numberKind
+	case types[0] != "string" || slices.ContainsFunc(f.node.Enum(), isTruthWord):
+		return unchecked
+	case len(f.node.Enum()) > 0:
+		f.members, f.namings = f.readMembers(), map[*turn][]naming{}
+		return enumKind
+	}
+	return f.classifyText()
+}
+
+func typeOf(value any) string {
+	switch value.(type) {
+	case string:
+		return "string"
+	case bool:
+		return "boolean"
+	case map[string]any, []any:
+		return "object"
+	}
+	return "number"
+}
+
+func (f *field) classifyText() kind {
+	value, _ := f.value.(string)
+	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
+	// A pattern that takes a sample and refuses a word says what the field holds.
+	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) && !f.node.Accepts("1") }
+	plain := format == "" && !patterned
+	described := strings.ToUpper(f.description)
+	switch {
+	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30") || plain && isoDateTime.MatchString(value):
+		return dateTimeKind
+	case format == "date" || takes("2026-03-11") && !takes("2026-03") || plain && (isoDate.MatchString(value) || f.named("date")):
+		return dateKind
+	case format == "time" || takes("14:30") || takes("14:30:00"):
+		return timeKind
+	case plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(described, "HH:MM")):
+		return timeKind
+	case f.named("idempotency", "nonce", "request", "correlation") && f.lastWord() != "by":
+		return composed
+	case f.holdsID(value):
+		return idKind
+	case format != "" || patterned && !f.node.Accepts("Two Words") && !f.node.Accepts("two words"):
+		// Some other notation, such as a colour or a schedule, into which the model translates.
+		return unchecked
+	case composedWords[f.lastWord()]:
+		return composed
+	case placeWords[f.lastWord()] || f.lastWord() == "name" && placeWords.Any(f.words):
+		return placeKind
+	case len(f.words) == 1 && f.side != neither && placeWords.Any(english.Words(f.description)):
+		return placeKind
+	case len(strings.Fields(value)) > 8:
+		return composed
+	case nameWords[f.lastWord()] || f.lastWord() == "by":
+		return nameKind
+	}
+	return wordKind
+}
+
+// holdsID reports whether a field holds something that has to be copied exactly.
+func (f *field) holdsID(value string) bool {
+	return idFormats[text(f.node, "format")] || idWords[f.lastWord()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
+		strings.Contains(value, "@") && !strings.Contains(value, " ") ||
+		f.isCode() || len(f.prefix()) > 1 || text(f.node, "pattern") != "" && f.named("number", "code", "ref", "reference")
+}
+
+func isTruthWord(member any) bool {
+	return slices.Contains([]string{"true", "yes"}, strings.ToLower(show(member)))
+}
