@@ -173,3 +173,21 @@ func TestOllamaCloud(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// After 0.24, Ollama reloads a model whenever "shift" differs from the last request's.
+func TestQuestionsAboutV1LeaveShiftAlone(t *testing.T) {
+	var renders atomic.Int64
+	url := serve(t, map[string]http.HandlerFunc{
+		"/api/show": responds(http.StatusOK, `{"modelfile":"FROM x"}`),
+		"/api/chat": func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); jsonval.Raw(body).Get("shift") != nil {
+				t.Errorf("sent %.300s", body)
+			}
+			renders.Add(1)
+			fmt.Fprint(w, `{"_debug_info":{"rendered_template":"all"}}`)
+		},
+	})
+	if mustChat(t, open(t, "openai:m", backend.Options{BaseURL: url}), ask(strings.Repeat("long ", 1000))); renders.Load() == 0 {
+		t.Error("nothing checked whether the prompt was cut")
+	}
+}
