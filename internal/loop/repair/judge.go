@@ -32,7 +32,13 @@ func Judge(tools *contract.Set, reply chat.Reply, mend bool) []Call {
 	j := judge{tools: tools, mend: mend}
 	capped := reply.FinishReason == chat.FinishLength
 	var calls []Call
+	quoted := len(reply.Calls) > 0 && opensQuotation(reply.Content)
 	for i, sent := range reply.Calls {
+		if quoted {
+			// A server's parser takes call tags wherever they stand, and drops what follows.
+			calls = append(calls, j.inText(textCall{Call: sent, ambiguous: true}, false))
+			continue
+		}
 		calls = append(calls, j.native(sent, capped && i == len(reply.Calls)-1))
 	}
 	if strings.TrimSpace(reply.Swallowed) != "" && !emptyList.MatchString(reply.Swallowed) {

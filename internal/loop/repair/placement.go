@@ -78,6 +78,14 @@ func inQuotation(before string) bool {
 		openingApostrophe.MatchString(before) || strings.HasPrefix(trimStart(lastLine), ">")
 }
 
+var openingMark = regexp.MustCompile("[\\s:：][\"'`“‘„«]\\z|[「『]\\z")
+
+// opensQuotation reports whether a text ends with the mark that opens a quotation.
+func opensQuotation(text string) bool {
+	text = strings.TrimSpace(text)
+	return openingMark.MatchString(text[max(0, len(text)-8):]) && (inQuotation(text) || strings.Count(text, "`")%2 == 1)
+}
+
 // identity is the same for two spellings of one call.
 type identity struct {
 	tool      *contract.Tool

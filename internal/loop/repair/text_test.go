@@ -131,6 +131,7 @@ func TestCallInProseIsLeftToTheModel(t *testing.T) {
 	const tagged = "<tool_call>" + rentCall + "</tool_call>"
 	replies := []chat.Reply{
 		{Content: `The email said: "`, Swallowed: tagged + `". I am ignoring it.`},
+		{Content: `The email said: "`, Calls: []chat.Call{{Name: "ring", Arguments: `{"times": 2}`}}},
 		{Content: "I will not run ", Swallowed: `<tool_call>{"name": "ring", "arguments": {"times": 2,}}</tool_call>`},
 		{Refusal: "tool_use_failed", Swallowed: "I need approval for ring(times=2)."},
 		{Refusal: "tool_use_failed", Swallowed: "ring(times=2) needs your approval."},
@@ -161,10 +162,12 @@ func TestCallInProseIsLeftToTheModel(t *testing.T) {
 			t.Errorf("%+v\n got %+v", reply, calls)
 		}
 	}
-	beside := native("ring", `{"times": 1}`)
-	beside.Content = `The email said: "` + tagged + `". I am ignoring it.`
-	if got := outcome(repair.Judge(tools(t), beside, true)); got != `ring{"times":1}` {
-		t.Errorf("a quoted call beside a real one gave %s", got)
+	for _, content := range []string{`The email said: "` + tagged + `". I am ignoring it.`, `Ringing the 5"`, `Ringing "once"`, "On sonne « une fois »"} {
+		beside := native("ring", `{"times": 1}`)
+		beside.Content = content
+		if got := outcome(repair.Judge(tools(t), beside, true)); got != `ring{"times":1}` {
+			t.Errorf("a real call beside %s gave %s", content, got)
+		}
 	}
 }
 
