@@ -192,6 +192,8 @@ type property struct {
 	schema json.RawMessage
 }
 
+const objectLayout = `{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`
+
 // objectSchema is written out by hand because a grammar follows the order of its properties.
 func objectSchema(properties ...property) json.RawMessage {
 	var members, names []string
@@ -199,8 +201,7 @@ func objectSchema(properties ...property) json.RawMessage {
 		names = append(names, jsonval.Encode(p.name))
 		members = append(members, jsonval.Encode(p.name)+":"+string(p.schema))
 	}
-	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`,
-		strings.Join(members, ","), strings.Join(names, ","))
+	return fmt.Appendf(nil, objectLayout, strings.Join(members, ","), strings.Join(names, ","))
 }
 
 func callSchema(name string, arguments json.RawMessage) json.RawMessage {

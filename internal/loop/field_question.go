@@ -39,10 +39,15 @@ func newFieldQuestion(e *edit, finding ground.Finding, valid bool) fieldQuestion
 	if list, isItem := strings.CutSuffix(finding.Field, "[]"); isItem {
 		q.key = list
 	}
-	if valid && finding.Value != "" && !slices.ContainsFunc(q.candidates, func(value any) bool { return jsonval.Equal(value, finding.Value) }) && (!e.tool.Settings.ReadOnly || finding.Kind != chat.Contradicted) {
+	replaceable := e.tool.Settings.ReadOnly && finding.Kind == chat.Contradicted && !finding.MayBeDerived
+	if valid && finding.Value != "" && !replaceable && !q.offers(finding.Value) {
 		q.candidates = append(q.candidates, finding.Value)
 	}
 	return q
+}
+
+func (q fieldQuestion) offers(value any) bool {
+	return slices.ContainsFunc(q.candidates, func(candidate any) bool { return jsonval.Equal(candidate, value) })
 }
 
 func (q fieldQuestion) schema() json.RawMessage {
@@ -89,7 +94,7 @@ func (t *trial) takeAnswer(e *edit, q fieldQuestion, content string) {
 		e.set(q.Finding, q.Value, ModelKept, "the model was asked, and kept it so")
 	case value == notSaid:
 		e.set(q.Finding, nil, ModelChanged, "the model found that the user had not asked for it")
-	case slices.ContainsFunc(q.candidates, func(candidate any) bool { return jsonval.Equal(candidate, value) }):
+	case q.offers(value):
 		e.set(q.Finding, value, ModelChanged, "the model chose it from the user's words")
 	}
 }

@@ -40,24 +40,21 @@ func mustStand(reply string) bool {
 // MayLookAgain reports whether the loop could replace a reply with no call to
 // the conversation. If not, such a reply can be shown as it is written.
 func (l Loop) MayLookAgain(conversation []chat.Message) bool {
-	t := &trial{Loop: l, evidence: conversation}
-	return l.Policy.SecondLook && len(t.candidates()) > 0
+	return l.Policy.SecondLook && endsWithUser(conversation) && ground.Read(conversation, l.Clock).MayHaveCandidates(l.Tools)
 }
 
-func (t *trial) candidates() []ground.Candidate {
-	if len(t.evidence) == 0 || t.evidence[len(t.evidence)-1].Role != chat.User {
-		return nil
-	}
-	return t.conversation().Candidates(t.Tools)
+func endsWithUser(conversation []chat.Message) bool {
+	return len(conversation) > 0 && conversation[len(conversation)-1].Role == chat.User
 }
 
 // lookAgain gives a reply with no call a second look, where the user has asked
 // for what a tool does and has given every value that it requires.
 func (t *trial) lookAgain(ctx context.Context, step *Step) error {
-	if mustStand(step.Attempts[0].Text) {
+	reply := step.Attempts[0].Text
+	if !endsWithUser(t.evidence) || mustStand(reply) {
 		return nil
 	}
-	candidates := t.candidates()
+	candidates := t.conversation().Candidates(t.Tools, reply)
 	switch {
 	case len(candidates) == 0:
 		return nil
@@ -117,7 +114,7 @@ func openArguments(c ground.Candidate) json.RawMessage {
 			}
 		}
 	})
-	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(members, ",") + `},"required":[` + strings.Join(required, ",") + `],"additionalProperties":false}`)
+	return fmt.Appendf(nil, objectLayout, strings.Join(members, ","), strings.Join(required, ","))
 }
 
 // madeBefore reports whether the conversation has the same call, from whose result the model may have answered.

@@ -1,8 +1,4 @@
-# The mixes that the study tries beside the presets.
+# The steps from repair to best, each of which adds one ingredient.
 policies:
-  mix: {repair: true, stop_when_stuck: true}
-  mix-forget: {extends: mix, forget: true}
-  patch-restate: {extends: mix, decoding: patch, restate: true}
-  patch-forget: {extends: mix, decoding: patch, forget: true, grounded: true}
-  constrained-forget: {extends: mix, decoding: constrained, forget: true, grounded: true}
-  constrained-restate: {extends: mix, decoding: constrained, restate: true, grounded: true}
+  retries: {extends: best, act_on_doubts: false, second_look: false}
+  doubts: {extends: best, second_look: false}

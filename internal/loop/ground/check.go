@@ -34,6 +34,8 @@ type Finding struct {
 	// Sure means that Readings can be acted on without the model: there is
 	// exactly one, or there is none because the user gave no such value.
 	Sure bool
+	// MayBeDerived means that the value may have been worked out from a tool's result.
+	MayBeDerived bool
 }
 
 // IsDoubt is false for a required field that is missing from both the call
@@ -164,7 +166,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 	default:
 		finding.Kind, finding.Message = chat.Unsupported, got+", which nothing in the conversation gives"
 	}
-	// A value may be worked out from a tool's result, or from what an earlier call was given.
-	finding.Sure = finding.Sure && (!k.hasResults || e.stated || f.kind == idKind)
+	finding.MayBeDerived = k.hasResults && f.kind != idKind && f.value != nil && f.node.Accepts(f.value)
+	finding.Sure = finding.Sure && !finding.MayBeDerived && (!k.hasResults || e.stated || f.kind == idKind)
 	return finding, true
 }

@@ -39,6 +39,7 @@ const toolsJSON = `[
   "city": {"type": "string"}, "date": {"type": "string", "format": "date"}, "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]}}}},
  {"name": "get_quote", "parameters": {"type": "object", "required": ["ticker"], "properties": {
   "ticker": {"type": "string", "pattern": "^[A-Z]{1,5}$"}, "year": {"type": "integer"}}}},
+ {"name": "get_balance", "parameters": {"type": "object", "required": ["account_type"], "properties": {"account_type": {"enum": ["checking", "savings"]}}}},
  {"name": "paint", "parameters": {"type": "object", "required": ["colour", "idempotency_key"], "properties": {
   "colour": {"type": "string", "pattern": "^#[0-9a-f]{6}$"}, "walls": {"enum": ["1", "2"]}, "language": {"enum": ["en", "fr"]},
   "idempotency_key": {"type": "string"}}}},
@@ -159,6 +160,9 @@ func TestFindings(t *testing.T) {
 		{"Weather in Oslo, in Fahrenheit.", `get_weather {"city":"Oslo","unit":"celsius"}`, "unit contradicted [fahrenheit]!"},
 		{"Weather in Oslo, but not in Fahrenheit.", `get_weather {"city":"Oslo","unit":"celsius"}`, ""},
 
+		{"Please check my balance.", `get_balance {"account_type":"checking"}`, "account_type unsupported!"},
+		{"What is my balance? | Of which account? | The rainy-day one.", `get_balance {"account_type":"savings"}`, ""},
+
 		// Notations, and values that the model makes up by design
 		{"Paint two walls red, in French.", `paint {"colour":"#ff0000","walls":"2","language":"fr","idempotency_key":"k-8841"}`, ""},
 
@@ -208,11 +212,12 @@ func TestCandidates(t *testing.T) {
 		"I'm hungry. | What kind of food, and where? | Sushi, in Leeds.":       "find_restaurants map[cuisine:[Sushi]]",
 		"I'd like to find somewhere to eat in Leeds.":                          "",
 		"Play me some jazz songs.":                                             "find_songs map[genre:[jazz]]",
+		"I have to move. | Which area, and how many beds? | Camden, two.":      "find_flats map[]",
 		"Who founded Oslo?":                                                    "",
 		`Weather in Oslo? | {"sky": "clear"} | Thanks! Is Oslo a large place?`: "",
 	} {
 		var got []string
-		for _, c := range ground.Read(turns(clockPrompt, said), chat.Clock{}).Candidates(tools(t)) {
+		for _, c := range ground.Read(turns(clockPrompt, said), chat.Clock{}).Candidates(tools(t), "You may like the flats on Mill Lane.") {
 			got = append(got, fmt.Sprint(c.Tool.Name, " ", c.Open))
 		}
 		if strings.Join(got, "; ") != want {

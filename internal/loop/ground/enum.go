@@ -94,7 +94,7 @@ func (t *turn) spells(i int, words []string) int {
 		return i
 	}
 	at, matched := i, 0
-	for ; matched < len(words) && at < len(t.Tokens) && (t.Is(at, words[matched]) || t.stems[at] == english.Stem(words[matched])); matched++ {
+	for ; matched < len(words) && at < len(t.Tokens) && t.isFormOf(at, words[matched]); matched++ {
 		if at++; matched+1 < len(words) {
 			at = t.Skip(at, "-", "/", "_", ".", "&", ",", ":")
 		}
@@ -109,6 +109,13 @@ func (t *turn) spells(i int, words []string) int {
 		}
 	}
 	return i
+}
+
+// isFormOf is true of a word or another form of it. An everyday word counts
+// only in the plural, since "check" does not name a checking account.
+func (t *turn) isFormOf(i int, word string) bool {
+	said := t.Tokens[i].Text
+	return said == word || said == word+"s" || said+"s" == word || !t.common(i) && t.stems[i] == english.Stem(word)
 }
 
 // abbreviates is true of "ROE" for return_on_equity.
@@ -131,6 +138,9 @@ func (t *turn) namesInPart(i int, m member, vocabulary english.Set) bool {
 		return false
 	}
 	return slices.ContainsFunc(m.own, func(stem string) bool {
+		if t.common(i) && english.Alike(t.stems[i], stem) && !slices.Contains(m.words, t.Tokens[i].Text) {
+			return false
+		}
 		if len(m.words) == 1 {
 			return english.Related(t.stems[i], stem) && (!vocabulary[t.stems[i]] || english.Alike(t.stems[i], stem))
 		}
@@ -218,6 +228,14 @@ func (k *checker) enumEvidence(f *field) evidence {
 	}
 	// People name a member by any synonym, so every word that nothing else explains may be one.
 	unclear.sure = len(unclear.readings) == 0 && len(k.unclaimed(f)) == 0
+	if i := slices.IndexFunc(k.unclaimed(f), func(p phrase) bool { return k.answers(f, p.turn) }); i >= 0 && len(unclear.readings) == 0 {
+		// The user was asked for it and answered, so any member may have been meant.
+		answer := k.unclaimed(f)[i]
+		for _, m := range f.members {
+			unclear.add(m.value, answer.turn, answer.Span)
+		}
+		unclear.traced = valid
+	}
 	unclear.tolerated = tolerated || !unclear.sure && len(unclear.readings) == 0 || valid && len(k.unclaimed(f)) > 0
 	return unclear
 }
@@ -237,6 +255,12 @@ func (k *checker) vocabularyOnly(f *field) bool {
 	tool := stemsOf(english.Words(k.tool.Name + " " + k.tool.Description))
 	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return relatedToAny(stem, tool) })
 	return !k.userMentions(own)
+}
+
+// answers reports whether a turn follows a question that speaks of an enum's subject or names its members.
+func (k *checker) answers(f *field, t *turn) bool {
+	asksKind := t.question != nil && categoryWords.Any(f.words) && t.question.Has(categoryWords)
+	return asksKind || t.question.mentions(f.subject) || t.question != nil && len(k.namings(f, t.question)) > 0
 }
 
 // answeredWithAnother reports whether the user's answer to a question names a member itself.

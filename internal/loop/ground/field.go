@@ -77,7 +77,7 @@ func newField(place jsonval.Place, name string, node *contract.Node, value any) 
 
 // label is the field's name as a noun that a user can be asked for: startsAt is the "start time".
 func (f *field) label() string {
-	if noun, ok := map[string]string{"at": "time", "on": "date"}[f.lastWord()]; ok && len(f.words) == 2 {
+	if noun, ok := map[string]string{"at": "time", "on": "date"}[f.head()]; ok && len(f.words) == 2 {
 		return strings.TrimSuffix(f.words[0], "s") + " " + noun
 	}
 	return cmp.Or(strings.Join(f.words, " "), f.Field)
@@ -85,9 +85,13 @@ func (f *field) label() string {
 
 func (f *field) lastWords() string { return strings.Join(f.words[max(len(f.words)-2, 0):], " ") }
 
-func (f *field) lastWord() string {
+// head is the word of the name that says what the field holds: "city" in both pickup_city and city_of_event.
+func (f *field) head() string {
 	if len(f.words) == 0 {
 		return ""
+	}
+	if of := slices.Index(f.words, "of"); of > 0 {
+		return f.words[of-1]
 	}
 	return f.words[len(f.words)-1]
 }

@@ -213,7 +213,7 @@ func TestDoubtsOnRightBFCLReplies(t *testing.T) {
 
 func TestWhichRequestsMayGetASecondLook(t *testing.T) {
 	candidates := func(c *dataset.Case) []ground.Candidate {
-		return ground.Read(c.Messages, c.Clock()).Candidates(c.Tools)
+		return ground.Read(c.Messages, c.Clock()).Candidates(c.Tools, "")
 	}
 	for _, name := range sgdSuites {
 		var calls, questions share

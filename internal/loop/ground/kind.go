@@ -56,7 +56,7 @@ func (f *field) classify() kind {
 	case types[0] == "boolean":
 		return flagKind
 	case types[0] == "integer" || types[0] == "number":
-		if idWords[f.lastWord()] {
+		if idWords[f.head()] {
 			return idKind
 		}
 		f.unit = f.findUnit()
@@ -98,22 +98,22 @@ func (f *field) classifyText() kind {
 		return timeKind
 	case plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(described, "HH:MM")):
 		return timeKind
-	case f.named("idempotency", "nonce", "request", "correlation") && f.lastWord() != "by":
+	case f.named("idempotency", "nonce", "request", "correlation") && f.head() != "by":
 		return composed
 	case f.holdsID(value):
 		return idKind
 	case format != "" || patterned && !f.node.Accepts("Two Words") && !f.node.Accepts("two words"):
 		// Some other notation, such as a colour or a schedule, into which the model translates.
 		return unchecked
-	case composedWords[f.lastWord()]:
+	case composedWords[f.head()]:
 		return composed
-	case placeWords[f.lastWord()] || f.lastWord() == "name" && placeWords.Any(f.words):
+	case placeWords[f.head()] || f.head() == "name" && placeWords.Any(f.words):
 		return placeKind
 	case len(f.words) == 1 && f.side != neither && placeWords.Any(english.Words(f.description)):
 		return placeKind
 	case len(strings.Fields(value)) > 8:
 		return composed
-	case nameWords[f.lastWord()] || f.lastWord() == "by":
+	case nameWords[f.head()] || f.head() == "by":
 		return nameKind
 	}
 	return wordKind
@@ -121,7 +121,7 @@ func (f *field) classifyText() kind {
 
 // holdsID reports whether a field holds something that has to be copied exactly.
 func (f *field) holdsID(value string) bool {
-	return idFormats[text(f.node, "format")] || idWords[f.lastWord()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
+	return idFormats[text(f.node, "format")] || idWords[f.head()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
 		strings.Contains(value, "@") && !strings.Contains(value, " ") ||
 		f.isCode() || len(f.prefix()) > 1 || text(f.node, "pattern") != "" && f.named("number", "code", "ref", "reference")
 }

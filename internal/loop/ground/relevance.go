@@ -3,6 +3,7 @@ package ground
 import (
 	"slices"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop/ground/english"
 )
@@ -21,12 +22,14 @@ type Candidate struct {
 
 // Candidates lists the tools that a reply with no call should have called.
 // A tool is left out if another fits the request better, even one that lacks a value.
-func (c *Conversation) Candidates(tools *contract.Set) []Candidate {
+func (c *Conversation) Candidates(tools *contract.Set, reply string) []Candidate {
+	answer := c.readTurn(chat.Message{Role: chat.Assistant, Content: reply[:min(len(reply), maxTurnBytes)]}, nil)
+	answer.fresh = true
 	var best []*checker
 	top := 0
 	for _, name := range tools.Names() {
 		k := c.checker(tools.Lookup(name), nil)
-		if score := k.relevance(); score > top {
+		if score := k.relevance(answer); score > top {
 			best, top = []*checker{k}, score
 		} else if score == top && score > 0 {
 			best = append(best, k)
@@ -46,9 +49,26 @@ func (c *Conversation) Candidates(tools *contract.Set) []Candidate {
 	return candidates
 }
 
+// MayHaveCandidates reports whether Candidates could list a tool, whatever the reply.
+func (c *Conversation) MayHaveCandidates(tools *contract.Set) bool {
+	if !c.wasAsked() {
+		return len(c.Candidates(tools, "")) > 0
+	}
+	return slices.ContainsFunc(tools.Names(), func(name string) bool {
+		_, _, ok := c.checker(tools.Lookup(name), nil).feasible()
+		return ok
+	})
+}
+
+// wasAsked reports whether the assistant has been asking the user for values,
+// and so has taken the request for a task.
+func (c *Conversation) wasAsked() bool {
+	return slices.ContainsFunc(c.users, func(t *turn) bool { return t.fresh && t.question != nil })
+}
+
 // relevance counts the tool's words in what was said since the last call. It
 // is 0 unless most of those in its name are there.
-func (k *checker) relevance() int {
+func (k *checker) relevance(reply *turn) int {
 	name := english.Words(k.tool.Name)
 	subject := stemsOf(slices.DeleteFunc(slices.Clone(name), func(word string) bool { return toolVerbs[word] }))
 	if len(subject) == 0 {
@@ -81,10 +101,16 @@ func (k *checker) relevance() int {
 			described += weigh(stem)
 		}
 	}
-	// An assistant that has been asking for the values has taken the request for a task.
-	asked := slices.ContainsFunc(k.users, func(t *turn) bool { return t.fresh && t.question != nil })
-	if named*2 > len(subject) || named*2 == len(subject) && k.namesOption() || asked && (named+described > 0 || k.namesOption()) || k.namesOption() && len(subject) == 1 {
-		return score + described + 1
+	option := k.namesOption()
+	if named*2 > len(subject) || option && (named*2 == len(subject) || len(subject) == 1) || k.wasAsked() && (named+described > 0 || option) {
+		return score + described + 2
+	}
+	// After questions, a reply that speaks of the tool's results shows what they were for.
+	recites := reply.mentions(subject) || slices.ContainsFunc(k.fields, func(f *field) bool {
+		return f.kind == enumKind && slices.ContainsFunc(k.namings(f, reply), func(n naming) bool { return n.whole && k.plainly(f, n) })
+	})
+	if recites && k.wasAsked() && len(k.fields) > 0 {
+		return 1
 	}
 	return 0
 }
@@ -118,7 +144,8 @@ func (k *checker) feasible() (open map[string][]any, given int, ok bool) {
 		case e.stated && len(e.readings) > 1 && (f.kind == idKind || f.kind == enumKind) && k.tool.Settings.ReadOnly:
 			// The user wants several calls, and one draft would answer only a part.
 			return nil, 0, false
-		case f.kind == composed || f.kind == unchecked && !k.tool.Settings.ReadOnly || len(e.readings) > 0 && (f.kind != numberKind || e.stated || len(f.others(numberKind)) == 0):
+		case f.kind == composed, f.kind == unchecked && !k.tool.Settings.ReadOnly,
+			len(e.readings) > 0 && (f.kind != numberKind || e.stated || len(f.others(numberKind)) == 0):
 			open[f.Field] = finding.Values()
 		default:
 			return nil, 0, false
