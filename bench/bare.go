@@ -13,9 +13,10 @@ import (
 	"strconv"
 	"sync"
 
+	"toolmend/internal/jsonval"
+
 	"github.com/kaptinlin/jsonschema"
 	"github.com/ollama/ollama/api"
-	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 	_ "modernc.org/sqlite"
 )
@@ -45,7 +46,7 @@ func bareLoop(countText, scratch string) error {
 	if err := json.Unmarshal(tools, &b.tools); err != nil {
 		return err
 	}
-	if b.schema, err = jsonschema.NewCompiler().SetAssertFormat(true).Compile([]byte(gjson.GetBytes(tools, "0.function.parameters").Raw)); err != nil {
+	if b.schema, err = jsonschema.NewCompiler().SetAssertFormat(true).Compile(jsonval.Raw(tools).Get("0", "function", "parameters")); err != nil {
 		return err
 	}
 	if b.db, err = sql.Open("sqlite", filepath.Join(scratch, "bare.db")+"?_pragma=journal_mode(wal)&_pragma=synchronous(normal)"); err != nil {

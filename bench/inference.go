@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"toolmend/internal/config"
+	"toolmend/internal/jsonval"
 
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/envconfig"
-	"github.com/tidwall/gjson"
 )
 
 // order measures how busy a real server is kept, and what its prompt cache saves.
@@ -96,7 +96,8 @@ func (b bench) coldRun(ctx context.Context, model string, args ...string) (usage
 
 // modelTime is the server's own account of a one-policy run.
 func modelTime(run usage) time.Duration {
-	return time.Duration(gjson.GetBytes(run.stdout, "results.0.cost.latency_ms").Float() * float64(time.Millisecond))
+	spent, _ := time.ParseDuration(jsonval.Raw(run.stdout).Get("results", "0", "cost", "latency_ms").Verbatim() + "ms")
+	return spent
 }
 
 func printRatio(name string, took time.Duration, otherName string, other time.Duration) {
