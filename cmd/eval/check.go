@@ -69,7 +69,7 @@ func checkReplies(cmd *cobra.Command, refs []string, policy config.Policy, write
 	var faults []error
 	prompts := 0
 	for _, ref := range refs {
-		suite, err := dataset.Open(ref)
+		suite, err := dataset.OpenNamed(ref)
 		if err != nil {
 			faults = append(faults, err)
 			continue

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,28 +10,43 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/config"
+	"toolmend/internal/contract"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/dataset/generate"
 	"toolmend/internal/text/terminal"
 )
 
-type initOptions struct{ dir, name, model string }
+type initOptions struct {
+	dir, name, model, mcp string
+	servers               []string
+}
 
 func newInitCommand() *cobra.Command {
 	var options initOptions
 	cmd := &cobra.Command{
 		Use:   "init TOOLS",
-		Short: "Turn a file of tools into a starter suite and a toolmend.yaml",
-		Long: "Turn a file of tools into a starter suite and a toolmend.yaml that run at once.\n\n" +
-			"TOOLS is JSON or YAML in OpenAI's, Ollama's, MCP's, Anthropic's, Gemini's or Bedrock's form.\n" +
-			"No model is called, and no file is overwritten.",
-		Example: "  bin/eval init tools.json --model qwen3:8b\n  bin/eval run",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return options.run(cmd, args[0]) },
+		Short: "Turn a file of tools, or an MCP server, into a starter suite and a toolmend.yaml",
+		Long: "Turn a file of tools, or an MCP server, into a starter suite and a toolmend.yaml that run at once.\n\n" +
+			"TOOLS is JSON or YAML in OpenAI's, Ollama's, MCP's, Anthropic's, Gemini's or Bedrock's form, or an mcpServers file.\n" +
+			"No model is called, no tool is run, and no file is overwritten.",
+		Example: "  bin/eval init tools.json --model qwen3:8b\n  bin/eval init --mcp \"python server.py\"\n  bin/eval run",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if options.mcp != "" && len(args) > 0 {
+				return errors.New("give either TOOLS or --mcp, with a command in quotes")
+			} else if options.mcp != "" {
+				return nil
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd, cmp.Or(args...)) },
 	}
+	cmd.Flags().StringVar(&options.mcp, "mcp", "", "an MCP server's `command` line or URL, in place of TOOLS")
+	cmd.Flags().StringSliceVar(&options.servers, "server", nil, "take only the server of this `name` from an mcpServers file (repeatable)")
 	cmd.Flags().StringVar(&options.dir, "dir", ".", "`folder` for toolmend.yaml and the suite")
 	cmd.Flags().StringVar(&options.name, "name", "my-tools", "`name` of the suite and its folder")
 	cmd.Flags().StringVar(&options.model, "model", "", "`model` that a bare \"eval run\" will use")
@@ -41,14 +57,14 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 	if !filepath.IsLocal(o.name) {
 		return fmt.Errorf("--name %q must be a folder inside --dir", o.name)
 	}
-	tools, err := dataset.LoadTools(toolsPath)
+	folder, configPath := filepath.Join(o.dir, o.name), filepath.Join(o.dir, config.DefaultPath)
+	source, variables, err := o.toolSource(cmd.Context(), toolsPath, folder)
 	if err != nil {
 		return err
 	}
 	now := time.Now().UTC().Truncate(24 * time.Hour).Add(9 * time.Hour)
-	cases, skipped := generate.Starter(tools, now)
-	folder, configPath := filepath.Join(o.dir, o.name), filepath.Join(o.dir, config.DefaultPath)
-	if err := generate.WriteSuite(folder, tools, cases, now); errors.Is(err, fs.ErrExist) {
+	cases, skipped := generate.Starter(source.Tools, now)
+	if err := generate.WriteSuite(folder, source, cases, now); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s is already there, and nothing was changed: choose another --name or --dir", folder)
 	} else if err != nil {
 		return err
@@ -57,8 +73,16 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 		warn(cmd, "%v", reason)
 	}
 	out := cmd.OutOrStdout()
-	fmt.Fprintf(out, "Wrote %s, with %d starter cases and a copy of your tools.\n", terminal.Line(folder), len(cases))
-	fmt.Fprintf(out, "Runs read that copy: edit descriptions in %s.\n", terminal.Line(filepath.Join(folder, generate.ToolsFile)))
+	if source.Server == nil {
+		fmt.Fprintf(out, "Wrote %s, with %d starter cases and a copy of your tools.\n", terminal.Line(folder), len(cases))
+		fmt.Fprintf(out, "Runs read that copy: edit descriptions in %s.\n", terminal.Line(filepath.Join(folder, generate.ToolsFile)))
+	} else {
+		fmt.Fprintf(out, "Wrote %s, with %d starter cases for the server's %s.\n", terminal.Line(folder), len(cases), english.Plural(len(source.Tools.Names()), "tool", ""))
+		fmt.Fprintln(out, "Every run lists the tools afresh. Calls reach the server only under --live-tools.")
+	}
+	for _, name := range variables {
+		warn(cmd, "a key was left out of the suite: set %s in the environment of each run", name)
+	}
 	elsewhere := filepath.Clean(o.dir) != "."
 	next := programAsTyped(os.Args[0], elsewhere) + " run"
 	switch err := generate.WriteConfig(configPath, o.name, o.model); {
@@ -79,4 +103,35 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 	}
 	fmt.Fprintln(out, terminal.Line("Next"+where+": "+next))
 	return nil
+}
+
+// toolSource reads the tools, or has their server list them. Variables stand in
+// the suite for the keys that were typed.
+func (o initOptions) toolSource(ctx context.Context, path, folder string) (source generate.ToolSource, variables []string, err error) {
+	server := mcp.Config{Server: mcp.Parse(o.mcp)}
+	switch file := cmp.Or(path, o.mcp); {
+	case mcp.IsServersFile(file):
+		server = mcp.Config{File: filepath.ToSlash(file), Servers: o.servers}
+	case len(o.servers) > 0:
+		return source, nil, errors.New("--server picks from an mcpServers file, and this is none")
+	case o.mcp == "":
+		source.Tools, err = dataset.LoadTools(path)
+		return source, nil, err
+	}
+	if source.Listing, err = mcp.List(ctx, server); err != nil {
+		return source, nil, err
+	}
+	if server.Server, variables = server.WithoutKeys(); server.URL == "" {
+		// The suite's command starts where it did now. Inside a project, the way there is relative.
+		here, _ := filepath.Abs(".")
+		there, _ := filepath.Abs(folder)
+		server.Dir = here
+		if down, err := filepath.Rel(here, there); err == nil && filepath.IsLocal(down) {
+			server.Dir, _ = filepath.Rel(there, here)
+		}
+		server.Dir = filepath.ToSlash(server.Dir)
+	}
+	source.Server = &server
+	source.Tools, err = new(contract.Cache).Parse(source.Listing)
+	return source, variables, err
 }

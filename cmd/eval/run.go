@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"toolmend/internal/config"
+	"toolmend/internal/record"
 	"toolmend/internal/runner"
 	"toolmend/internal/runner/execute"
 	"toolmend/internal/text/terminal"
@@ -32,12 +33,13 @@ type runFlags struct {
 	allowMissingBaseline  bool
 	budget                time.Duration
 	shuffle, json         bool
+	liveTools             bool
 }
 
 // resumeFlags may accompany --resume: none of them can move a number.
 var resumeFlags = []string{
 	"resume", "db", "config", "json", "concurrency", "timeout", "pull", "out", "push",
-	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent",
+	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent", "live-tools",
 }
 
 func newRunCommand() *cobra.Command {
@@ -82,7 +84,10 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&f.push, "push", "", "send the run to the dashboard at `URL`, with TOOLMEND_TOKEN")
 	flags.StringVar(&f.request.ToolEndpoint, "tool-endpoint", "", "really execute calls by POSTing them to `URL`, in place of fixtures")
 	flags.BoolVar(&f.shuffle, "shuffle", false, "take cases in seeded order, not in the order that suits the prompt cache")
+	flags.BoolVar(&f.liveTools, "live-tools", false, "really execute the calls of run_through cases at the suite's MCP server, in place of fixtures")
 	cmd.MarkFlagsMutuallyExclusive("replay", "rerun")
+	cmd.MarkFlagsMutuallyExclusive("live-tools", "tool-endpoint")
+	cmd.MarkFlagsMutuallyExclusive("live-tools", "replay")
 	return cmd
 }
 
@@ -115,7 +120,7 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--allow-missing-baseline needs --baseline")
 	case f.replay != "" && f.request.ToolEndpoint != "":
 		return errors.New("a replay executes nothing: leave --tool-endpoint out")
-	case f.rerun != "" && len(f.request.Selection.Suites) > 0:
+	case f.rerun != "" && len(f.request.Selection.Suites) > 0 && !f.liveTools:
 		return errors.New("--rerun takes its suites from the run: leave them out, or pick one with --suite")
 	case f.suite != "" && f.rerun == "":
 		return errors.New("--suite goes with --rerun: otherwise name suites as arguments")
@@ -154,6 +159,9 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if cmd.Flags().Changed("seed") {
 		request.Seed = &f.seed
 	}
+	if f.liveTools {
+		request.ToolEndpoint = record.LiveTools
+	}
 	reportPlanTo(cmd, request)
 	request.Connection, err = f.connection(cmd)
 	request.Connection.Concurrency = f.concurrency
@@ -170,7 +178,7 @@ func (f *runFlags) checkResume(cmd *cobra.Command) (err error) {
 	if f.resume == "" {
 		return nil
 	}
-	if len(f.request.Selection.Suites) > 0 {
+	if len(f.request.Selection.Suites) > 0 && !f.liveTools {
 		return errors.New("--resume takes its suites from the run: leave them out")
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

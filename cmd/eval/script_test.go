@@ -16,11 +16,12 @@ import (
 
 	"toolmend/internal/backend/backendtest"
 	"toolmend/internal/chat"
+	"toolmend/internal/contract/mcp/mcptest"
 	"toolmend/internal/jsonval"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"eval": main, "testagent": testAgent})
+	testscript.Main(m, map[string]func(){"eval": main, "testagent": testAgent, "tideserver": mcptest.Main})
 }
 
 func TestScripts(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"toolmend/internal/backend"
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
@@ -29,7 +30,9 @@ type tryFlags struct {
 	database                        *string
 	model, policy                   string
 	suite, tools, session, endpoint string
-	json                            bool
+	json, liveTools                 bool
+	// server is the suite's, under --live-tools.
+	server *mcp.Client
 }
 
 func newTryCommand() *cobra.Command {
@@ -38,7 +41,7 @@ func newTryCommand() *cobra.Command {
 		Use:   "try PROMPT --model M",
 		Short: "Show one conversation as it heals",
 		Long: "Send one prompt through the healing loop, and show each attempt, its issues and what changed.\n" +
-			"Accepted calls are executed if the suite has fixtures, or with --tool-endpoint.",
+			"Accepted calls are executed if the suite has fixtures, or with --tool-endpoint or --live-tools.",
 		Example: `  bin/eval try "Half an hour with ada@example.com tomorrow at ten" --model qwen3:4b`,
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
@@ -53,7 +56,10 @@ func newTryCommand() *cobra.Command {
 	flags.StringVar(&f.session, "session", "", "keep the conversation under this `name`, and continue it")
 	flags.StringVar(&f.endpoint, "tool-endpoint", "", "really execute calls by POSTing them to `URL`")
 	flags.BoolVar(&f.json, "json", false, "print the transcript as JSON")
+	flags.BoolVar(&f.liveTools, "live-tools", false, "really execute calls at the suite's MCP server")
 	cmd.MarkFlagsMutuallyExclusive("suite", "tools")
+	cmd.MarkFlagsMutuallyExclusive("live-tools", "tools")
+	cmd.MarkFlagsMutuallyExclusive("live-tools", "tool-endpoint")
 	return cmd
 }
 
@@ -66,6 +72,9 @@ func (f *tryFlags) run(cmd *cobra.Command, prompt string) error {
 	c, err := f.newCase(settings, prompt)
 	if err != nil {
 		return err
+	}
+	if f.server != nil {
+		defer f.server.Close()
 	}
 	l, err := f.newLoop(cmd, settings, c)
 	if err != nil {
@@ -118,7 +127,7 @@ func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, 
 		c.Tools, err = dataset.LoadTools(f.tools)
 		return c, err
 	}
-	open, ref := dataset.Open, cmp.Or(f.suite, cmp.Or(settings.Defaults.Suites...))
+	open, ref := dataset.OpenNamed, cmp.Or(f.suite, cmp.Or(settings.Defaults.Suites...))
 	if ref == "" {
 		open, ref = dataset.OpenBundled, "calendar"
 	}
@@ -129,7 +138,12 @@ func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, 
 	if suite.Tools == nil {
 		return nil, fmt.Errorf("the suite %s has no tools of its own: name them with --tools", suite.Name)
 	}
-	c.RunThrough = c.RunThrough || len(suite.Fixtures) > 0
+	if f.liveTools && suite.MCP == nil {
+		return nil, fmt.Errorf(`--live-tools needs an MCP server, and the suite %s has no "mcp" in its suite.yaml`, suite.Name)
+	} else if f.liveTools {
+		f.server = &mcp.Client{Config: *suite.MCP}
+	}
+	c.RunThrough = c.RunThrough || f.liveTools || len(suite.Fixtures) > 0
 	return c, suite.Complete(c)
 }
 
@@ -154,7 +168,7 @@ func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.
 		l.Clock = chat.Clock{Now: time.Now(), Zone: cmp.Or(l.Clock.Zone, settings.Zone())}
 	}
 	if c.RunThrough {
-		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Approve: approver(cmd)})
+		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Server: f.server, Approve: approver(cmd)})
 	}
 	if !f.json {
 		l.Watcher = report.NewTimeline(cmd.OutOrStdout())

@@ -149,7 +149,7 @@ func encodeCases(w io.Writer, path string, cases iter.Seq2[*Case, error]) error 
 	if formatOf(path) != jsonFormat {
 		return fmt.Errorf("cases are added as JSON Lines, not to %s: name a .jsonl file, which may be in the same folder", path)
 	}
-	suite, err := openFile(path)
+	suite, err := openFile(path, false)
 	if err != nil {
 		return err
 	}
@@ -240,7 +240,7 @@ func takenIDs(text io.Reader, path string) (idIndex, error) {
 	if !hasManifest(folder) {
 		return taken, nil
 	}
-	suite, err := openFolder(folder)
+	suite, err := openFolder(folder, false)
 	if err != nil {
 		return taken, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/text/textfile"
 )
 
@@ -22,6 +23,10 @@ type manifest struct {
 	Tools       json.RawMessage `json:"tools"`
 	ToolsFile   string          `json:"tools_file"`
 	Fixtures    []Fixture       `json:"fixtures"`
+	MCP         *mcp.Config     `json:"mcp"`
+	// Descriptions, by TOOL or TOOL.FIELD, and ToolSettings are laid over the tools.
+	Descriptions map[string]string          `json:"descriptions"`
+	ToolSettings map[string]json.RawMessage `json:"tool_settings"`
 }
 
 // loadManifest applies the folder's suite.yaml, if it has one.
@@ -67,15 +72,20 @@ func (s *Suite) apply(settings manifest) error {
 	return checkFixtures(s.Fixtures, s.Tools)
 }
 
-func (s *Suite) applyTools(settings manifest) (err error) {
-	var specs []contract.Spec
+func (s *Suite) applyTools(settings manifest) error {
+	specs, err := s.serverTools(settings.MCP)
+	if err != nil {
+		return fault("/mcp", "%v", err)
+	}
 	if path := filepath.FromSlash(settings.ToolsFile); path != "" {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(s.Folder, path)
 		}
-		if specs, err = readTools(s.open, path); err != nil {
+		filed, err := readTools(s.open, path)
+		if err != nil {
 			return fault("/tools_file", "%v", err)
 		}
+		specs = append(specs, filed...)
 		s.files = slices.DeleteFunc(s.files, func(file string) bool { return file == path })
 		s.settingsFiles = append(s.settingsFiles, path)
 	}
@@ -86,8 +96,8 @@ func (s *Suite) applyTools(settings manifest) (err error) {
 		}
 		specs = append(specs, listed...)
 	}
-	if len(specs) == 0 {
-		return nil
+	if err := s.overlayTools(specs, settings); err != nil || len(specs) == 0 {
+		return err
 	}
 	if s.Tools, err = contract.Compile(specs); err != nil {
 		return blameTool(specs, settings, err)

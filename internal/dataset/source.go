@@ -33,8 +33,15 @@ func Bundled() []string {
 }
 
 // Open reads the settings of a suite: a file of cases, a folder, or the name
-// of a bundled suite. An existing path wins over a name.
-func Open(ref string) (*Suite, error) {
+// of a bundled suite. An existing path wins over a name. It reaches no MCP
+// server, and takes such a suite's tools as they were last listed.
+func Open(ref string) (*Suite, error) { return openSuite(ref, false) }
+
+// OpenNamed is Open for a suite that the user named, which alone may start a
+// command: it has the suite's MCP server list its tools.
+func OpenNamed(ref string) (*Suite, error) { return openSuite(ref, true) }
+
+func openSuite(ref string, named bool) (*Suite, error) {
 	info, err := os.Stat(ref)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && slices.Contains(Bundled(), ref):
@@ -44,13 +51,13 @@ func Open(ref string) (*Suite, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return openFolder(ref)
+		return openFolder(ref, named)
 	case slices.Contains(manifestNames, filepath.Base(ref)):
-		return openFolder(filepath.Dir(ref))
+		return openFolder(filepath.Dir(ref), named)
 	case !info.Mode().IsRegular():
 		return openStream(ref)
 	default:
-		return openFile(ref)
+		return openFile(ref, named)
 	}
 }
 
@@ -68,12 +75,12 @@ func OpenBundled(name string) (*Suite, error) {
 	return suite.loadFolder(entries)
 }
 
-func openFolder(folder string) (*Suite, error) {
+func openFolder(folder string, named bool) (*Suite, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
-	suite := &Suite{Name: folderName(folder), Path: folder, open: textfile.Open}
+	suite := &Suite{Name: folderName(folder), Path: folder, open: textfile.Open, named: named}
 	return suite.loadFolder(entries)
 }
 
@@ -86,9 +93,9 @@ func (s *Suite) loadFolder(entries []fs.DirEntry) (*Suite, error) {
 }
 
 // openFile does not touch the file itself, which need not exist yet.
-func openFile(file string) (*Suite, error) {
+func openFile(file string, named bool) (*Suite, error) {
 	base, folder := filepath.Base(file), filepath.Dir(file)
-	suite := &Suite{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: file, files: []string{file}, open: textfile.Open}
+	suite := &Suite{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: file, files: []string{file}, open: textfile.Open, named: named}
 	if err := suite.loadManifest(folder); err != nil {
 		return nil, err
 	}

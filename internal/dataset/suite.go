@@ -11,6 +11,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/text/textfile"
 )
 
@@ -27,7 +28,13 @@ type Suite struct {
 	Now      time.Time
 	TimeZone string
 	Fixtures []Fixture
+	// MCP is the server that has the tools, or nil. Its Dir is absolute.
+	MCP *mcp.Config
+	// Warnings say what has changed in that server.
+	Warnings []string
 
+	// named means that the user named the suite, so its server may be started.
+	named bool
 	// system is the prompt as written.
 	system string
 	files  []string

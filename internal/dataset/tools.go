@@ -95,6 +95,9 @@ func parseToolList(data []byte) ([]contract.Spec, error) {
 
 // blameTool finds the item of suite.yaml that a failure to compile comes from.
 func blameTool(specs []contract.Spec, settings manifest, cause error) error {
+	if len(settings.ToolSettings) > 0 && !isSet(settings.Tools) {
+		return textfile.At("/tool_settings", cause)
+	}
 	var listed []json.RawMessage
 	if json.Unmarshal(settings.Tools, &listed) != nil && settings.ToolsFile != "" {
 		return textfile.At("/tools_file", cause)

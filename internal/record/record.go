@@ -44,7 +44,7 @@ type Run struct {
 	Selection Selection `json:"selection"`
 	// Clocks has the fixed time of each suite that sets one.
 	Clocks map[string]time.Time `json:"clocks,omitempty"`
-	// ToolEndpoint, if set, answered tool calls in place of the fixtures.
+	// ToolEndpoint, if set, answered tool calls in place of the fixtures: a URL, or LiveTools.
 	ToolEndpoint string `json:"tool_endpoint,omitempty"`
 
 	// Cases counts the selected cases, over all shards. CasesHash covers their
@@ -123,3 +123,6 @@ func (t *Trial) GradeBy(c *dataset.Case) {
 	t.Grade, t.Reason, t.Misses = result.Grade, result.Reason, result.Misses
 	t.Tally = grade.Tally(c, t.Transcript, result)
 }
+
+// LiveTools is the ToolEndpoint of a run whose calls went to its suites' MCP servers.
+const LiveTools = "mcp"

@@ -110,7 +110,7 @@ func Plan(ctx context.Context, request Request) (*Job, error) {
 // With is a new run of other cases on the job's models, under the given policies
 // or else the job's. It makes no extra tries.
 func (j *Job) With(cases []*dataset.Case, policies ...config.Policy) (*Job, error) {
-	variant := &Job{Run: j.Run, Models: j.Models, Concurrency: j.Concurrency, agents: j.agents, endpoints: j.endpoints}
+	variant := &Job{Run: j.Run, Models: j.Models, Concurrency: j.Concurrency, agents: j.agents, endpoints: j.endpoints, servers: j.servers}
 	p := planner{job: variant, run: &variant.Run}
 	begin(p.run, "")
 	p.run.Selection, p.run.Clocks, p.run.ExtraTries = record.Selection{Suites: j.Run.Selection.Suites}, nil, 0
@@ -164,7 +164,10 @@ func (p *planner) openSuites(refs []string) ([]*dataset.Suite, error) {
 		}
 	}
 	p.job.noteFiles(suites)
-	return suites, err
+	if err != nil {
+		return nil, err
+	}
+	return suites, p.useServers(suites)
 }
 
 func (j *Job) noteFiles(suites []*dataset.Suite) {

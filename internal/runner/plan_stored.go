@@ -117,12 +117,12 @@ func PlanRerun(ctx context.Context, request Request, stored Stored, suite string
 	if err := p.addPolicies(p.withAgent(policies), from.Policies); err != nil {
 		return nil, err
 	}
+	suites, gone, err := p.reopen(from)
+	if err != nil {
+		return nil, fmt.Errorf("cannot rerun run %s: %w", from.ID, err)
+	}
 	if p.run.ToolEndpoint != p.ToolEndpoint {
 		tell(p.Note, "calls are executed at the tool endpoint of run %s", from.ID)
-	}
-	suites, gone, err := openRecorded(from.Selection.Suites)
-	if err != nil {
-		return nil, err
 	}
 	p.job.noteFiles(suites)
 	p.run.Selection.Suites = from.Selection.Suites
@@ -161,12 +161,14 @@ func (p *planner) resume(ctx context.Context, from record.Run) error {
 		return errors.New("it is a replay; run it again with --replay")
 	case from.RegradeOf != "":
 		return fmt.Errorf("it is a regrade; resume run %s, and regrade that", from.RegradeOf)
+	case p.ToolEndpoint != "" && p.ToolEndpoint != from.ToolEndpoint:
+		return errors.New("it did not begin under --live-tools")
 	case from.Wording != "" && from.Wording != p.run.Wording:
 		return fmt.Errorf("the loop's wording has changed since it began; use toolmend %s, or --rerun", from.Version)
 	case from.GradingRule != p.run.GradingRule:
 		tell(p.Warn, "the run began under an older grading rule; `eval regrade` grades all its trials alike")
 	}
-	suites, gone, err := openRecorded(from.Selection.Suites)
+	suites, gone, err := p.reopen(from)
 	if err != nil {
 		return err
 	} else if len(gone) > 0 {

@@ -16,6 +16,7 @@ import (
 	"toolmend/internal/backend"
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
@@ -53,11 +54,14 @@ type Job struct {
 	// agents has the command of each policy that is an agent, and endpoints the server of each model.
 	agents    map[string]agent.Command
 	endpoints map[string]backend.Endpoint
+	// servers answer the calls of the suites that have one, by name, under --live-tools.
+	servers map[string]*mcp.Client
 }
 
 // Try carries out a planned job one trial at a time, and stores nothing. It
 // returns the trials that finished, even with an error.
 func (j *Job) Try(ctx context.Context) (trials []record.Trial, _ error) {
+	defer j.stopServers()
 	for _, model := range j.Run.Models {
 		pass := modelPass{Job: j, model: model}
 		for c, err := range j.selected {
@@ -81,6 +85,7 @@ func (j *Job) Try(ctx context.Context) (trials []record.Trial, _ error) {
 func (j *Job) Do(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	defer j.stopServers()
 	out := startWriter(ctx, j, cancel)
 
 	var outages []error

@@ -15,7 +15,7 @@ type Cases = iter.Seq2[*dataset.Case, error]
 
 // OpenSuites opens suites by path or bundled name: all bundled ones if none is named.
 func OpenSuites(refs []string) (suites []*dataset.Suite, _ error) {
-	open := dataset.Open
+	open := dataset.OpenNamed
 	if len(refs) == 0 {
 		refs, open = dataset.Bundled(), dataset.OpenBundled
 	}

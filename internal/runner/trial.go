@@ -92,6 +92,8 @@ func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
 	case !g.c.RunThrough:
 	case g.job.Recording != nil && run.ToolEndpoint != "":
 		l.Executor = recordedToolsFor(policy.Name, g.earlier)
+	case run.ToolEndpoint == record.LiveTools:
+		l.Executor = execute.New(g.c, execute.Options{Server: g.job.servers[g.c.Suite]})
 	default:
 		l.Executor = execute.New(g.c, execute.Options{Endpoint: run.ToolEndpoint})
 	}

@@ -38,7 +38,7 @@ func (r *Report) Add(ref string) error {
 	if files := toolFiles(ref); files != nil {
 		return r.addToolFiles(ref, files)
 	}
-	suite, err := dataset.Open(ref)
+	suite, err := dataset.OpenNamed(ref)
 	if err != nil {
 		return err
 	}

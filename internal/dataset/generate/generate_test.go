@@ -294,7 +294,7 @@ func runJob(t *testing.T, ref, out string, drafts, failAt int) (cases []*dataset
 
 func TestJobKeepsDraftsThroughAnOutageAndAddsNoneTwice(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "courts")
-	if err := WriteSuite(folder, compile(t, courtTool), nil, clock); err != nil {
+	if err := WriteSuite(folder, ToolSource{Tools: compile(t, courtTool)}, nil, clock); err != nil {
 		t.Fatal(err)
 	}
 	if cases, _, err := runJob(t, folder, "", 24, 4); len(cases) != 3 || !errors.Is(err, ErrWriter) {
@@ -332,7 +332,7 @@ func TestWriteSuiteLeavesAUsedFolderAlone(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "mine.jsonl"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	err := WriteSuite(folder, compile(t, courtTool), nil, clock)
+	err := WriteSuite(folder, ToolSource{Tools: compile(t, courtTool)}, nil, clock)
 	if entries, _ := os.ReadDir(folder); !errors.Is(err, os.ErrExist) || len(entries) != 1 {
 		t.Errorf("got %v and %d files", err, len(entries))
 	}

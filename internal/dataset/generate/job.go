@@ -29,7 +29,7 @@ type Job struct {
 // NewJob checks all that can be checked before a model is called. Ref is a
 // suite or a file of tools. Out and tools may be empty.
 func NewJob(ref, out string, tools []string) (*Job, error) {
-	suite, err := dataset.Open(ref)
+	suite, err := dataset.OpenNamed(ref)
 	if err != nil {
 		return nil, err
 	}

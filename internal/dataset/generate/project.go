@@ -1,8 +1,6 @@
 package generate
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"toolmend/internal/contract"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 )
@@ -19,7 +20,7 @@ import (
 const ToolsFile = "tools.json"
 
 const suiteTemplate = `description: Starter cases for my tools. Add real requests in any .jsonl file of this folder.
-tools_file: ` + ToolsFile + `
+%s
 
 system: >-
   You are a helpful assistant with tools.
@@ -33,6 +34,16 @@ time_zone: UTC
 # fixtures:
 #   - {tool: %s, result: {ok: true}}
 `
+
+const serverTemplate = `
+# Every run lists this server's tools. Calls reach it only under --live-tools.
+mcp:
+%s
+# Your own descriptions and settings, laid over the server's:
+# descriptions:
+#   %[2]s: What it does, and when to call it.
+# tool_settings:
+#   %[2]s: {read_only: true}`
 
 const configTemplate = `# What "eval run" uses when it is given nothing else.
 defaults:
@@ -52,25 +63,46 @@ defaults:
 #   careful: {extends: feedback, repair: true, retries: 2}
 `
 
+// ToolSource is where a starter suite gets its tools.
+type ToolSource struct {
+	Tools *contract.Set
+	// Server, if set, gave Listing. Otherwise the suite gets a copy of Tools.
+	Server  *mcp.Config
+	Listing []byte
+}
+
+// files gives the source's lines of suite.yaml, and the file that goes with them.
+func (s ToolSource) files() (settings, name string, content []byte, _ error) {
+	if s.Server == nil {
+		copied := jsontext.Value(jsonval.Encode(s.Tools))
+		err := copied.Indent(jsontext.WithIndent("  "))
+		return "tools_file: " + ToolsFile, ToolsFile, append(copied, '\n'), err
+	}
+	jsonval.Raw(jsonval.Encode(s.Server)).Members(func(key string, value jsonval.Raw) {
+		settings += fmt.Sprintf("  %s: %s\n", key, value)
+	})
+	return fmt.Sprintf(serverTemplate, settings, jsonval.Encode(s.Tools.Names()[0])), dataset.ListingFile, s.Listing, nil
+}
+
 // WriteSuite creates a suite of tools and cases in folder, which must be new or empty.
-func WriteSuite(folder string, tools *contract.Set, cases []*dataset.Case, now time.Time) error {
+func WriteSuite(folder string, source ToolSource, cases []*dataset.Case, now time.Time) error {
 	if entries, err := os.ReadDir(folder); len(entries) > 0 {
 		return fmt.Errorf("%s: %w, and is not empty", folder, fs.ErrExist)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var listed bytes.Buffer
-	if err := json.Indent(&listed, []byte(jsonval.Encode(tools)), "", "  "); err != nil {
+	toolSettings, name, content, err := source.files()
+	if err == nil {
+		err = writeNew(filepath.Join(folder, name), string(content))
+	}
+	if err != nil {
 		return err
 	}
-	if err := writeNew(filepath.Join(folder, ToolsFile), listed.String()+"\n"); err != nil {
-		return err
-	}
-	settings := fmt.Sprintf(suiteTemplate, now.UTC().Format(time.RFC3339), jsonval.Encode(tools.Names()[0]))
+	settings := fmt.Sprintf(suiteTemplate, toolSettings, now.UTC().Format(time.RFC3339), jsonval.Encode(source.Tools.Names()[0]))
 	if err := writeNew(filepath.Join(folder, "suite.yaml"), settings); err != nil {
 		return err
 	}
-	_, err := dataset.Append(filepath.Join(folder, "starter.jsonl"), cases...)
+	_, err = dataset.Append(filepath.Join(folder, "starter.jsonl"), cases...)
 	return err
 }
 

@@ -23,6 +23,8 @@ const (
 	maxDetail = 2000
 )
 
+var errTooLarge = fmt.Errorf("the result is larger than the limit of %d MiB", maxResult>>20)
+
 // client follows no redirect: calls go only to the address that the user named.
 var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
@@ -41,12 +43,8 @@ type endpoint struct {
 }
 
 func (e endpoint) respond(ctx context.Context, call invocation, try int) (string, error) {
-	if try > 1 {
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-time.After(firstPause << (try - 2)):
-		}
+	if err := pauseBefore(ctx, try); err != nil {
+		return "", err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, e.timeout, fmt.Errorf("no answer within %v", e.timeout))
 	defer cancel()
@@ -72,9 +70,19 @@ func (e endpoint) respond(ctx context.Context, call invocation, try int) (string
 	case err != nil:
 		return "", transient{err}
 	case len(data) > maxResult:
-		return "", fmt.Errorf("the result is larger than the limit of %d MiB", maxResult>>20)
+		return "", errTooLarge
 	}
 	return text, nil
+}
+
+func pauseBefore(ctx context.Context, try int) error {
+	if try > 1 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(firstPause << (try - 2)):
+		}
+	}
+	return ctx.Err()
 }
 
 // withoutURL keeps an address, which may hold a key, out of stored transcripts.

@@ -1,5 +1,5 @@
-// Package execute carries out accepted calls, from a case's fixtures or at the
-// user's endpoint, and recovers from runtime failures in layers: a retry, an
+// Package execute carries out accepted calls, from a case's fixtures, at the
+// user's endpoint or MCP server, and recovers from runtime failures in layers: a retry, an
 // alternate tool, the rest of the batch, and a short message for the model.
 package execute
 
@@ -14,6 +14,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
@@ -26,6 +27,8 @@ const maxTries = 3
 type Options struct {
 	// Endpoint is a URL that answers every call. Without one, fixtures do.
 	Endpoint string
+	// Server, if set, answers every call instead.
+	Server *mcp.Client
 	// Approve decides on a tool that needs approval. Nil follows the case's list.
 	Approve func(tool string, input json.RawMessage) bool
 }
@@ -69,7 +72,9 @@ type executor struct {
 // New returns the executor of one trial: scripted faults count their tries from its start.
 func New(c *dataset.Case, opts Options) loop.Executor {
 	e := &executor{tools: c.Tools, responder: endpoint{opts.Endpoint, endpointTimeout}, approve: opts.Approve}
-	if opts.Endpoint == "" {
+	if opts.Server != nil {
+		e.responder = liveTools{opts.Server, endpointTimeout}
+	} else if opts.Endpoint == "" {
 		e.responder = &fixtures{list: c.Fixtures, zone: c.Zone(), failed: map[int]int{}}
 	}
 	if e.approve == nil {
