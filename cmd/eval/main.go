@@ -53,7 +53,7 @@ func runEval(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	root.AddCommand(
 		newInitCommand(), newGenerateCommand(), newImportCommand(), newLintCommand(), newCheckCommand(),
-		newRunCommand(), newTryCommand(), newCompareCommand(), newReportCommand(), newRegradeCommand(),
+		newRunCommand(), newTryCommand(), newCompareCommand(), newReportCommand(), newRegradeCommand(), newTuneCommand(),
 		newRunsCommand(), newMergeCommand(), newPushCommand(), newPruneCommand(), newCompletionCommand(),
 	)
 	for _, cmd := range root.Commands() {

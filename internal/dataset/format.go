@@ -72,3 +72,6 @@ func HoldsCases(path string) bool {
 	}
 	return formatOf(path) == csvFormat || isFolderCaseFile(filepath.Base(path))
 }
+
+// IsYAML reports whether a file of a suite is read as YAML.
+func IsYAML(path string) bool { return formatOf(path) == yamlFormat }

@@ -47,6 +47,11 @@ type Run struct {
 	// ToolEndpoint, if set, answered tool calls in place of the fixtures: a URL, or LiveTools.
 	ToolEndpoint string `json:"tool_endpoint,omitempty"`
 
+	// Edits are set on the run that `eval tune` made with them. Proved says that
+	// they beat the run without them, on cases that tuning never saw.
+	Edits  []Edit `json:"edits,omitempty"`
+	Proved bool   `json:"proved,omitempty"`
+
 	// Cases counts the selected cases, over all shards. CasesHash covers their
 	// content apart from the tools, and ToolsHash their tools.
 	Cases     int    `json:"cases"`
