@@ -10,9 +10,11 @@ import (
 	"mime"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
+	logspb "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
 	tracepb "go.opentelemetry.io/proto/slim/otlp/collector/trace/v1"
 	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -110,30 +112,56 @@ func (s *site) receiveCaptures(c echo.Context) error {
 	return c.JSON(status, answer)
 }
 
-// receiveTraces is OTLP/HTTP. It answers in the encoding of the request.
-func (s *site) receiveTraces(c echo.Context) error {
-	mediaType, _, _ := mime.ParseMediaType(c.Request().Header.Get(echo.HeaderContentType))
-	read := s.Inbox.ReadOTLPJSON
-	switch mediaType {
-	case echo.MIMEApplicationJSON:
-	case protobufType:
-		read = func(body io.Reader) iter.Seq2[logs.Record, error] { return s.Inbox.ReadProtobuf(body, "body") }
-	default:
-		return echo.NewHTTPError(http.StatusUnsupportedMediaType, "Content-Type must be "+protobufType+" or "+echo.MIMEApplicationJSON)
-	}
-	receipt, err := s.ingest(c, read)
-	if err != nil {
-		status, message := explain(err)
-		return otlpAnswer(c, mediaType, status, &statuspb.Status{Message: strings.ToValidUTF8(message, "?")})
-	}
+const noContent = "model calls came without their messages: set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true, " +
+	"and export logs as well as traces to this server"
+
+// traceAnswer and logAnswer build the response to an export, in which a message means a partial success.
+func traceAnswer(rejected int64, message string) proto.Message {
 	answer := &tracepb.ExportTraceServiceResponse{}
-	if rejected := receipt.Unchecked + receipt.Skipped[logs.Damaged] + receipt.Skipped[logs.BadSchemas]; rejected > 0 {
-		message := strings.ToValidUTF8(append(receipt.Faults, noSchemas)[0], "?")
-		// Most exporters keep a partial success to themselves.
-		s.Log.Warn("spans were rejected", "count", rejected, "first", message)
-		answer.PartialSuccess = &tracepb.ExportTracePartialSuccess{RejectedSpans: int64(rejected), ErrorMessage: message}
+	if message != "" {
+		answer.PartialSuccess = &tracepb.ExportTracePartialSuccess{RejectedSpans: rejected, ErrorMessage: message}
 	}
-	return otlpAnswer(c, mediaType, http.StatusOK, answer)
+	return answer
+}
+
+func logAnswer(rejected int64, message string) proto.Message {
+	answer := &logspb.ExportLogsServiceResponse{}
+	if message != "" {
+		answer.PartialSuccess = &logspb.ExportLogsPartialSuccess{RejectedLogRecords: rejected, ErrorMessage: message}
+	}
+	return answer
+}
+
+// receiveOTLP is OTLP/HTTP. It answers in the encoding of the request.
+func (s *site) receiveOTLP(answer func(rejected int64, message string) proto.Message) echo.HandlerFunc {
+	var warnOfNoContent sync.Once
+	return func(c echo.Context) error {
+		mediaType, _, _ := mime.ParseMediaType(c.Request().Header.Get(echo.HeaderContentType))
+		read := s.Inbox.ReadOTLPJSON
+		switch mediaType {
+		case echo.MIMEApplicationJSON:
+		case protobufType:
+			read = func(body io.Reader) iter.Seq2[logs.Record, error] { return s.Inbox.ReadProtobuf(body, "body") }
+		default:
+			return echo.NewHTTPError(http.StatusUnsupportedMediaType, "Content-Type must be "+protobufType+" or "+echo.MIMEApplicationJSON)
+		}
+		receipt, err := s.ingest(c, read)
+		if err != nil {
+			status, message := explain(err)
+			return otlpAnswer(c, mediaType, status, &statuspb.Status{Message: strings.ToValidUTF8(message, "?")})
+		}
+		// Most exporters keep a partial success to themselves, so it is logged too.
+		var message string
+		rejected := receipt.Unchecked + receipt.Skipped[logs.Damaged] + receipt.Skipped[logs.BadSchemas]
+		if rejected+receipt.PartlyRead > 0 {
+			message = strings.ToValidUTF8(append(receipt.Faults, noSchemas)[0], "?")
+			s.Log.Warn("model calls could not be checked", "count", rejected+receipt.PartlyRead, "first", message)
+		} else if receipt.Skipped[logs.NoContent] > 0 && receipt.Read == 0 {
+			message = noContent
+			warnOfNoContent.Do(func() { s.Log.Warn(noContent) })
+		}
+		return otlpAnswer(c, mediaType, http.StatusOK, answer(int64(rejected), message))
+	}
 }
 
 func otlpAnswer(c echo.Context, mediaType string, status int, answer proto.Message) error {

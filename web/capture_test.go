@@ -17,9 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"toolmend/internal/config"
-	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/production/inbox"
 	"toolmend/internal/store"
 	"toolmend/web/guard"
 )
@@ -65,7 +63,7 @@ func (s *captureSite) do(status int, method, path, body string, headers ...strin
 
 func (s *captureSite) example(name string) string {
 	s.Helper()
-	data, err := os.ReadFile("../internal/production/logs/testdata/" + name)
+	data, err := os.ReadFile(logExamples + name)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -158,12 +156,7 @@ func TestCapturedLinesAreAccountedFor(t *testing.T) {
 	// Lines without schemas are refused, and count once the server has some.
 	s = newCaptureSite(t)
 	s.do(400, "POST", "/api/v1/captures", s.example("langchain-python.jsonl"))
-	tools, err := dataset.LoadTools("../internal/production/logs/testdata/tools.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.Inbox = inbox.New(s.Store, inbox.Options{Tools: tools})
-	s.handler = New(s.Options)
+	s = newCaptureSiteWithTools(t)
 	s.do(200, "POST", "/api/v1/captures", s.example("langchain-python.jsonl"))
 	s.wantOneHealedStep()
 }

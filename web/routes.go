@@ -47,7 +47,8 @@ func (s *site) routes(e *echo.Echo) {
 
 	// Production's calls, and the inbox of its failures.
 	batchTurns := inTurn(batchesAtOnce)
-	e.POST("/v1/traces", s.receiveTraces, upload(maxBatch), batchTurns)
+	e.POST("/v1/traces", s.receiveOTLP(traceAnswer), upload(maxBatch), batchTurns)
+	e.POST("/v1/logs", s.receiveOTLP(logAnswer), upload(maxBatch), batchTurns)
 	e.POST(apiRoot+"captures", s.receiveCaptures, upload(maxBatch), batchTurns)
 	e.GET(productionPath, s.production)
 	serveTable(e, "production", s.productionTable)

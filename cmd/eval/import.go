@@ -44,7 +44,8 @@ func newImportCommand() *cobra.Command {
 		Short: "Turn the failed calls in logs and traces into cases",
 		Long: "Turn the failed calls in logs and traces into cases, redacted, and add them to a file.\n\n" +
 			"Formats are recognised by their shape: OpenAI and Ollama request/response logs, message lists,\n" +
-			"LangChain and LangGraph messages, OTLP traces in JSON or protobuf, Langfuse exports, and BFCL.\n" +
+			"LangChain, pydantic-ai and AI SDK messages, LiteLLM payloads, OpenAI batches, LangSmith runs,\n" +
+			"Langfuse exports, OTLP traces and logs in JSON or protobuf, and BFCL.\n" +
 			"FILE may end in .gz, and - is standard input. Importing a log again adds nothing.",
 		Example: "  bin/eval import agent.jsonl --out my-tools/production.jsonl\n" +
 			"  bin/eval import state.jsonl --tools tools.json --redact 'CUST-\\d+' --out failures.jsonl",
@@ -178,7 +179,9 @@ func (f *importFlags) verdict(cmd *cobra.Command, reading logs.Reading) error {
 	case reading.Unchecked > 0:
 		warn(cmd, advice, unchecked, shellWord(tools))
 	case reading.Skipped[logs.NoContent] > 0 && reading.Read == 0:
-		return errors.New("the log holds no replies; for traces, switch on the recording of message content")
+		return errors.New("the log holds no replies; for traces, switch on the recording of message content, and import their log events too")
+	case reading.PartlyRead > 0 && reading.Calls == 0:
+		return errors.New("the log's calls are in no known form; see eval import --help")
 	case reading.Records == 0:
 		warn(cmd, "the log is empty")
 	case reading.Read == 0:

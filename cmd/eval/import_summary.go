@@ -40,7 +40,8 @@ func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 		return json.NewEncoder(w).Encode(s)
 	}
 	var records, replies, calls, steps tallyLine
-	records.add(s.Read, "read")
+	records.add(s.Read-s.PartlyRead, "read")
+	records.add(s.PartlyRead, "read in part (see the warnings)")
 	for _, skip := range slices.Sorted(maps.Keys(s.Skipped)) {
 		records.add(s.Skipped[skip], "skipped ("+skip.Error()+")")
 	}

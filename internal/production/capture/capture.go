@@ -39,10 +39,12 @@ const (
 	ForRetry Side = "retry"
 	// ForFailure is one that starts with a retry, whose failure has not been seen.
 	ForFailure Side = "failure"
+	// ForModel is one that came as log events, before the span that names its model.
+	ForModel Side = "model"
 )
 
-// Sides lists both sides.
-var Sides = []Side{ForRetry, ForFailure}
+// Sides lists every side.
+var Sides = []Side{ForRetry, ForFailure, ForModel}
 
 // First is the first attempt.
 func (c *Capture) First() *Turn { return &c.Turns[0] }
@@ -51,6 +53,8 @@ func (c *Capture) First() *Turn { return &c.Turns[0] }
 func (c *Capture) Links(side Side) []string {
 	last := &c.Turns[len(c.Turns)-1]
 	switch {
+	case side == ForModel && c.First().Span != "" && c.First().Model == "" && len(c.First().Calls) > 0:
+		return []string{c.First().Span}
 	case c.Ended != "" || len(c.Turns) > config.MaxRetries:
 		return nil
 	case side == ForRetry && last.Failed():
@@ -61,8 +65,10 @@ func (c *Capture) Links(side Side) []string {
 	return nil
 }
 
-// Waits reports whether a later turn could still join the capture.
-func (c *Capture) Waits() bool { return len(c.Links(ForRetry))+len(c.Links(ForFailure)) > 0 }
+// Waits reports whether something that comes later could still join the capture.
+func (c *Capture) Waits() bool {
+	return slices.ContainsFunc(Sides, func(side Side) bool { return len(c.Links(side)) > 0 })
+}
 
 // Step is the capture as the loop would have recorded it. One whose retries all failed is a fallback.
 func (c *Capture) Step() loop.Step {

@@ -60,8 +60,8 @@ func (c *Capture) Case() (*dataset.Case, error) {
 func (c *Capture) PromptCase() (*dataset.Case, error) {
 	prompt := c.First().promptCase()
 	prompt.ID += PromptSuffix
-	if prompt.IsReplay() {
-		return nil, errors.New("the conversation before the call ends with the model's own words, so there is no prompt to answer")
+	if prompt.IsReplay() || !c.First().hasRequest() {
+		return nil, errors.New("the log has no prompt before this call")
 	}
 	return c.withSuggestion(prompt)
 }

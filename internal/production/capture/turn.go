@@ -28,6 +28,8 @@ const (
 	OpenInference Format = "otlp-openinference"
 	Vercel        Format = "otlp-vercel"
 	Langfuse      Format = "langfuse"
+	LangSmith     Format = "langsmith"
+	PydanticAI    Format = "pydantic-ai"
 	Proxy         Format = "proxy"
 )
 
@@ -36,6 +38,9 @@ const IDLink = "id:"
 
 // UnknownModel stands for the model of a log that names none.
 const UnknownModel = "(unknown)"
+
+// NotLogged stands as the user's message before a reply whose request is not in the log.
+const NotLogged = "(The request was not logged.)"
 
 // Turn is the common form: one model reply, and what it answered. The inbox
 // stores its JSON.
@@ -61,6 +66,8 @@ type Turn struct {
 	// the next reply will present, each with the surest first.
 	Follows []string `json:"follows,omitempty"`
 	Leaves  []string `json:"leaves,omitempty"`
+	// Span names the span that has the model, where the reply came without it.
+	Span string `json:"span,omitempty"`
 	// Retry means that the history shows the reply before this one failing.
 	Retry bool `json:"retry,omitempty"`
 	// Altered means that redaction changed the reply's issues. Calls keeps the
@@ -84,6 +91,24 @@ func (t *Turn) Failed() bool { return failed(t.Calls) }
 // Doubted reports whether a call has a value that the conversation does not bear out.
 func (t *Turn) Doubted() bool {
 	return slices.ContainsFunc(t.Calls, func(call repair.Call) bool { return len(call.Doubts) > 0 })
+}
+
+func (t *Turn) hasRequest() bool { return len(t.Messages) != 1 || t.Messages[0].Content != NotLogged }
+
+// DropHostedCalls leaves out calls to tools that the provider defines, since those have no schema to check.
+func (t *Turn) DropHostedCalls() {
+	drop := func(content *string, calls *[]chat.Call) {
+		isHosted := func(call chat.Call) bool { return t.Tools.IsHosted(call.Name) }
+		if i := slices.IndexFunc(*calls, isHosted); i >= 0 {
+			*content = cmp.Or(*content, "(hosted tool)")
+			*calls = slices.DeleteFunc(slices.Clone(*calls), isHosted)
+		}
+	}
+	drop(&t.Reply.Content, &t.Reply.Calls)
+	if t.Previous != nil {
+		t.Previous = new(*t.Previous)
+		drop(&t.Previous.Content, &t.Previous.Calls)
+	}
 }
 
 // findDoubts takes the time of the reply as the clock.
@@ -114,9 +139,12 @@ func (t *Turn) Judge(fallback *contract.Set, zone *time.Location) bool {
 		t.Text = repair.Prose(t.Reply.Content)
 		return len(t.Reply.Calls) == 0
 	}
+	t.DropHostedCalls()
 	t.Attempt = loop.Judge(t.Tools, t.Reply)
 	t.setZone(cmp.Or(t.Zone, zone))
-	t.findDoubts(t.Messages)
+	if t.hasRequest() {
+		t.findDoubts(t.Messages)
+	}
 	if t.Previous != nil {
 		t.Retry = failed(repair.Judge(t.Tools, chat.Reply{Content: t.Previous.Content, Calls: t.Previous.Calls}, false))
 	}

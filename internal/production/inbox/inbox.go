@@ -38,9 +38,10 @@ type Options struct {
 type Inbox struct {
 	// Reader reads what is sent, and keeps its compiled schemas.
 	logs.Reader
-	store     *store.Store
-	options   Options
-	originals originals
+	store   *store.Store
+	options Options
+	// originals are the unredacted turns of the captures that wait, by their keys.
+	originals logs.Recent[capture.Turn]
 }
 
 // New returns the inbox of a store.
@@ -74,9 +75,10 @@ const (
 func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error]) (Receipt, error) {
 	receipt := Receipt{Reading: logs.NewReading(), Faults: []string{}}
 	var batch []arrival
+	var spans []logs.Record
 	flush := func() error {
-		defer func() { batch = batch[:0] }()
-		return b.storeTurns(ctx, batch, &receipt.Reading)
+		defer func() { batch, spans = batch[:0], nil }()
+		return b.storeTurns(ctx, batch, spans, &receipt.Reading)
 	}
 	for record, err := range records {
 		if err != nil {
@@ -84,6 +86,9 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 		}
 		if receipt.CountRecord(record); record.Faulty() && len(receipt.Faults) < maxFaults {
 			receipt.Faults = append(receipt.Faults, record.Fault().Error())
+		}
+		if record.Span != "" {
+			spans = append(spans, record)
 		}
 		for _, turn := range record.Turns {
 			if err := ctx.Err(); err != nil {
@@ -95,7 +100,7 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 			}
 			// Redaction is slow, so most of it is done before the database is locked.
 			next := arrival{Turn: turn}
-			if turn.Failed() || turn.Doubted() || turn.Retry {
+			if turn.Failed() || turn.Doubted() || turn.Retry || turn.Span != "" {
 				next.redact(b.options.Redact)
 			}
 			if batch = append(batch, next); len(batch) == batchTurns {
@@ -122,11 +127,20 @@ func (a *arrival) redact(rules *redact.Rules) {
 	}
 }
 
-func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *logs.Reading) error {
-	if len(batch) == 0 {
+func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, spans []logs.Record, reading *logs.Reading) error {
+	if len(batch)+len(spans) == 0 {
 		return nil
 	}
 	return b.store.WriteCaptures(ctx, b.options.Keep, func(w *store.CaptureWriter) error {
+		for _, span := range spans {
+			named, err := span.NameModel(w.Take)
+			if named != nil && err == nil {
+				err = b.add(w, named, true)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		for _, turn := range batch {
 			// The proxy sees each exchange once, so its keys need no remembering.
 			if turn.Format != capture.Proxy {
@@ -150,6 +164,8 @@ func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, reading *logs.R
 
 // add leaves out a step that begins with text, unless our loop went on from it: a log cannot tell a missed call from a closing answer.
 func (b *Inbox) add(w *store.CaptureWriter, c *capture.Capture, redacted bool) error {
+	// Its span may have come in another request since it was read.
+	c.First().Model = cmp.Or(c.First().Model, b.ModelOf(c.First().Span))
 	if len(c.First().Calls) == 0 && !c.Waits() && c.Ended != loop.Rescued && c.Ended != loop.Asked {
 		return nil
 	}

@@ -34,7 +34,7 @@ const (
 
 // exchanges are the request and response of each reply of one conversation.
 func exchanges(id string, replies ...string) []capture.Exchange {
-	history := `{"role":"user","content":"Book for ada.l@club.example, +44 20 7946 0958"}`
+	history := `{"role":"user","content":"Book 30 minutes for ada.l@club.example, +44 20 7946 0958"}`
 	var list []capture.Exchange
 	for i, reply := range replies {
 		message := `{"role":"assistant","content":` + jsonval.Encode(reply) + `}`

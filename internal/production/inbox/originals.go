@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"slices"
-	"sync"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
@@ -11,40 +10,18 @@ import (
 	"toolmend/internal/store"
 )
 
-// originalsBytes bounds each of the two generations of originals.
-const originalsBytes = 32 << 20
-
-// originals are the unredacted turns of the captures that wait, by their keys.
+// restore returns a capture as it was before redaction, or nil if a turn has been forgotten.
 // A failure and its retry may come in different batches, and only if they are
 // redacted together does a value get one stand-in in both. Nothing from which a
-// value could be worked out may be stored, so they are kept in memory.
-type originals struct {
-	mutex        sync.Mutex
-	newer, older map[string]capture.Turn
-	bytes        int
-}
-
-func (o *originals) put(turn capture.Turn) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if o.newer == nil || o.bytes > originalsBytes {
-		o.older, o.newer, o.bytes = o.newer, map[string]capture.Turn{}, 0
-	}
-	o.newer[turn.Key], o.bytes = turn, o.bytes+turn.Size
-}
-
-// restore returns a capture as it was before redaction, or nil if a turn has been forgotten.
-func (o *originals) restore(c *capture.Capture) *capture.Capture {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
+// value could be worked out may be stored, so the originals are kept in memory.
+func (b *Inbox) restore(c *capture.Capture) *capture.Capture {
 	original := &capture.Capture{}
 	for _, stored := range c.Turns {
-		turn, ok := o.newer[stored.Key]
+		turn, ok := b.originals.Get(stored.Key)
 		if !ok {
-			if turn, ok = o.older[stored.Key]; !ok {
-				return nil
-			}
+			return nil
 		}
+		turn.Model = stored.Model
 		original.Turns = append(original.Turns, turn)
 	}
 	return original
@@ -61,11 +38,11 @@ func (b *Inbox) link(w *store.CaptureWriter, turn arrival) error {
 	case len(joined.Turns) == 1 && !joined.Waits():
 		return b.add(w, turn.alone, true)
 	}
-	b.originals.put(turn.Turn)
+	b.originals.Put(turn.Key, turn.Turn, turn.Size)
 	if len(joined.Turns) == 1 {
 		return b.add(w, turn.alone, true)
 	}
-	if original := b.originals.restore(joined); original != nil {
+	if original := b.restore(joined); original != nil {
 		return b.add(w, original.Redacted(b.options.Redact), true)
 	}
 	// The others were stored before a restart, or long ago.

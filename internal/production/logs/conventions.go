@@ -27,13 +27,12 @@ func readGenAI(s span) (modelCall, error) {
 	if !output.Exists() {
 		input, output = firstOf(unflatten(a, "gen_ai.prompt"), input), unflatten(a, "gen_ai.completion")
 	}
-	replies := readMessages(output, chat.Assistant)
 	call := modelCall{
 		format: capture.GenAI, tools: firstOf(a["gen_ai.tool.definitions"], numberedFunctions(a)),
-		messages: append(systemMessage(a["gen_ai.system_instructions"].Embedded()), readMessages(input, chat.User)...),
-		response: response{reply: replyOf(replies), id: a.Text("gen_ai.response.id"), model: a.Text("gen_ai.request.model", "gen_ai.response.model")},
+		messages: append(systemMessage(a["gen_ai.system_instructions"].Embedded()), readMessages(input, chat.User).messages...),
+		response: response{id: a.Text("gen_ai.response.id"), model: a.Text("gen_ai.request.model", "gen_ai.response.model")},
 	}
-	if len(replies) == 0 {
+	if !call.response.readReply(output) {
 		return call, NoContent
 	}
 	reason := cmp.Or(output.Get("0", "finish_reason").Text(), a["gen_ai.response.finish_reasons"].Embedded().Get("0").Text())
@@ -71,7 +70,7 @@ func readVercel(s span) (modelCall, error) {
 		Calls: chat.ReadCalls(values[1].Items()), FinishReason: finishReason(a.Text("ai.response.finishReason")),
 	}
 	return modelCall{
-		format: capture.Vercel, messages: readMessages(values[0], chat.User), tools: a["ai.prompt.tools"],
+		format: capture.Vercel, messages: readMessages(values[0], chat.User).messages, tools: a["ai.prompt.tools"],
 		response: response{reply: reply, id: a.Text("ai.response.id"), model: a.Text("ai.model.id", "ai.response.model")},
 	}, err
 }
@@ -89,8 +88,8 @@ func readOpenInference(s span) (call modelCall, err error) {
 			return modelCall{}, fmt.Errorf("%w: the span lost attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", Damaged)
 		}
 	} else {
-		call.messages = readMessages(pluck(unflatten(a, "llm.input_messages"), "message"), chat.User)
-		call.response.reply = replyOf(readMessages(output, chat.Assistant))
+		call.messages = readMessages(pluck(unflatten(a, "llm.input_messages"), "message"), chat.User).messages
+		call.response.readReply(output)
 		call.response.reply.FinishReason = finishReason(a.Text("llm.finish_reason"))
 		call.tools = openInferenceTools(a)
 	}
@@ -106,27 +105,33 @@ func openInferenceTools(attributes fields) raw {
 
 // readPayloads reads an input and an output that were recorded as the
 // framework had them: a request and a response, or just the messages.
-func readPayloads(input, output raw) (call modelCall, err error) {
+func readPayloads(input, output raw) (modelCall, error) {
+	var call modelCall
 	input, output = input.Embedded(), output.Embedded()
 	if request := input.Fields(); request.Has("messages", "input") {
 		call.messages, call.tools = requestMessages(request), request.First("tools", "functions")
 	} else {
-		call.messages = readMessages(input, chat.User)
+		call.messages = readMessages(input, chat.User).messages
 	}
+	return readOutput(call, output)
+}
+
+// readOutput adds a response, or just its message, to a call.
+func readOutput(call modelCall, output raw) (_ modelCall, err error) {
 	switch body := output.Fields(); {
-	case !input.Exists() || !output.Exists():
+	case len(call.messages) == 0 || !output.Exists():
 		return call, NoContent
 	case body.Has("choices", "output", "done"):
 		call.response, err = readResponse(output)
 		// The Responses API repeats the request's tools and instructions.
 		call.tools = firstOf(call.tools, body["tools"])
-		if len(call.messages) > 0 && call.messages[0].Role != chat.System {
+		if call.messages[0].Role != chat.System {
 			call.messages = append(systemMessage(body["instructions"]), call.messages...)
 		}
 	case output.IsString() || body.Has("tool_calls", "toolCalls") || isMessage(output) || isMessage(output.Get("0")):
 		call.response = responseIn(body)
 		reason := cmp.Or(call.response.reply.FinishReason, finishReason(output.Get("0", "finish_reason").Text()))
-		call.response.reply = replyOf(readMessages(output, chat.Assistant))
+		call.response.readReply(output)
 		call.response.reply.FinishReason = reason
 	default:
 		// Structured output, which SDKs record as the object itself.

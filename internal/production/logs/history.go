@@ -74,13 +74,14 @@ func (h *history) turn(base capture.Turn, reply chat.Reply, ids ...string) captu
 	base.Messages, base.Reply, base.Size = slices.Clip(h.messages), reply, turnSize+h.size+len(reply.Content)+len(reply.Thinking)+2*len(actionOf(reply.Message()))
 	base.Follows, base.Leaves, base.Previous = h.follows, h.links(reply.Message()), h.previous
 	base.Key = digest(append(ids, h.exact, reply.Content, callIDs(reply.Message()), exactCalls(reply.Calls))...)
+	base.DropHostedCalls()
 	return base
 }
 
 // tracedTurn is turn for a reply in a trace. Two instrumentations may wrap one
 // request and word it differently, so the key leaves out all but its outline.
 func (h *history) tracedTurn(base capture.Turn, response response, traceID string) capture.Turn {
-	turn := h.turn(base, response.reply)
+	turn := h.turn(base, response.served())
 	id := callIDs(response.reply.Message())
 	if len(id) < minUniqueID {
 		id += response.id

@@ -104,6 +104,9 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 			if m.summary.CountRecord(record); record.Faulty() {
 				m.options.Warn(record.Fault())
 			}
+			if named, _ := record.NameModel(m.waiting.take); named != nil && !m.place(named, yield) {
+				return
+			}
 			for _, turn := range record.Turns {
 				if !m.add(turn, yield) {
 					return
@@ -127,10 +130,15 @@ func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool)
 	}
 	m.summary.CountTurn(&turn)
 	joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
-	if !joined.Waits() {
-		return m.finish(joined, yield)
+	return m.place(joined, yield)
+}
+
+// place lets a capture wait, or finishes it.
+func (m *Importer) place(c *capture.Capture, yield func(*dataset.Case, error) bool) bool {
+	if !c.Waits() {
+		return m.finish(c, yield)
 	}
-	m.waiting.put(joined)
+	m.waiting.put(c)
 	for m.waiting.bytes > maxWaitingBytes {
 		if !m.finish(m.waiting.takeOldest(), yield) {
 			return false

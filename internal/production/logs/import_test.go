@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
@@ -131,6 +132,37 @@ func TestFailuresThatWaitInVainStayWithinTheirMemory(t *testing.T) {
 		}
 		if used := heap() - before; importer.waiting.order.Len() != 400 || used > importer.waiting.bytes*2 {
 			t.Errorf("%s: %d wait, and take %d bytes, of which %d count towards the limit", name, importer.waiting.order.Len(), used, importer.waiting.bytes)
+		}
+	}
+}
+
+func TestDoubtsAreFoundBeforeRedactionAndByTheRecordsClock(t *testing.T) {
+	const schema = `{"type":"object","properties":{"email":{"type":"string","format":"email"},"day":{"type":"string","format":"date"}}}`
+	// At this time it is 5 May already in Tokyo.
+	logOf := func(arguments string) string {
+		return strings.Replace(exchanges(schema, "a", "Book tomorrow for ada.l@club.example", arguments)[0], "{", `{"timestamp":"2026-05-04T20:00:00Z",`, 1)
+	}
+	tokyo, _ := time.LoadLocation("Asia/Tokyo")
+	for _, test := range []struct {
+		arguments string
+		zone      *time.Location
+		group     string
+	}{
+		{`{"email":"ada.l@club.example","day":"2026-05-06"}`, tokyo, ""},
+		{`{"email":"ada.l@club.example","day":"2026-05-05"}`, tokyo, "book: day contradicted"},
+		{`{"email":"ada.l@club.example","day":"2026-05-09"}`, nil, ""},
+		{`{"email":"bo.k@club.example","day":"2026-05-06"}`, tokyo, "book: email "},
+	} {
+		options := redacting()
+		options.Zone, options.AsPrompt = test.zone, true
+		got := importText(t, logOf(test.arguments), options)
+		if doubted := test.group != ""; got.InvalidCalls != 0 || (got.DoubtedCalls == 1) != doubted || len(got.cases) != got.DoubtedCalls {
+			t.Fatalf("%s in %v: got %+v", test.arguments, test.zone, got.Summary)
+		}
+		for _, c := range got.cases {
+			if text := jsonval.Encode(c); c.IsReplay() || c.TimeZone != "Asia/Tokyo" || c.Note == "" || !strings.HasPrefix(c.Origin.Group, test.group) || strings.Contains(text, "club") {
+				t.Errorf("%s gave %s", test.arguments, text)
+			}
 		}
 	}
 }

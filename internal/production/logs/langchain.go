@@ -63,7 +63,8 @@ func responseIn(item fields) response {
 	message := langChainFields(item)
 	metadata := message["response_metadata"].Fields()
 	return response{
-		id: message.Text("id"), model: metadata.Text("model_name", "model"), at: timeOf(metadata["created_at"]),
-		reply: chat.Reply{FinishReason: finishReason(metadata.Text("finish_reason", "done_reason", "stop_reason"))},
+		id: message.Text("id", "provider_response_id"), model: cmp.Or(metadata.Text("model_name", "model"), message.Text("model_name", "model")),
+		at:    timeOf(firstOf(metadata["created_at"], message.First("timestamp", "createdAt"))),
+		reply: chat.Reply{FinishReason: finishReason(cmp.Or(metadata.Text("finish_reason", "done_reason", "stop_reason"), message.Text("finish_reason")))},
 	}
 }

@@ -13,20 +13,32 @@ import (
 	"toolmend/internal/production/capture"
 )
 
-// observationsOf finds Langfuse's observations in a trace's export, in a page
-// of its API, or alone. They come oldest first.
-func observationsOf(record fields) []fields {
-	if isObservation(record) {
-		return []fields{record}
+// readLangfuse reads the observations in a trace's export, in a page of the API, or alone, oldest first.
+func (r *Reader) readLangfuse(_ string, line fields, _ raw) (records []Record) {
+	observations := []fields{line}
+	for _, item := range line.First("observations", "data").Items() {
+		observations = append(observations, item.Fields())
 	}
-	var observations []fields
-	for _, item := range record.First("observations", "data").Items() {
-		if observation := item.Fields(); isObservation(observation) {
-			observations = append(observations, observation)
-		}
-	}
+	observations = slices.DeleteFunc(observations, func(observation fields) bool { return !isObservation(observation) })
 	slices.SortStableFunc(observations, func(a, b fields) int { return startOf(a).Compare(startOf(b)) })
-	return observations
+	for _, observation := range observations {
+		traceID := observation.Text("traceId", "trace_id")
+		call, err := readObservation(observation)
+		records = append(records, r.tracedRecord(fmt.Sprintf("trace %s observation %s", traceID, observation.Text("id")), call, err, traceID, startOf(observation)))
+	}
+	return records
+}
+
+// readLangfuseSpan reads an observation as Langfuse's SDKs send it, over OTLP.
+func readLangfuseSpan(s span) (modelCall, error) {
+	observation := fields{}
+	for key, value := range s.attributes {
+		observation[strings.TrimPrefix(key, "langfuse.observation.")] = value
+	}
+	observation["model"] = observation.First("model.name", "gen_ai.request.model")
+	observation["modelParameters"] = observation["model.parameters"]
+	observation["metadata"] = firstOf(observation["metadata"], unflatten(observation, "metadata"))
+	return readObservation(observation)
 }
 
 func isObservation(record fields) bool {
@@ -36,11 +48,9 @@ func isObservation(record fields) bool {
 func startOf(record fields) time.Time { return timeOf(record.First("startTime", "start_time")) }
 
 // readObservation reads a generation. Its payloads are the framework's own.
-func (r *Reader) readObservation(observation fields) Record {
-	traceID := observation.Text("traceId", "trace_id")
-	ref := fmt.Sprintf("trace %s observation %s", traceID, observation.Text("id"))
+func readObservation(observation fields) (modelCall, error) {
 	if !strings.EqualFold(observation.Text("type"), "generation") {
-		return Record{Ref: ref, Err: NotModelCall}
+		return modelCall{}, NotModelCall
 	}
 	call, err := readPayloads(observation["input"], observation["output"])
 	if errors.Is(err, NoContent) && observation.Text("level") == "ERROR" {
@@ -52,13 +62,14 @@ func (r *Reader) readObservation(observation fields) Record {
 	attributes := metadata["attributes"].Embedded().Fields()
 	for _, tools := range []raw{
 		call.tools, listed, attributes.First("gen_ai.tool.definitions", "ai.prompt.tools"), openInferenceTools(attributes), metadata["tools"],
+		observation["modelParameters"].Embedded().Get("tools"),
 	} {
 		if call.tools = tools.Embedded(); len(call.tools.Items()) > 0 {
 			break
 		}
 	}
 	call.format, call.response.model = capture.Langfuse, cmp.Or(observation.Text("model", "providedModelName", "provided_model_name"), call.response.model)
-	return r.tracedRecord(ref, call, err, traceID, startOf(observation))
+	return call, err
 }
 
 // liftTools takes out the tool definitions that Langfuse's LangChain handler

@@ -13,7 +13,7 @@ import (
 const maxListed = 10_000
 
 // listPaths are where a record keeps its conversation.
-var listPaths = [][]string{{"messages"}, {"traj"}, {"conversation"}, {"history"}, {"values", "messages"}, {"channel_values", "messages"}, {"state", "messages"}}
+var listPaths = [][]string{{"messages"}, {"traj"}, {"conversation"}, {"history"}, {"all_messages"}, {"message_history"}, {"items"}, {"values", "messages"}, {"channel_values", "messages"}, {"state", "messages"}}
 
 // conversationKeys tell conversations apart, and stay the same as one grows.
 var conversationKeys = []string{"conversation_id", "session_id", "thread_id", "task_id", "trial"}
@@ -32,6 +32,13 @@ func messageListOf(value raw, record fields) []raw {
 	return nil
 }
 
+func (r *Reader) readListLine(ref string, line fields, value raw) []Record {
+	if list := messageListOf(value, line); list != nil {
+		return []Record{r.readList(ref, line, list)}
+	}
+	return nil
+}
+
 // readList reads a whole conversation: each of the model's messages is a turn.
 // A later snapshot of the same conversation gives the same keys again.
 func (r *Reader) readList(ref string, record fields, list []raw) Record {
@@ -45,6 +52,8 @@ func (r *Reader) readList(ref string, record fields, list []raw) Record {
 	base := capture.Turn{Format: capture.Messages, Ref: ref, Tools: tools}
 	if isLangChain(list[0].Fields()) {
 		base.Format = capture.LangChain
+	} else if isPydanticAI(list[0].Fields()) {
+		base.Format = capture.PydanticAI
 	}
 	var conversation strings.Builder
 	for _, key := range conversationKeys {
@@ -55,18 +64,21 @@ func (r *Reader) readList(ref string, record fields, list []raw) Record {
 	// responses holds what the log says about the message at an index.
 	responses := map[int]response{}
 	for i, item := range list {
+		before := len(read.messages)
 		read.addItem(item)
-		switch last := len(read.messages) - 1; {
-		case last < 0:
-		case read.messages[last].Role == "":
-			return damaged(ref, fmt.Errorf("message %d has no known role", i+1))
-		case read.messages[last].Role == chat.Assistant:
-			responses[last] = responseIn(item.Fields())
+		// An item may add several messages, or add to the last one.
+		for at := max(0, min(before, len(read.messages)-1)); at < len(read.messages); at++ {
+			switch read.messages[at].Role {
+			case "":
+				return damaged(ref, fmt.Errorf("message %d has no known role", i+1))
+			case chat.Assistant:
+				responses[at] = responseIn(item.Fields())
+			}
 		}
 	}
 	messages := read.messages
 
-	result := Record{Ref: ref}
+	result := Record{Ref: ref, Unread: unreadCalls(read.unread)}
 	var history history
 	asked := false
 	for i, message := range messages {
@@ -74,7 +86,7 @@ func (r *Reader) readList(ref string, record fields, list []raw) Record {
 		if response := responses[i]; message.Role == chat.Assistant && asked {
 			base.Model = cmp.Or(response.model, record.Text("model"))
 			base.At = cmp.Or(response.at, timeOf(record.First("timestamp", "time", "ts", "created_at", "created")))
-			reply := replyOf(messages[i:])
+			reply := replyOf(message)
 			reply.FinishReason = response.reply.FinishReason
 			if i == len(messages)-1 {
 				reply.FinishReason = cmp.Or(reply.FinishReason, finishReason(record.Text("finish_reason")))

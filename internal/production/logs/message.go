@@ -2,6 +2,8 @@ package logs
 
 import (
 	"cmp"
+	"regexp"
+	"slices"
 
 	"toolmend/internal/chat"
 )
@@ -17,6 +19,8 @@ func formOf(item fields) *messageForm {
 	for _, form := range []messageForm{
 		{isResponsesItem, addResponsesItem},
 		{isLangChain, addLangChain},
+		{isPydanticAI, addPydanticAI},
+		{isUIMessage, addUIMessage},
 	} {
 		if form.matches(item) {
 			return &form
@@ -36,15 +40,17 @@ type messageList struct {
 	messages []chat.Message
 	// defaultRole is that of a bare string, and of a message that names no known role.
 	defaultRole chat.Role
+	// unread has the types of the parts that were passed over.
+	unread []string
 }
 
 // readMessages reads a list of messages, or one.
-func readMessages(value raw, defaultRole chat.Role) []chat.Message {
+func readMessages(value raw, defaultRole chat.Role) messageList {
 	list := messageList{defaultRole: defaultRole}
 	for _, item := range itemsOf(value) {
 		list.addItem(item)
 	}
-	return list.messages
+	return list
 }
 
 func (l *messageList) addItem(value raw) {
@@ -65,7 +71,7 @@ func (l *messageList) add(parsed chat.Parsed) {
 	if message.Role = cmp.Or(chat.RoleNamed(string(message.Role)), l.defaultRole); message.Role != chat.ToolRole {
 		message.ToolName = ""
 	}
-	l.messages = append(l.messages, parsed.Results...)
+	l.messages, l.unread = append(l.messages, parsed.Results...), append(l.unread, parsed.Unread...)
 	if len(parsed.Results) == 0 || message.Content != "" || len(message.Calls) > 0 {
 		l.messages = append(l.messages, message)
 	}
@@ -73,7 +79,7 @@ func (l *messageList) add(parsed chat.Parsed) {
 
 // requestMessages puts a system prompt that stands apart before the other messages.
 func requestMessages(request fields) []chat.Message {
-	return append(systemMessage(request.First("system", "instructions")), readMessages(request.First("messages", "input"), chat.User)...)
+	return append(systemMessage(request.First("system", "instructions")), readMessages(request.First("messages", "input"), chat.User).messages...)
 }
 
 // systemMessage reads text or a list of parts. It is empty without either.
@@ -84,12 +90,29 @@ func systemMessage(content raw) []chat.Message {
 	return nil
 }
 
-// replyOf is the first assistant message among a model's output. Later ones are other choices.
-func replyOf(messages []chat.Message) chat.Reply {
-	for _, message := range messages {
-		if message.Role == chat.Assistant {
-			return chat.Reply{Content: message.Content, Thinking: message.Thinking, Calls: message.Calls}
-		}
+func replyOf(message chat.Message) chat.Reply {
+	return chat.Reply{Content: message.Content, Thinking: message.Thinking, Calls: message.Calls}
+}
+
+// readReply takes the first assistant message among a model's output, and
+// reports whether there is any message. Later ones are other choices.
+func (r *response) readReply(output raw) bool {
+	list := readMessages(output, chat.Assistant)
+	if i := slices.IndexFunc(list.messages, func(m chat.Message) bool { return m.Role == chat.Assistant }); i >= 0 {
+		r.reply = replyOf(list.messages[i])
 	}
-	return chat.Reply{}
+	r.unread = list.unread
+	return len(list.messages) > 0
+}
+
+var (
+	callLike = regexp.MustCompile(`(?i)tool|function|call|invo[ck]`)
+	// notACall matches results, and the tools that a provider runs itself, which have no schema to check.
+	notACall = regexp.MustCompile(`(?i)result|return|output|response|approval|^(server|builtin|native|mcp|web_search|file_search|tool_search|code_|image_gen)`)
+)
+
+// unreadCalls picks, once each, the types of parts that look like calls.
+func unreadCalls(kinds []string) []string {
+	kinds = slices.Compact(slices.Sorted(slices.Values(kinds)))
+	return slices.DeleteFunc(kinds, func(kind string) bool { return !callLike.MatchString(kind) || notACall.MatchString(kind) })
 }

@@ -1,14 +1,17 @@
 package logs
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
+	logspb "go.opentelemetry.io/proto/slim/otlp/logs/v1"
 	tracepb "go.opentelemetry.io/proto/slim/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
@@ -42,7 +45,26 @@ func jsonID(id []byte) string {
 	return hex.EncodeToString(id)
 }
 
-// decodeSpan reads the bytes of one span. The place names it if it is damaged.
+// decodeItem reads the bytes of one span or log record. The place names it if it is damaged.
+func (r *Reader) decodeItem(data []byte, isSpan bool, from encoding, place string) Record {
+	if isSpan {
+		return r.decodeSpan(data, from, place)
+	}
+	var message logspb.LogRecord
+	if err := from.unmarshal(data, &message); err != nil {
+		return damaged(place, err)
+	}
+	s := span{
+		traceID: from.id(message.GetTraceId()), spanID: from.id(message.GetSpanId()), name: message.GetEventName(),
+		start: unixNanos(cmp.Or(message.GetTimeUnixNano(), message.GetObservedTimeUnixNano())), attributes: fields{},
+	}
+	if strings.Trim(s.spanID, "0") == "" {
+		s.spanID = ""
+	}
+	addAttributes(s.attributes, message.GetAttributes())
+	return r.readEvent(s, valueOf(message.GetBody()).Embedded())
+}
+
 func (r *Reader) decodeSpan(data []byte, from encoding, place string) Record {
 	var message tracepb.Span
 	if err := from.unmarshal(data, &message); err != nil {

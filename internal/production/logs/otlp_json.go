@@ -24,36 +24,37 @@ var jsonEncoding = encoding{id: jsonID, unmarshal: func(data []byte, into proto.
 	return protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxValueDepth}.Unmarshal(value, into)
 }}
 
-// spanKeys are the keys that lead from an export request to its spans.
-var spanKeys = [][]string{
-	{"resourceSpans", "resource_spans", "batches"},
-	{"scopeSpans", "scope_spans", "instrumentationLibrarySpans"},
-	{"spans"},
+// itemKeys are the keys that lead from an export request to its spans or log records.
+var itemKeys = [][]string{
+	{"resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs"},
+	{"scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs", "scope_logs"},
+	{"spans", "logRecords", "log_records"},
 }
 
 // documentStart matches the start of an export request, within its first peekSize bytes.
-var documentStart = regexp.MustCompile(`^\s*\{\s*"(resourceSpans|resource_spans|batches)"\s*:`)
+var documentStart = regexp.MustCompile(`^\s*\{\s*"(resource(Spans|Logs|_spans|_logs)|batches)"\s*:`)
 
 const peekSize = 256
 
-// walkSpans visits the spans of one export request, and holds one at a time.
-func walkSpans(decoder *jsontext.Decoder, path [][]string, visit func(jsontext.Value) error) error {
+// walkItems visits the spans or log records of one export request, and holds one at a time.
+func walkItems(decoder *jsontext.Decoder, path [][]string, under string, visit func(item jsontext.Value, isSpan bool) error) error {
 	if len(path) == 0 {
 		value, err := decoder.ReadValue()
 		if err != nil {
 			return err
 		}
-		return visit(value)
+		return visit(value, under == "spans")
 	}
 	return within(decoder, '{', func() error {
-		key, err := decoder.ReadToken()
+		token, err := decoder.ReadToken()
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(path[0], key.String()) || decoder.PeekKind() == 'n' {
+		key := token.String()
+		if !slices.Contains(path[0], key) || decoder.PeekKind() == 'n' {
 			return decoder.SkipValue()
 		}
-		return within(decoder, '[', func() error { return walkSpans(decoder, path[1:], visit) })
+		return within(decoder, '[', func() error { return walkItems(decoder, path[1:], key, visit) })
 	})
 }
 
@@ -84,9 +85,9 @@ func (f *fileReader) readDocuments(in *bufio.Reader) error {
 	part := &requestReader{in: in, line: 1}
 	for part.next() {
 		start, decoder := part.line, newDecoder(part)
-		err := walkSpans(decoder, spanKeys, func(value jsontext.Value) error {
+		err := walkItems(decoder, itemKeys, "", func(value jsontext.Value, isSpan bool) error {
 			part.budget = MaxSpanBytes
-			return f.emit(f.decodeSpan(value, jsonEncoding, f.at(start)))
+			return f.emit(f.decodeItem(value, isSpan, jsonEncoding, f.at(start)))
 		})
 		part.budget = math.MaxInt
 		unread := decoder.UnreadBuffer()

@@ -16,13 +16,15 @@ import (
 
 var protobufEncoding = encoding{proto.UnmarshalOptions{RecursionLimit: maxValueDepth}.Unmarshal, hex.EncodeToString}
 
-// spanPath holds the field numbers that lead from an export request to its
-// spans: resource_spans, scope_spans, spans.
-var spanPath = []protowire.Number{1, 2, 2}
+// itemPath holds the field numbers that lead from an export request to its
+// spans: resource_spans, scope_spans, spans. Those of log records are the same.
+var itemPath = []protowire.Number{1, 2, 2}
+
+const traceIDTag = 0x0a
 
 var errNotProtobuf = errors.New("not OTLP in protobuf")
 
-// ReadProtobuf reads OTLP traces in protobuf, one span at a time. Requests may
+// ReadProtobuf reads OTLP in protobuf, one span or log record at a time. Requests may
 // follow one another, bare or each after its length, as the Collector's file
 // exporter writes them. Nothing after damage to the framing can be found, so
 // that ends the sequence with an error.
@@ -67,7 +69,7 @@ func (p *protoReader) requests() error {
 			// No tag is below 8, and the length of a request under 128 MiB starts so.
 			err = p.skip(4)
 		default:
-			err = p.field(spanPath, math.MaxInt64)
+			err = p.field(itemPath, math.MaxInt64)
 		}
 		if err != nil {
 			return err
@@ -110,5 +112,6 @@ func (p *protoReader) item(length int64) error {
 	if p.offset += int64(n); err != nil {
 		return err
 	}
-	return p.emit(p.decodeSpan(data, protobufEncoding, place))
+	// A span starts with its trace id, and no field of a log record has that tag.
+	return p.emit(p.decodeItem(data, length > 0 && data[0] == traceIDTag, protobufEncoding, place))
 }

@@ -48,7 +48,7 @@ func (r *Reader) ReadOTLPJSON(source io.Reader) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		f := &fileReader{Reader: r, yield: yield}
 		if err := f.readDocument(source, "body"); err != nil && !errors.Is(err, errStopped) {
-			yield(Record{}, fmt.Errorf("not OTLP traces in JSON: %w", err))
+			yield(Record{}, fmt.Errorf("not OTLP in JSON: %w", err))
 		}
 	}
 }
@@ -110,53 +110,51 @@ func (f *fileReader) readRecords(text io.Reader, linesBefore int) error {
 	return f.flushLoose()
 }
 
+// lineFormats each read a record of their shape, and return nil for any other. The first that reads it counts.
+var lineFormats = []func(r *Reader, ref string, line fields, value raw) []Record{
+	(*Reader).readLangfuse,
+	(*Reader).readLangSmith,
+	(*Reader).readPairLine,
+	(*Reader).readFlatPair,
+	(*Reader).readListLine,
+	(*Reader).readBatchLine,
+}
+
 // readRecord recognises one record by its shape.
 func (f *fileReader) readRecord(record textfile.Record) error {
 	value := raw(record.JSON)
 	line, ref := value.Fields(), f.at(record.Line)
-	request, body := pairOf(line)
-	list := messageListOf(value, line)
-	// What a graph was given and what it returned: the second has the whole conversation.
-	if request != nil && body.Get("messages").IsArray() {
-		request, list = nil, messageListOf(body, body.Fields())
+	var records []Record
+	for i := 0; records == nil && i < len(lineFormats); i++ {
+		records = lineFormats[i](f.Reader, ref, line, value)
 	}
-	if request == nil && list == nil && isMessage(value) {
+	if records == nil && isMessage(value) {
 		return f.addLoose(record, value)
 	}
 	if err := f.flushLoose(); err != nil {
 		return err
 	}
-	switch observations := observationsOf(line); {
-	case len(observations) > 0:
-		for _, observation := range observations {
-			if err := f.emit(f.readObservation(observation)); err != nil {
-				return err
-			}
-		}
-		return nil
-	case line.Has(spanKeys[0]...):
+	if records == nil && line.Has(itemKeys[0]...) {
 		err := f.readDocument(bytes.NewReader(record.JSON), ref)
-		if err != nil && !errors.Is(err, errStopped) {
-			return f.emit(damaged(ref, err))
+		if err == nil || errors.Is(err, errStopped) {
+			return err
 		}
-		return err
-	case request != nil:
-		turn, err := f.readPair(line, request, body)
-		return f.emit(recordOf(ref, turn, err))
-	case line.Has("messages") && line.Has("response", "error", "error_str"):
-		// The request's own fields, with the response among them.
-		if turn, err := f.readPair(line, line, line["response"].Embedded()); err == nil {
-			return f.emit(recordOf(ref, turn, nil))
+		records = []Record{damaged(ref, err)}
+	} else if records == nil {
+		records = []Record{{Ref: ref, Err: Unrecognised}}
+	}
+	for _, record := range records {
+		if err := f.emit(record); err != nil {
+			return err
 		}
 	}
-	if list == nil {
-		return f.emit(Record{Ref: ref, Err: Unrecognised})
-	}
-	return f.emit(f.readList(ref, line, list))
+	return nil
 }
 
 func (f *fileReader) readDocument(source io.Reader, ref string) error {
-	return walkSpans(newDecoder(source), spanKeys, func(value jsontext.Value) error { return f.emit(f.decodeSpan(value, jsonEncoding, ref)) })
+	return walkItems(newDecoder(source), itemKeys, "", func(value jsontext.Value, isSpan bool) error {
+		return f.emit(f.decodeItem(value, isSpan, jsonEncoding, ref))
+	})
 }
 
 // addLoose collects the items of a top-level list of messages, or messages that stand one to a line.

@@ -49,6 +49,8 @@ func TestEveryFormatHoweverItIsSaved(t *testing.T) {
 		"openai.jsonl": capture.OpenAI, "openai-events.jsonl": capture.OpenAI, "responses-api.jsonl": capture.OpenAI, "ollama-stream.jsonl": capture.Ollama,
 		"snapshots.jsonl": capture.Messages, "parts.json": capture.Messages, "langchain-python.jsonl": capture.LangChain, "langfuse-newest-first.jsonl": capture.Langfuse,
 		"otlp-genai.jsonl": capture.GenAI, "otlp-openllmetry.jsonl": capture.GenAI, "otlp-openinference.jsonl": capture.OpenInference, "otlp-vercel.jsonl": capture.Vercel,
+		"otlp-events.jsonl": capture.GenAI, "otlp-langfuse.jsonl": capture.Langfuse, "pydantic-ai.json": capture.PydanticAI, "ai-sdk-ui.json": capture.Messages,
+		"langsmith-openai.jsonl": capture.LangSmith, "langsmith-langchain.jsonl": capture.LangSmith, "litellm.jsonl": capture.OpenAI,
 	} {
 		t.Run(file, func(t *testing.T) {
 			log := read(t, "testdata/"+file)
@@ -56,7 +58,10 @@ func TestEveryFormatHoweverItIsSaved(t *testing.T) {
 			if clean.Origin.Kind != string(format) {
 				t.Errorf("kind = %s", clean.Origin.Kind)
 			}
-			if format != capture.Messages && format != capture.LangChain && importText(t, log, ImportOptions{}).Calls != 2 {
+			if format != capture.Messages && clean.Origin.Model != "m" {
+				t.Errorf("model = %q", clean.Origin.Model)
+			}
+			if format != capture.Messages && format != capture.LangChain && format != capture.PydanticAI && file != "otlp-events.jsonl" && importText(t, log, ImportOptions{}).Calls != 2 {
 				t.Error("the log's own schemas were not found")
 			}
 			wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(log)
@@ -234,7 +239,7 @@ func TestNumbersKeepTheirDigits(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	files, _ := filepath.Glob("testdata/*")
+	files, _ := filepath.Glob("testdata/*.json*")
 	for _, file := range files {
 		f.Add([]byte(read(f, file)))
 	}

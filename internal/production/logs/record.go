@@ -1,9 +1,9 @@
 package logs
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
@@ -21,6 +21,7 @@ const (
 	NoContent     Skip = "no_content"
 	RequestFailed Skip = "request_failed"
 	BadSchemas    Skip = "bad_schemas"
+	RequestOnly   Skip = "request_only"
 )
 
 var explanations = map[Skip]string{
@@ -30,6 +31,7 @@ var explanations = map[Skip]string{
 	NoContent:     "no reply recorded",
 	RequestFailed: "the request failed or broke off",
 	BadSchemas:    "its tool schemas do not compile",
+	RequestOnly:   "part of a request, read with its reply",
 }
 
 // Error is the reason in words, so that a reader can return it.
@@ -42,6 +44,10 @@ type Record struct {
 	Turns []capture.Turn
 	// Err wraps the Skip that says why there are no turns.
 	Err error
+	// Unread has the types of its parts that look like calls, in a form that is not known.
+	Unread []string
+	// Span and Model are set for a span that names its model, and leaves its messages to log events.
+	Span, Model string
 }
 
 // Skip is why the record has no turns, or "".
@@ -50,10 +56,10 @@ func (r Record) Skip() Skip {
 	return skip
 }
 
-// Faulty reports whether the record was skipped for a reason that its owner should hear of.
+// Faulty reports whether the record was skipped, or read in part, for a reason that its owner should hear of.
 func (r Record) Faulty() bool {
 	skip := r.Skip()
-	return skip == Damaged || skip == Unrecognised || skip == BadSchemas
+	return skip == Damaged || skip == Unrecognised || skip == BadSchemas || len(r.Unread) > 0
 }
 
 func damaged(ref string, cause error) Record {
@@ -65,8 +71,11 @@ func Damage(cause error) Record {
 	return damaged("", fmt.Errorf("%w; nothing after that was read", cause))
 }
 
-// Fault says where a skipped record is, and why it was skipped.
+// Fault says where a faulty record is, and what is wrong with it.
 func (r Record) Fault() error {
+	if len(r.Unread) > 0 {
+		r.Err = fmt.Errorf("parts of the types %.60q look like tool calls, but are in no known form and were not counted", r.Unread[:min(len(r.Unread), 5)])
+	}
 	if r.Ref == "" {
 		return r.Err
 	}
@@ -74,43 +83,44 @@ func (r Record) Fault() error {
 }
 
 // recordOf wraps what a reader of one turn returns.
-func recordOf(ref string, turn capture.Turn, err error) Record {
+func recordOf(ref string, turn capture.Turn, from response, err error) Record {
 	if err != nil {
 		return Record{Ref: ref, Err: err}
 	}
 	turn.Ref = ref
-	return Record{Ref: ref, Turns: []capture.Turn{turn}}
+	return Record{Ref: ref, Turns: []capture.Turn{turn}, Unread: unreadCalls(from.unread)}
 }
 
-// Reader reads logs. It keeps compiled schemas from one record to the next.
+// Reader reads logs. It keeps compiled schemas, and requests that wait for their replies, from one record to the next.
 // The zero value is ready, and safe for concurrent use.
 type Reader struct {
-	schemas contract.Cache
+	schemas  contract.Cache
+	requests Recent[[]event]
+	// models holds the models of spans.
+	models Recent[string]
 }
 
 // tools compiles a list of tools, whose items may be strings of JSON. It is
 // nil for a log without any, or with only their names.
 func (r *Reader) tools(list raw) (*contract.Set, error) {
 	var definitions []raw
-	hasSchemas := false
 	for _, item := range itemsOf(list.Embedded()) {
-		if item = item.Embedded(); isCutOff(item) {
+		if item = item.Embedded(); item.IsObject() {
+			definitions = append(definitions, item)
+		} else if isCutOff(item) {
 			return nil, fmt.Errorf("%w: the tool definitions are cut off", Damaged)
 		}
-		tool := item.Fields()
-		hasSchema := tool.Has("function", "parameters", "inputSchema", "input_schema")
-		// A provider's own tools, such as web search, have a type and no schema.
-		if !tool.Has("name", "function") || !hasSchema && cmp.Or(tool.Text("type"), "function") != "function" {
-			continue
-		}
-		definitions, hasSchemas = append(definitions, item), hasSchemas || hasSchema
 	}
-	if !hasSchemas {
+	if definitions == nil {
 		return nil, nil
 	}
 	tools, err := r.schemas.Parse(jsonval.List(definitions...))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", BadSchemas, err)
+	}
+	// A request's own form shows that a tool without a schema takes no arguments.
+	if !slices.ContainsFunc(tools.Specs(), func(spec contract.Spec) bool { return spec.Parameters != nil }) && !definitions[0].Get("function").Exists() {
+		return nil, nil
 	}
 	return tools, nil
 }

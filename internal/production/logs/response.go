@@ -16,8 +16,18 @@ type response struct {
 	reply     chat.Reply
 	id, model string
 	at        time.Time
+	// unread has the types of the reply's parts that were passed over.
+	unread []string
 	// ollama marks Ollama's own API.
 	ollama bool
+}
+
+// served is the reply. One that holds only parts which were passed over is not an empty reply, which would be a failure.
+func (r response) served() chat.Reply {
+	if r.reply.Content == "" && len(r.reply.Calls) == 0 && len(r.unread) > 0 {
+		r.reply.Content = "[" + r.unread[0] + "]"
+	}
+	return r.reply
 }
 
 // streamEnd is the last of a stream's server-sent events.
@@ -46,10 +56,10 @@ func readResponse(body raw) (response, error) {
 		case string(value) == streamEnd || value.Text() == streamEnd:
 			output.Done = output.Seen
 		case chunk["output"].IsArray() && !chunk.Has("error"):
-			found.reply = responsesReply(chunk)
+			found.readItems(chunk)
 			return found, nil
 		case chunk.Has("role"):
-			found.reply = replyOf(readMessages(value, chat.Assistant))
+			found.readReply(value)
 			found.reply.FinishReason = finishReason(chunk.Text("finish_reason", "stop_reason"))
 			return found, nil
 		case chunk.Text("type") == "message_start":

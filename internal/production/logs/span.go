@@ -35,6 +35,8 @@ type modelCall struct {
 func (r *Reader) readSpan(s span) Record {
 	read := readGenAI
 	switch a := s.attributes; {
+	case a.Has("langfuse.observation.input") && a.Has("langfuse.observation.output", "langfuse.observation.status_message"):
+		read = readLangfuseSpan
 	case a.Has("openinference.span.kind"), s.lostAttributes && unflatten(a, "llm.input_messages").Exists():
 		read = readOpenInference
 	case a.Has("ai.operationId", "ai.prompt.messages") && !a.Has("gen_ai.output.messages"):
@@ -44,7 +46,11 @@ func (r *Reader) readSpan(s span) Record {
 	if errors.Is(err, NoContent) && s.failed {
 		err = call.fail(s.attributes["exception.message"], s.status)
 	}
-	return r.tracedRecord(fmt.Sprintf("trace %s span %s", s.traceID, s.spanID), call, err, s.traceID, s.start)
+	record := r.tracedRecord(fmt.Sprintf("trace %s span %s", s.traceID, s.spanID), call, err, s.traceID, s.start)
+	if errors.Is(err, NoContent) && call.response.model != "" {
+		r.noteModel(s, call.response.model, &record)
+	}
+	return record
 }
 
 // fail takes the reply out of the call's error, or else returns RequestFailed.
@@ -66,5 +72,5 @@ func (r *Reader) tracedRecord(ref string, call modelCall, err error, traceID str
 	}
 	tools, err := r.tools(call.tools)
 	base := capture.Turn{Format: call.format, Model: call.response.model, At: start, Tools: tools}
-	return recordOf(ref, historyOf(call.messages).tracedTurn(base, call.response, traceID), err)
+	return recordOf(ref, historyOf(call.messages).tracedTurn(base, call.response, traceID), call.response, err)
 }

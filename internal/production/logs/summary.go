@@ -8,6 +8,8 @@ type Reading struct {
 	Records int          `json:"records"`
 	Read    int          `json:"read"`
 	Skipped map[Skip]int `json:"skipped"`
+	// PartlyRead counts the records that have parts which look like calls, and were not read.
+	PartlyRead int `json:"partly_read"`
 
 	// Replies counts each reply once. It is Text, Valid, Failed and Unchecked
 	// together; Duplicates are the further copies.
@@ -32,6 +34,9 @@ func NewReading() Reading { return Reading{Skipped: map[Skip]int{}} }
 // CountRecord counts a record as read or as skipped.
 func (r *Reading) CountRecord(record Record) {
 	r.Records++
+	if len(record.Unread) > 0 {
+		r.PartlyRead++
+	}
 	if record.Err == nil {
 		r.Read++
 	} else {

@@ -2,7 +2,6 @@ package logs
 
 import (
 	"container/list"
-	"hash/maphash"
 	"slices"
 
 	"toolmend/internal/contract"
@@ -17,8 +16,6 @@ const (
 	compiledSize = 80
 	// maxToolsBytes caps what one set of tools counts for, so that a few large ones leave room to wait.
 	maxToolsBytes = 2 << 20
-	// minRemembered is how many of the latest replies are known again as duplicates, at least.
-	minRemembered = 1 << 20
 )
 
 // waitingRoom holds the captures that a later turn could still join.
@@ -98,22 +95,4 @@ func (w *waitingRoom) account(c *capture.Capture, sign int) {
 			w.bytes += sign * min(size, maxToolsBytes)
 		}
 	}
-}
-
-// recentKeys remembers the latest keys in two generations, and forgets the older one whole.
-type recentKeys struct {
-	seed         maphash.Seed
-	newer, older map[uint64]struct{}
-}
-
-// add reports whether the key is new.
-func (r *recentKeys) add(key string) bool {
-	hash := maphash.String(r.seed, key)
-	_, inNewer := r.newer[hash]
-	_, inOlder := r.older[hash]
-	if r.newer == nil || len(r.newer) >= minRemembered {
-		r.older, r.newer = r.newer, map[uint64]struct{}{}
-	}
-	r.newer[hash] = struct{}{}
-	return !inNewer && !inOlder
 }
