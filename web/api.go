@@ -103,5 +103,8 @@ func narrowResult(r metrics.Result, tool, field string) metrics.Result {
 	r.Fields = slices.DeleteFunc(slices.Clone(r.Fields), func(f metrics.FieldResult) bool {
 		return tool != "" && f.Tool != tool || field != "" && f.Field != field
 	})
+	r.Misses = slices.DeleteFunc(slices.Clone(r.Misses), func(m metrics.MissCount) bool {
+		return tool != "" && m.Tool != tool || field != "" && m.Field != field
+	})
 	return r
 }

@@ -6,7 +6,6 @@ import (
 
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
-	"toolmend/internal/report/view"
 	"toolmend/internal/text/sheet"
 )
 
@@ -27,14 +26,21 @@ func resultRows(w sheet.Writer, results []metrics.Result) {
 
 // fieldRows has a row for each tool, with an empty field, and for each field.
 func fieldRows(w sheet.Writer, results []metrics.Result) {
-	w.Row(slices.Concat([]any{"model", "policy", "tool", "field"}, rateHeads(
-		view.Validity.Key, view.Correction.Key, view.Fallback.Key, view.RuntimeErrors.Key, view.HonestFailures.Key))...)
+	rates := metrics.MeasuresAt(metrics.OfTool)
+	w.Row(append([]any{"model", "policy", "tool", "field"}, rateHeads(rates...)...)...)
 	for _, r := range results {
+		row := func(tool, field string) {
+			cells := []any{r.Model, r.Policy, tool, field}
+			for _, rate := range rates {
+				cells = append(cells, rateCells(rate.InResult(&r, tool, field))...)
+			}
+			w.Row(cells...)
+		}
 		for _, t := range r.Tools {
-			w.Row(slices.Concat([]any{r.Model, r.Policy, t.Tool, ""}, rateCells(t.Validity, t.Correction, t.Fallback, t.RuntimeErrors, t.HonestFailures))...)
+			row(t.Tool, "")
 		}
 		for _, f := range r.Fields {
-			w.Row(slices.Concat([]any{r.Model, r.Policy, f.Tool, f.Field}, rateCells(f.Validity, f.Correction, f.Fallback, nil, nil))...)
+			row(f.Tool, f.Field)
 		}
 	}
 }
@@ -58,7 +64,7 @@ func passKRows(w sheet.Writer, results []metrics.Result) {
 }
 
 // rateHeads and rateCells give each rate five columns, which are empty for an absent one.
-func rateHeads(names ...string) (cells []any) {
+func rateHeads(names ...metrics.Measure) (cells []any) {
 	for _, name := range names {
 		cells = append(cells, name, name+"_k", name+"_n", name+"_low", name+"_high")
 	}
@@ -83,16 +89,13 @@ func optional(value *float64) any {
 	return *value
 }
 
-func headlineHeads() (cells []any) {
-	for _, measure := range view.Measures {
-		cells = append(cells, rateHeads(measure.Key)...)
-	}
-	return cells
-}
+var resultRates = metrics.MeasuresAt(metrics.OfResult)
+
+func headlineHeads() []any { return rateHeads(resultRates...) }
 
 func headlineCells(headline metrics.Headline) (cells []any) {
-	for _, measure := range view.Measures {
-		cells = append(cells, rateCells(measure.Of(headline))...)
+	for _, rate := range resultRates {
+		cells = append(cells, rateCells(rate.InHeadline(headline))...)
 	}
 	return cells
 }

@@ -17,9 +17,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/metrics"
-	"toolmend/internal/record"
 	"toolmend/internal/report"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
@@ -138,21 +136,6 @@ func TestAssetsAreCompressedAndKept(t *testing.T) {
 	must(t, err)
 	if !bytes.Equal(content, script.content) || !strings.Contains(got.Header().Get("Cache-Control"), "immutable") {
 		t.Errorf("%d bytes, with %v", len(content), got.Header())
-	}
-}
-
-func TestRerunCommand(t *testing.T) {
-	run := store.Run{Run: storetest.NewRun(storetest.Size{}, 0)}
-	key := record.TrialKey{Suite: "my cases", Case: "it's", Model: "scripted-a", Policy: "none"}
-	run.Models[0].Options.Temperature = 0
-	run.Selection.Suites = []string{"calendar", "data/my cases.jsonl"}
-	if got, want := (commands{}).rerun(run, key), `bin/eval run 'data/my cases.jsonl' --id 'it'\''s' --model scripted-a --policy none`; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-	run.Selection.Suites, run.Repeat, run.Seed = []string{"."}, 3, 7
-	run.Models[0].Options = chat.Options{Temperature: 0.5, MaxTokens: 200, NumCtx: 8192, Think: new(false)}
-	if got, want := (commands{}).rerun(run, key), `bin/eval run . --id 'it'\''s' --model scripted-a --policy none --repeat 3 --seed 7 --temperature 0.5 --max-tokens 200 --num-ctx 8192 --think=false`; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 

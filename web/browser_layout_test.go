@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"toolmend/internal/browsertest"
+	"toolmend/internal/gate/gatetest"
+	"toolmend/internal/record"
 )
 
 var (
@@ -59,6 +61,24 @@ func TestBrowserEveryPageFitsEveryScreen(t *testing.T) {
 			if *screenshots != "" {
 				b.Screenshot(filepath.Join(*screenshots, page.name+"-"+screen.name+".png"), true)
 			}
+		}
+	}
+}
+
+func TestBrowserKeepsEveryModelOfAHeatMapInView(t *testing.T) {
+	const stem = "hf.co/unsloth/Qwen3-Coder-30B-A3B-Instruct-1M-with-a-very-long-name-indeed-GGUF:"
+	st, _ := gatetest.Night{
+		Run:    record.Run{Models: gatetest.Models(stem+"Q4_K_M", stem+"Q8_0")},
+		Cases:  gatetest.Cases(2, gatetest.Expects),
+		Script: func(int, record.TrialKey) string { return `book {"` + strings.Repeat("k", 300) + `": 1}` },
+	}.Store(t)
+	b := browsertest.Start(t)
+	b.Open(serve(t, st) + "/tools?rate=first_attempt_validity")
+	b.WaitText(".heat th:last-child .model", "GGUF:Q8_0")
+	for _, width := range []int64{1280, 390} {
+		b.Emulate(width, 800, "light")
+		if hidden := browsertest.Eval[int](b, `(e => e.scrollWidth - e.clientWidth)(document.querySelector("#heat .scroll"))`); hidden > 0 {
+			t.Errorf("%d px of the map are out of view at %d px", hidden, width)
 		}
 	}
 }

@@ -33,15 +33,15 @@ func spelled(rate *metrics.Rate) string {
 // figures reads the rates in the cells that match, as spelled writes them.
 func figures(b *browsertest.Browser, cells string) []string {
 	return browsertest.Eval[[]string](b, "[...document.querySelectorAll(`"+cells+"`)].map(cell => cell.querySelector('.absent') ? 'none'"+
-		" : cell.querySelector('.rate b').innerText + ' ' + cell.querySelector('.fraction').innerText)")
+		" : cell.querySelector('.rate b').textContent + ' ' + cell.querySelector('.fraction').textContent)")
 }
 
 func wantBoard(t *testing.T, b *browsertest.Browser, results []metrics.Result) {
 	t.Helper()
 	var want []string
 	for _, result := range results {
-		for _, measure := range view.Measures {
-			want = append(want, spelled(measure.Of(result.Headline)))
+		for _, measure := range (view.Board{Results: results}).Rates(metrics.OfResult) {
+			want = append(want, spelled(measure.InHeadline(result.Headline)))
 		}
 	}
 	if got := figures(b, "#results td[data-measure]"); len(want) == 0 || !slices.Equal(got, want) {
@@ -57,6 +57,7 @@ func TestBrowserWalksFromTheOverviewToATrialAndBack(t *testing.T) {
 	b.Open(root)
 	wantBoard(t, b, all)
 	b.Wait("#trend canvas")
+	b.Click("#results summary")
 	b.Click("#results th[data-measure=fallback] .term")
 	b.WaitText(".definition:popover-open", "out of all first-attempt calls")
 	browsertest.Run(b, "pressing Escape", chromedp.KeyEvent("\x1b"))
@@ -65,20 +66,24 @@ func TestBrowserWalksFromTheOverviewToATrialAndBack(t *testing.T) {
 	b.Wait("#filter-cases [value=prompt][selected]")
 	b.Until(`location.search === "?cases=prompt"`)
 	wantBoard(t, b, reported(t, st, store.Latest, store.PromptCases))
-	b.Click("#tab-rate-1")
+	b.Wait("#results[open]")
+	b.Set("#filter-rate", "first_attempt_validity")
 	b.Until(`location.search === "?cases=prompt&rate=first_attempt_validity" && document.querySelectorAll("#trend canvas").length === 1`)
 	b.Back()
-	b.Wait("#tab-rate-0[aria-current]")
+	b.Until(`document.querySelector("#filter-rate")?.value === "right"`)
 	b.Back()
 	b.Until(`location.search === "" && document.querySelector("#filter-cases").value === ""`)
 	wantBoard(t, b, all)
 
-	b.Follow("#top-fields tr[data-tool=book_call_00][data-field=minutes] th a")
+	b.Open(root + "/tools?policy=feedback")
+	b.Follow("#heat tr[data-tool=book_call_00][data-field=minutes] th a")
 	b.WaitText("h1", "book_call_00.minutes")
 	var want []string
 	for _, result := range all {
-		if rates := ratesAt(result, "book_call_00", "minutes"); result.Policy == "feedback" {
-			want = append(want, spelled(rates.Validity), spelled(rates.Correction), spelled(rates.Fallback), spelled(result.Right))
+		for _, rate := range (view.Board{Results: all}).Rates(metrics.OfField) {
+			if result.Policy == "feedback" {
+				want = append(want, spelled(rate.InResult(&result, "book_call_00", "minutes")))
+			}
 		}
 	}
 	if got := figures(b, "#rates td[data-measure]"); !slices.Equal(got, want) {
@@ -195,6 +200,7 @@ func TestBrowserKeepsNamesAsTextInChartsAndRemembersTheTheme(t *testing.T) {
 	b.Emulate(1440, 1200, "light")
 	b.Open(root)
 	b.Wait(".u-over")
+	browsertest.Eval[bool](b, `!!document.querySelector(".u-over").scrollIntoView({block: "center"})`)
 	at := browsertest.Eval[[2]float64](b, `(r => [r.right - 20, r.y + 50])(document.querySelector(".u-over").getBoundingClientRect())`)
 	browsertest.Run(b, "pointing at the chart", chromedp.MouseEvent("mouseMoved", at[0], at[1]))
 	b.WaitText(".tip", awkward+" · ")
@@ -225,9 +231,9 @@ func TestBrowserShowsNothingAfterLoggingOut(t *testing.T) {
 	b.Wait(".timeline")
 	b.Follow("form[action='/logout'] button")
 
-	for _, address := range []string{"/trial?", "/trials?policy=none", "/trials$"} {
+	for _, address := range []string{"/trial?", "/trials?policy=none&run=night-003$", "/trials?run=night-003$"} {
 		b.Back()
-		b.Until(`(location.pathname + (location.search || "$")).startsWith("` + address + `") && document.querySelector("#token")`)
+		b.Until(`(location.pathname + location.search + "$").startsWith("` + address + `") && document.querySelector("#token")`)
 		if text := b.Text("body"); strings.Contains(text, "case-") {
 			t.Errorf("Back to %s shows %.300s", address, text)
 		}

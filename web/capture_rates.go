@@ -9,7 +9,6 @@ import (
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/production/inbox"
-	"toolmend/internal/report/view"
 	"toolmend/internal/text/sheet"
 )
 
@@ -43,7 +42,7 @@ func (s *site) productionTable(c echo.Context) (table, error) {
 		Models []inbox.ModelRates `json:"models"`
 	}{models}
 	return table{body: body, rows: func(w sheet.Writer) error {
-		w.Row(append([]any{"model", "tool", "field"}, rateHeads(view.Validity.Key, view.Correction.Key, view.Fallback.Key, string(metrics.Doubted))...)...)
+		w.Row(append([]any{"model", "tool", "field"}, rateHeads(metrics.Validity, metrics.Correction, metrics.Fallback, metrics.Doubted)...)...)
 		row := func(model, tool, field string, rates metrics.CallRates) {
 			w.Row(append([]any{model, tool, field}, rateCells(rates.Validity, rates.Correction, rates.Fallback, rates.Doubted)...)...)
 		}

@@ -79,7 +79,7 @@ func caseView(p casePage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = expectedView(p.Case).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Expected(p.Expect).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"toolmend/internal/backend"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
@@ -52,50 +51,25 @@ func (c commands) eval(words ...string) string {
 	return shellLine(words...)
 }
 
-// rerun runs one case again, under the settings that the run had.
-func (c commands) rerun(run store.Run, key record.TrialKey) string {
-	words := slices.Concat([]string{"run"}, suiteRefs(run.Selection.Suites, key.Suite),
-		[]string{"--id", key.Case, "--model", key.Model, "--policy", key.Policy})
-	number := func(flag string, value, usual int) {
-		if value != usual {
-			words = append(words, flag, strconv.Itoa(value))
-		}
-	}
-	options := modelNamed(run, key.Model).Options
-	number("--repeat", run.Repeat, 1)
-	number("--seed", run.Seed, 1)
-	if options.Temperature != 0 {
-		words = append(words, "--temperature", strconv.FormatFloat(options.Temperature, 'f', -1, 64))
-	}
-	if options.MaxTokens != 0 {
-		number("--max-tokens", options.MaxTokens, backend.DefaultMaxTokens)
-	}
-	number("--num-ctx", options.NumCtx, 0)
-	if options.Think != nil {
-		words = append(words, "--think="+strconv.FormatBool(*options.Think))
-	}
-	return c.eval(words...)
+// rerun runs one case again, under the settings that are stored with its run.
+func (c commands) rerun(runID string, key record.TrialKey) string {
+	return c.eval("run", "--rerun", runID, "--suite", key.Suite, "--id", key.Case, "--model", key.Model, "--policy", key.Policy)
 }
 
-// suiteRefs finds what the run was given for a suite. Where no name tells, all will do.
-func suiteRefs(refs []string, suite string) []string {
-	if len(refs) == 0 {
-		refs = []string{suite}
-	}
-	var matching, all []string
+// tune looks for edits to one of a run's suites.
+func (c commands) tune(run store.Run, suite string, arm record.Arm) string {
+	return c.eval("tune", suiteRef(run.Selection.Suites, suite), "--model", arm.Model, "--policy", arm.Policy, "--out", "tuned")
+}
+
+// suiteRef finds what a run was given for a suite: its path, or the name of a bundled one.
+func suiteRef(refs []string, suite string) string {
 	for _, ref := range refs {
 		name := path.Base(strings.ReplaceAll(ref, `\`, "/"))
-		if strings.HasPrefix(ref, "-") {
-			ref = "./" + ref
-		}
-		if all = append(all, ref); name == suite || strings.TrimSuffix(name, path.Ext(name)) == suite {
-			matching = append(matching, ref)
+		if len(refs) == 1 || name == suite || strings.TrimSuffix(name, path.Ext(name)) == suite {
+			return ref
 		}
 	}
-	if len(matching) > 0 {
-		return matching
-	}
-	return all
+	return suite
 }
 
 func joinNumbers(numbers []int) string {

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"toolmend/internal/config"
 	"toolmend/internal/gate"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
@@ -22,6 +23,20 @@ const (
 	byRows = "rows"
 )
 
+// The two sides of a comparison.
+const (
+	baseSide = "base"
+	newSide  = "new"
+)
+
+// This many flipped cases of each direction are listed. Two runs have many comparisons.
+const (
+	flipsOfRuns = 4
+	flipsOfRows = 200
+	// Of the latter, this many have their reason, which takes a few queries each.
+	reasonsOfRows = 25
+)
+
 // comparePage sets the scope's run against a base.
 type comparePage struct {
 	scope
@@ -29,6 +44,7 @@ type comparePage struct {
 	base store.Run
 	// verdict is the gate's, for two whole runs.
 	verdict     *gate.Verdict
+	settings    config.Gate
 	comparisons []gate.Comparison
 }
 
@@ -39,7 +55,7 @@ func (s *site) compare(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	f := frame{Title: "Compare", Section: "/compare", Carry: page.carried()}
+	f := frame{Title: "Compare", Section: "/compare", Carry: page.carried(), State: jsonval.Encode(page.settings)}
 	return s.page(c, f.watching(page.run, page.base), compareView(page))
 }
 
@@ -69,7 +85,10 @@ func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
 		return p, s.compareRows(ctx, &p)
 	}
 	if p.base.ID != "" {
-		verdict, err := s.pairRuns(ctx, p.base, p.run, p.kind)
+		if p.settings, err = s.gateSettings(); err != nil {
+			return p, err
+		}
+		verdict, err := s.pairRuns(ctx, p.base, p.run, p.kind, p.settings)
 		p.verdict, p.comparisons = &verdict, verdict.Comparisons
 		return p, err
 	}
@@ -94,7 +113,7 @@ func (s *site) compareRows(ctx context.Context, p *comparePage) error {
 		avoid = gate.Arm{}
 	}
 	base := pickArm(baseResults, p.query.get("base_model"), p.query.get("base_policy"), avoid)
-	comparison, err := s.pairRows(ctx, p.base, base, p.run, next, p.kind)
+	comparison, err := s.pairRows(ctx, p.base, base, p.run, next, gate.Options{Kind: p.kind, Reasons: reasonsOfRows})
 	p.comparisons = []gate.Comparison{comparison}
 	return err
 }
@@ -125,27 +144,27 @@ func (p comparePage) narrowedTo(c gate.Comparison) params {
 		"base_model", c.Base.Model, "base_policy", c.Base.Policy, "model", c.New.Model, "policy", c.New.Policy)
 }
 
-// trialsOfSide leads to one side's trials of a rate, or of a case.
-func (p comparePage) trialsOfSide(runID string, arm gate.Arm, narrow ...string) string {
-	return params(nil).at("/trials", append([]string{"run", runID, "cases", string(p.kind), "model", arm.Model, "policy", arm.Policy}, narrow...)...)
+// trialsOfSide leads to the trials that one side has in a paired rate.
+func (p comparePage) trialsOfSide(c gate.Comparison, side string, rate metrics.Measure, narrow ...string) string {
+	run, arm, otherRun, other := p.run, c.New, p.base, c.Base
+	if side == baseSide {
+		run, arm, otherRun, other = otherRun, other, run, arm
+	}
+	return params(nil).at("/trials", append([]string{
+		"run", run.ID, "cases", string(p.kind), "model", arm.Model, "policy", arm.Policy,
+		"side", side, "paired", string(rate), "other_run", otherRun.ID, "other_model", other.Model, "other_policy", other.Policy,
+	}, narrow...)...)
 }
 
-// flipsShown is how many cases of each direction a comparison lists. Two runs have many comparisons.
 func (p comparePage) flipsShown() int {
 	if p.by == byRuns {
-		return 6
+		return flipsOfRuns
 	}
-	return 200
+	return flipsOfRows
 }
 
 func (p comparePage) mixesConstrained(c gate.Comparison) bool {
 	return modelNamed(p.base, c.Base.Model).Constrained != modelNamed(p.run, c.New.Model).Constrained
-}
-
-// measureOf is false for a rate that only the gate has.
-func measureOf(rate metrics.Measure) (view.Measure, bool) {
-	i := slices.IndexFunc(view.Measures, func(m view.Measure) bool { return m.Key == string(rate) })
-	return view.Measures[max(i, 0)], i >= 0
 }
 
 // points has a true minus sign, which is as wide as a plus.

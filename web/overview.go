@@ -5,20 +5,35 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"slices"
 
 	"github.com/a-h/templ"
 	"golang.org/x/sync/errgroup"
 
-	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
+	"toolmend/internal/store"
 )
 
 const topFields = 7
 
+// overviewPage says what to ship, where right answers are lost, and what to try next.
+type overviewPage struct {
+	scope
+	ship *shipAdvice
+	// focus is the result whose losses are shown: the one to ship, unless the query names another.
+	focus  metrics.Result
+	misses []store.MissGroup
+	steps  []nextStep
+	// tune is the command that looks for a gain in the suite of the commonest miss.
+	tune  string
+	chart trend
+}
+
 func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component, error) {
-	var chart trend
+	p := overviewPage{scope: sc}
+	if len(sc.results) == 0 {
+		return "Overview", overviewView(p), nil
+	}
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		// Out here, the middleware would not keep a panic from ending the server.
@@ -27,69 +42,39 @@ func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component,
 				err = fmt.Errorf("%v\n%s", cause, debug.Stack())
 			}
 		}()
-		chart, err = s.loadTrend(ctx, sc, "/", view.Target{})
+		p.chart, err = s.loadTrend(ctx, sc, "/", view.Target{})
 		return err
 	})
-	lead, err := s.leader(ctx, sc)
+	err := s.explainRun(ctx, &p)
 	err = cmp.Or(group.Wait(), err)
-	return "Overview", overviewView(sc, lead, chart), err
+	return "Overview", overviewView(p), err
 }
 
-// lead answers "which model and policy?" in one sentence.
-type lead struct {
-	sentence string
-	// clear means that the data do name a leader.
-	clear bool
-	// evidence is the address of the comparison behind the sentence.
-	evidence string
+func (s *site) explainRun(ctx context.Context, p *overviewPage) (err error) {
+	if p.ship, err = s.adviseShipping(ctx, p.scope); err != nil {
+		return err
+	}
+	p.focus = p.chosen()
+	if p.ship != nil && len(p.query.only("model", "policy")) == 0 {
+		p.focus = p.ship.pick
+	}
+	if p.steps, err = s.nextSteps(ctx, p.scope, p.focus); err != nil {
+		return err
+	}
+	if p.misses, err = s.misses(ctx, p.scope, p.focus, store.MissQuery{Limit: topFields, Examples: 1}); err != nil || len(p.misses) == 0 {
+		return err
+	}
+	p.tune, err = s.tuneCommand(ctx, p.scope, p.focus, p.misses[0])
+	return err
 }
 
-// leader tests the first row against the second, paired by case. Where those
-// are policies of one model and too close to call, the model may still lead.
-func (s *site) leader(ctx context.Context, sc scope) (lead, error) {
-	ranked := slices.DeleteFunc(slices.Clone(sc.results), func(r metrics.Result) bool { return r.Right == nil })
-	if len(ranked) == 0 {
-		return lead{sentence: "No trial was graded, so nothing can be ranked. Give the cases an expect to get a right rate."}, nil
-	}
-	name := func(r metrics.Result) string { return r.Model + " with " + r.Policy }
-	right := func(r metrics.Result) string { return view.Percent(r.Right.Value()) }
-	first := ranked[0]
-	if len(ranked) == 1 {
-		return lead{sentence: fmt.Sprintf("%s is right in %s of trials, with no other model or policy in this run to compare it with.", name(first), right(first))}, nil
-	}
-
-	second := ranked[1]
-	rival := name(second)
-	if second.Model == first.Model {
-		rival = "the same model with " + second.Policy
-	}
-	result, err := s.beats(ctx, sc, first, second)
-	if result.clear || err != nil {
-		result.sentence = fmt.Sprintf("%s leads: it is right in %s of trials, against %s for %s.", name(first), right(first), right(second), rival)
-		return result, err
-	}
-	result.sentence = fmt.Sprintf("The data cannot separate %s (%s right) from %s (%s).", name(first), right(first), rival, right(second))
-	if i := slices.IndexFunc(ranked, func(r metrics.Result) bool { return r.Model != first.Model }); i > 1 {
-		among, err := s.beats(ctx, sc, first, ranked[i])
-		if among.clear || err != nil {
-			among.sentence = fmt.Sprintf("%s leads, %s right against %s for %s, but the data cannot separate its policies %s and %s.",
-				first.Model, right(first), right(ranked[i]), ranked[i].Model, first.Policy, second.Policy)
-			return among, err
-		}
-	}
-	return result, nil
+// tuneCommand tunes a suite in which that miss occurred.
+func (s *site) tuneCommand(ctx context.Context, sc scope, of metrics.Result, miss store.MissGroup) (string, error) {
+	example, err := s.Store.Trial(ctx, miss.Examples[0].Example)
+	return sc.commands.tune(sc.run, example.Trial.Suite, armOf(of)), err
 }
 
-func (s *site) beats(ctx context.Context, sc scope, winner, loser metrics.Result) (lead, error) {
-	comparison, err := s.pairRows(ctx, sc.run, armOf(loser), sc.run, armOf(winner), sc.kind)
-	right := comparison.Rate(metrics.Right)
-	return lead{
-		clear: right != nil && right.Separated() && right.Change > 0,
-		evidence: sc.pinned().with("by", byRows, "base_model", loser.Model, "base_policy", loser.Policy,
-			"model", winner.Model, "policy", winner.Policy).at("/compare"),
-	}, err
-}
-
-func armOf(result metrics.Result) gate.Arm {
-	return gate.Arm{Model: result.Model, Policy: result.Policy}
+// focusOn is the address of this page with another result's losses.
+func (p overviewPage) focusOn(result metrics.Result) string {
+	return p.query.at("/", "model", result.Model, "policy", result.Policy)
 }

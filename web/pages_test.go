@@ -12,7 +12,6 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"toolmend/internal/chat"
-	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
@@ -26,49 +25,6 @@ func TestAnEmptyDatabaseShowsTheCommand(t *testing.T) {
 	}
 	if got := v.get("/api/v1/runs").Body.String(); strings.TrimSpace(got) != `{"runs":[]}` {
 		t.Errorf("the list of runs is %s", got)
-	}
-}
-
-// scoredRun stores a run in which each "model/policy" is right on its first so many of 40 cases.
-func scoredRun(t *testing.T, size storetest.Size, right map[string]int) *store.Store {
-	t.Helper()
-	st := emptyStore(t)
-	size.Cases = 40
-	cases, err := storetest.Cases(size)
-	must(t, err)
-	run := storetest.NewRun(size, 0)
-	trials := storetest.Trials(run, cases)
-	for i := range trials {
-		trial := &trials[i]
-		number, _ := strconv.Atoi(strings.TrimPrefix(trial.Case, "case-"))
-		trial.Grade, trial.Tally.Right = grade.Ungraded, metrics.Count{}
-		if limit, graded := right[strings.TrimPrefix(trial.Model, "scripted-")+"/"+trial.Policy]; graded {
-			trial.Tally.Right.Observe(number < limit)
-		}
-	}
-	must(t, st.CreateRun(t.Context(), run, storetest.Stream(cases)))
-	must(t, st.AddTrials(t.Context(), run.ID, trials))
-	must(t, st.FinishRun(t.Context(), run.ID))
-	return st
-}
-
-// Where one side wins d cases and loses none, the two-sided p is 2/2^d: 0.06 at five, 0.03 at six.
-func TestTheLeaderIsNamedOnlyBeyondNoise(t *testing.T) {
-	for want, right := range map[string]map[string]int{
-		"scripted-b with none leads: it is right in 90% of trials, against 75% for scripted-a with feedback.": {"b/none": 36, "a/feedback": 30},
-		"The data cannot separate scripted-b with none (90% right) from scripted-a with feedback (78%).":      {"b/none": 36, "a/feedback": 31},
-		"scripted-a leads, 90% right against 50% for scripted-b, but the data cannot separate its policies":   {"a/none": 36, "a/feedback": 35, "b/none": 20},
-		"The data cannot separate scripted-a with none (90% right) from the same model with feedback (88%).":  {"a/none": 36, "a/feedback": 35, "b/none": 34},
-		"scripted-a with none is right in 25% of trials, with no other":                                       {"a/none": 10},
-		"No trial was graded": {},
-	} {
-		v := visit(t, scoredRun(t, storetest.Size{Models: 2, Policies: 2}, right))
-		page := v.page("/")
-		wantText(t, page, "#leader", want)
-		if len(right) > 1 {
-			agrees := map[bool]string{true: "is right more often", false: "cannot separate"}[strings.Contains(want, "leads")]
-			wantText(t, v.follow(page, "#leader a"), "#verdict", agrees)
-		}
 	}
 }
 
@@ -106,6 +62,31 @@ func countBehind(tally metrics.Tally, query params) metrics.Count {
 		return tally.Retries[retry-1].Healed
 	}
 	return metrics.Measure(query.get("rate")).InTally(&tally, query.get("tool"), query.get("field"))
+}
+
+func TestAPairedFigureOpensThePairedTrials(t *testing.T) {
+	st, size := emptyStore(t), storetest.Size{Cases: 80}
+	cases, err := storetest.Cases(size)
+	must(t, err)
+	must(t, storetest.Save(t.Context(), st, storetest.NewRun(size, 0), cases))
+	must(t, storetest.Save(t.Context(), st, storetest.NewRun(storetest.Size{Cases: 60}, 1), cases[:60]))
+	v := visit(t, st)
+	page := v.page("/compare?base=night-001")
+	right, paired, _ := strings.Cut(page.Find(".differences [data-measure=right] td a .policy").First().Text(), "/")
+	list := v.follow(page, ".differences [data-measure=right] td a")
+	wantText(t, list, "#total", paired+" trials", "#in-k", right+" right")
+	rows := list.Find("a.trial").Length() + v.follow(list, "a[rel=next]").Find("a.trial").Length()
+	if inFile := len(v.csv(list.Find(".downloads a").AttrOr("href", ""))) - 1; strconv.Itoa(rows) != paired || inFile != rows || rows > 60 {
+		t.Errorf("%s trials were paired; the pages have %d and the CSV %d", paired, rows, inFile)
+	}
+}
+
+func TestASearchHasACountOrSaysWhyNot(t *testing.T) {
+	st := emptyStore(t)
+	must(t, storetest.Fill(t.Context(), st, storetest.Size{Runs: 2, Cases: 100}))
+	wantText(t, visit(t, st).page("/trials?q=urgent"), "#total", "80 trials")
+	pruned := trialsPage{run: store.Run{Pruned: true}, filter: store.TrialFilter{Text: "urgent"}}
+	wantText(t, draw(t, trialsView(pruned)), "#pruned", "transcripts were pruned")
 }
 
 func TestPagingVisitsEveryTrialOnce(t *testing.T) {
@@ -206,7 +187,7 @@ func TestATrialReadsAsATimeline(t *testing.T) {
 	wantText(t, page,
 		".timeline > li:first-child .marked", `"minutes"`, ".marked + .issue[data-kind="+string(chat.KindType)+"]", "expected an integer",
 		"[data-event=feedback]", "minutes", ".changes del", `"minutes": "`, ".changes ins", `"minutes": `,
-		".expected", "book_call_", ".actual", "book_call_", "#rerun code", "--policy feedback --repeat 2 --seed 3 --temperature 0.7")
+		".expected", "book_call_", ".actual", "book_call_", "#rerun code", "--policy feedback")
 
 	matrix := v.follow(page, "#side-by-side")
 	if links := matrix.Find("#matrix a.row").Length(); links != 8 {
@@ -241,8 +222,9 @@ func TestCompareTakesTheRunBefore(t *testing.T) {
 func TestBadAddressesSayWhatIsWrong(t *testing.T) {
 	v := visit(t, filled(t))
 	for address, want := range map[string]string{
-		"/?run=nope": "404 nope", "/?cases=all": "400 cases must be one of", "/?last=0": "400 last must be", "/tools?rate=right": "400 rate must be",
+		"/?run=nope": "404 nope", "/?cases=all": "400 cases must be one of", "/?last=0": "400 last must be", "/tools?rate=missed": "400 rate must be",
 		"/trials?outcome=great": "400 outcome must be", "/trials?after=x": "400 after must be", "/field": "400 name a tool",
+		"/tool?tool=nope": "404 has no tool", "/field?tool=book_call_00&field=nope": "404 with a field", "/trials?run=*&line=x": "400 needs one run",
 		"/trial?id=1": "404 trial 1", "/trial?suite=suite-0&case=case-000001&model=x": "404 no trial", "/case?case=nope": "404 nope",
 		"/compare?base=nope": "404 nope", "/nope": "404 Not Found", "/api/v1/results?run=nope": `404 {"error":`, "/api/v1/nope": `404 {"error":`,
 	} {

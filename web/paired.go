@@ -3,14 +3,20 @@ package web
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 
+	"github.com/labstack/echo/v4"
+
+	"toolmend/internal/config"
 	"toolmend/internal/gate"
+	"toolmend/internal/jsonval"
+	"toolmend/internal/metrics"
 	"toolmend/internal/store"
 )
 
 // memoSize is enough for the few comparisons that a team keeps coming back to.
-const memoSize = 16
+const memoSize = 32
 
 // memo keeps results by key. The zero value is empty. Its values are shared, and must not be changed.
 type memo[V any] struct {
@@ -41,8 +47,9 @@ func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
 // pairings are the only figures that read every case of a run and not its
 // roll-ups, so they are kept until either run changes.
 type pairings struct {
-	rows memo[gate.Comparison]
-	runs memo[gate.Verdict]
+	rows   memo[gate.Comparison]
+	runs   memo[gate.Verdict]
+	trials memo[[2][]gate.CountedTrial]
 }
 
 // progress changes whenever a run's figures can have.
@@ -50,16 +57,34 @@ func progress(run store.Run) string {
 	return fmt.Sprintf("%q %s %d %d %t %d\n", run.ID, run.Status, run.Done, run.Errors, run.Pruned, run.UpdatedAt.UnixMicro())
 }
 
-func (s *site) pairRows(ctx context.Context, baseRun store.Run, base gate.Arm, run store.Run, next gate.Arm, kind store.CaseKind) (gate.Comparison, error) {
-	key := fmt.Sprintf("%s%s%q", progress(baseRun), progress(run), []string{base.Model, base.Policy, next.Model, next.Policy, string(kind)})
+func (s *site) pairRows(ctx context.Context, baseRun store.Run, base gate.Arm, run store.Run, next gate.Arm, options gate.Options) (gate.Comparison, error) {
+	key := fmt.Sprintf("%s%s%q%v", progress(baseRun), progress(run), []string{base.Model, base.Policy, next.Model, next.Policy}, options)
 	return s.pairings.rows.get(key, func() (gate.Comparison, error) {
-		return gate.Compare(ctx, gate.Row{Side: s.side(baseRun), Arm: base}, gate.Row{Side: s.side(run), Arm: next}, gate.Options{Kind: kind})
+		return gate.Compare(ctx, gate.Row{Side: s.side(baseRun), Arm: base}, gate.Row{Side: s.side(run), Arm: next}, options)
 	})
 }
 
-func (s *site) pairRuns(ctx context.Context, base, run store.Run, kind store.CaseKind) (gate.Verdict, error) {
-	return s.pairings.runs.get(progress(base)+progress(run)+string(kind), func() (gate.Verdict, error) {
-		return gate.Judge(ctx, new(s.side(base)), s.side(run), s.Config.Gate, gate.Options{Kind: kind})
+func (s *site) pairTrials(ctx context.Context, base, next gate.Row, kind store.CaseKind, rate metrics.Measure) ([2][]gate.CountedTrial, error) {
+	key := fmt.Sprintf("%s%s%q", progress(base.Run), progress(next.Run), []string{base.Model, base.Policy, next.Model, next.Policy, string(kind), string(rate)})
+	return s.pairings.trials.get(key, func() ([2][]gate.CountedTrial, error) { return gate.PairedTrials(ctx, base, next, kind, rate) })
+}
+
+// gateSettings reads the configuration as it is now, since `eval run` does too.
+func (s *site) gateSettings() (config.Gate, error) {
+	path := s.commands().config
+	if path == "" {
+		return config.Gate{}, nil
+	}
+	file, err := config.Load(path)
+	if err != nil {
+		return file.Gate, echo.NewHTTPError(http.StatusUnprocessableEntity, "the gate's limits cannot be read: "+err.Error())
+	}
+	return file.Gate, nil
+}
+
+func (s *site) pairRuns(ctx context.Context, base, run store.Run, kind store.CaseKind, settings config.Gate) (gate.Verdict, error) {
+	return s.pairings.runs.get(progress(base)+progress(run)+string(kind)+jsonval.Encode(settings), func() (gate.Verdict, error) {
+		return gate.Judge(ctx, new(s.side(base)), s.side(run), settings, gate.Options{Kind: kind, Reasons: flipsOfRuns})
 	})
 }
 

@@ -19,7 +19,7 @@ func (s *site) routes(e *echo.Echo) {
 	// Pages about runs.
 	e.GET("/", s.scoped("/", everyTool, s.overview))
 	e.GET("/model", s.scoped("/model", everyTool, s.model))
-	e.GET("/tools", s.scoped("/tools", everyTool, toolsMap))
+	e.GET("/tools", s.scoped("/tools", everyTool, s.tools))
 	e.GET("/tool", s.scoped("/tools", oneTool, s.place))
 	e.GET("/field", s.scoped("/tools", oneTool, s.place))
 	e.GET("/runs", s.runs)
@@ -39,6 +39,7 @@ func (s *site) routes(e *echo.Echo) {
 	serveTable(e, "fields", s.resultsTable(fieldRows))
 	serveTable(e, "retries", s.resultsTable(retryRows))
 	serveTable(e, "pass_k", s.resultsTable(passKRows))
+	serveTable(e, "misses", s.missesTable)
 	serveTable(e, "issues", s.issuesTable)
 	serveTable(e, "trend", s.trendTable)
 	serveTable(e, "trials", s.trialsTable)

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/config"
 	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
@@ -142,32 +143,26 @@ func (sc scope) carried() params {
 
 // link is the view.Linker of the dashboard.
 func (sc scope) link(target view.Target) string {
-	at := func(path string, more ...string) string {
-		pairs := append(make([]string, 0, 16), "run", sc.run.ID, "cases", string(sc.kind),
-			"model", target.Model, "policy", target.Policy, "tool", target.Tool, "field", target.Field)
-		return params(nil).at(path, append(pairs, more...)...)
-	}
+	pairs := append(make([]string, 0, 20), "run", sc.run.ID, "cases", string(sc.kind),
+		"model", target.Model, "policy", target.Policy, "tool", target.Tool, "field", target.Field)
 	switch {
-	case !target.Page && target.Tool != "" && target.Measure == "":
-		return at("/trials", "failed", "1")
 	case !target.Page:
-		return at("/trials", "rate", target.Measure, "outcome", string(target.Outcome))
-	case target.Field != "":
-		return at("/field")
-	case target.Tool != "":
-		return at("/tool")
+		return params(nil).at("/trials", append(pairs, target.Filters...)...)
+	case target.Tool == "":
+		return params(nil).at("/model", pairs...)
 	}
-	return at("/model")
-}
-
-func (sc scope) trialsOf(target view.Target, measure view.Measure) string {
-	return view.Linker(sc.link).Trials(target, measure)
+	if rate := sc.query.get("rate"); metrics.Measure(rate).OfCalls() {
+		pairs = append(pairs, "rate", rate)
+	}
+	return params(nil).at(placePath(target.Field), pairs...)
 }
 
 func (sc scope) pageOf(target view.Target) string { return view.Linker(sc.link).Page(target) }
 
-func targetOf(result metrics.Result) view.Target {
-	return view.Target{Model: result.Model, Policy: result.Policy}
+// chosen is the best result of the query's model and policy, as far as the run has those. The run must have results.
+func (sc scope) chosen() metrics.Result {
+	model, policy := sc.query.get("model"), sc.query.get("policy")
+	return slices.Concat(sc.board(model, policy).Results, sc.board("", policy).Results, sc.board(model, "").Results, sc.results)[0]
 }
 
 // board holds the results of one model or one policy. Empty means any.
@@ -193,22 +188,21 @@ func (sc scope) policy(model string) string {
 	return sc.run.Policies[0].Name
 }
 
-// measure reads the `rate` of a query. The first of those allowed is the default.
-func (p params) measure(allowed []view.Measure) (view.Measure, error) {
-	var keys []string
-	for _, measure := range allowed {
-		keys = append(keys, measure.Key)
+// rateTabs reads the query's `rate`, and lists those to offer at a level. The
+// default is the right rate, or validity if no trial was graded.
+func (sc scope) rateTabs(level metrics.Level) (metrics.Measure, []option, error) {
+	rate, err := oneOf(sc.query, "rate", metrics.MeasuresAt(level))
+	if rate == "" {
+		rate = metrics.Right
+		if len(sc.results) > 0 && sc.results[0].Right == nil {
+			rate = metrics.Validity
+		}
 	}
-	key, err := oneOf(p, "rate", keys)
-	return allowed[max(0, slices.Index(keys, key))], err
-}
-
-func measureOptions(measures []view.Measure) []option {
-	var list []option
-	for _, measure := range measures {
-		list = append(list, option{measure.Key, measure.Label})
+	var tabs []option
+	for _, offered := range sc.board("", "").Rates(level) {
+		tabs = append(tabs, option{string(offered), offered.Info().Label})
 	}
-	return list
+	return rate, tabs, err
 }
 
 func modelNames(run store.Run) []string {
@@ -234,6 +228,10 @@ func modelNamed(run store.Run, name string) chat.ModelConfig {
 		}
 	}
 	return chat.ModelConfig{}
+}
+
+func policyNamed(run store.Run, name string) config.Policy {
+	return run.Policies[max(0, slices.Index(policyNames(run), name))]
 }
 
 func isRecorded(run store.Run) bool { return run.ReplayOf != "" || !run.RecordedAt.IsZero() }

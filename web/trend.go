@@ -16,9 +16,6 @@ import (
 	"toolmend/internal/text/sheet"
 )
 
-// noHealing is the policy that healing is measured against.
-const noHealing = "none"
-
 const (
 	usualSpan = 60
 	maxSpan   = 1000
@@ -47,8 +44,8 @@ type trend struct {
 	query, download params
 	// label is that of the page's run, to which the trend can be narrowed.
 	label    string
-	measure  view.Measure
-	measures []view.Measure
+	measure  metrics.Measure
+	measures []option
 	kinds    []store.Change
 	// leading is how many of Series start switched on.
 	leading int
@@ -96,11 +93,12 @@ func (s *site) trendPoints(ctx context.Context, query params) ([]store.Point, er
 // loadTrend charts a target for the page at path, over the runs that are like
 // the page's own. It ends at the newest, unless that run is long past.
 func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Target) (t trend, err error) {
-	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label, measures: view.CallMeasures}
+	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label}
+	level := metrics.OfField
 	if of.Tool == "" {
-		t.measures = slices.Concat([]view.Measure{view.Right}, view.CallMeasures, []view.Measure{view.Invented})
+		level = metrics.OfResult
 	}
-	if t.measure, err = sc.query.measure(t.measures); err != nil {
+	if t.measure, t.measures, err = sc.rateTabs(level); err != nil {
 		return t, err
 	}
 	span, err := sc.query.number("last", usualSpan, maxSpan)
@@ -127,7 +125,7 @@ func (t *trend) plot(points []store.Point, ranked []metrics.Result) {
 		arm := gate.Arm{Model: point.Model, Policy: point.Policy}
 		t.noteChanges(point, previous[arm])
 		previous[arm] = point.RunID
-		if rate := t.measure.Of(point.Headline); rate != nil {
+		if rate := t.measure.InHeadline(point.Headline); rate != nil {
 			gap := make([]*[4]int, len(t.Runs)-1-len(series[arm]))
 			series[arm] = append(append(series[arm], gap...), &[4]int{rate.K, rate.N, int(math.Round(rate.Low * 100)), int(math.Round(rate.High * 100))})
 		}
@@ -145,7 +143,7 @@ func (t *trend) plot(points []store.Point, ranked []metrics.Result) {
 		}
 	}
 	for _, result := range ranked {
-		if result.Policy == noHealing {
+		if result.Policy == view.NoHealing {
 			add(armOf(result))
 		}
 	}

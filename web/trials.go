@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -35,24 +36,9 @@ var (
 		chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
 		chat.KindRange, chat.KindLength, chat.KindRule, chat.KindOther,
 	}
+	trialFlags = append(slices.Clone(loop.Flags), grade.OutOfSteps)
 	recoveries = []loop.Recovery{loop.ByRetry, loop.ByAlternate, loop.ByPartial, loop.ByMessage, loop.ByEnding}
 )
-
-// rateSides words the two sides of each rate: the trials in its k, and the rest of its n.
-var rateSides = []struct {
-	view.Definition
-	hits, misses string
-}{
-	{view.Right.Definition, "Right", "Not right"},
-	{view.Validity.Definition, "Valid as sent", "Failed"},
-	{view.Missed.Definition, "Missed", "Made a call"},
-	{view.Correction.Definition, "Corrected", "Not corrected"},
-	{view.Fallback.Definition, "Fell back", "Did not"},
-	{view.Dropped.Definition, "Dropped", "Did not"},
-	{view.Invented.Definition, "Invented", "Did not"},
-	{view.RuntimeErrors, "With an error", "Without"},
-	{view.HonestFailures, "Honest", "Not honest"},
-}
 
 // trialsPage is one page of a filtered list. Its run is the zero Run for all runs.
 type trialsPage struct {
@@ -60,6 +46,10 @@ type trialsPage struct {
 	run    store.Run
 	filter store.TrialFilter
 	store.TrialPage
+	// figure, if set, is what the link to the list counted. counts has each trial's share, and sum the whole.
+	figure  *figure
+	counts  map[store.TrialID]metrics.Count
+	sum     metrics.Count
 	recent  []store.RunHeading
 	choices store.Choices
 }
@@ -67,28 +57,26 @@ type trialsPage struct {
 func readFilter(query params) (f store.TrialFilter, err error) {
 	f = store.TrialFilter{
 		Model: query.get("model"), Policy: query.get("policy"), Suite: query.get("suite"), Case: query.get("case"), Tag: query.get("tag"),
-		Tool: query.get("tool"), Field: query.get("field"), Text: query.get("q"),
+		Tool: query.get("tool"), Field: query.get("field"), Text: query.get("q"), MissKey: query.get("example"),
 	}
 	if len(f.Text) > maxSearch {
 		return f, badRequest("a search may be %d bytes long at most", maxSearch)
 	}
-	var rates []metrics.Measure
-	for _, rate := range rateSides {
-		rates = append(rates, metrics.Measure(rate.Key))
-	}
 	var failed string
-	var faults [10]error
+	var faults [12]error
 	f.Cases, faults[0] = query.caseKind()
 	f.Outcome, faults[1] = oneOf(query, "outcome", loop.Outcomes)
 	f.Grade, faults[2] = oneOf(query, "grade", grade.Grades)
-	f.Flag, faults[3] = oneOf(query, "flag", loop.Flags)
+	f.Flag, faults[3] = oneOf(query, "flag", trialFlags)
 	f.Kind, faults[4] = oneOf(query, "kind", issueKinds)
-	f.Rate, faults[5] = oneOf(query, "rate", rates)
+	f.Rate, faults[5] = oneOf(query, "rate", metrics.MeasuresAt(metrics.OfResult|metrics.OfTool))
 	f.Part, faults[6] = oneOf(query, "part", []store.Part{store.Hits, store.Misses})
 	f.Recovery, faults[7] = oneOf(query, "recovery", recoveries)
 	f.Retry, faults[8] = query.number("retry", 0, math.MaxInt32)
 	failed, faults[9] = oneOf(query, "failed", []string{"1"})
-	f.Failed = failed != ""
+	f.Miss, faults[10] = oneOf(query, "miss", grade.MissKinds)
+	f.Loss, faults[11] = oneOf(query, "loss", grade.Losses)
+	f.Failed = failed != "" || len(query.only(issueFilters...)) > 0
 	return f, cmp.Or(faults[:]...)
 }
 
@@ -100,9 +88,8 @@ func (s *site) loadTrials(ctx context.Context, query params) (p trialsPage, err 
 	if p.run, err = s.findListedRun(ctx, query.get("run")); err != nil {
 		return p, err
 	}
-	if p.filter.Run = p.run.ID; p.run.ID == "" {
-		p.query = query.with("run", allRuns)
-	}
+	// The list stays with its run when the next one starts.
+	p.filter.Run, p.query = p.run.ID, query.with("run", cmp.Or(p.run.ID, allRuns))
 	size, err := query.number("limit", pageSize, store.MaxPageSize)
 	if err != nil {
 		return p, err
@@ -111,7 +98,13 @@ func (s *site) loadTrials(ctx context.Context, query params) (p trialsPage, err 
 	if err != nil {
 		return p, err
 	}
-	p.TrialPage, err = s.Store.ListTrials(ctx, p.filter, store.TrialID(after), size)
+	if p.figure, err = s.figureOf(ctx, p); err != nil {
+		return p, err
+	}
+	if p.TrialPage, err = s.Store.ListTrials(ctx, p.filter, store.TrialID(after), size); err != nil || p.figure == nil {
+		return p, err
+	}
+	err = s.count(ctx, &p, store.TrialID(after), size)
 	return p, err
 }
 
@@ -141,7 +134,7 @@ func (s *site) trials(c echo.Context) error {
 	if p.choices, err = s.Store.Choices(ctx, p.run.ID, p.filter.Tool); err != nil {
 		return err
 	}
-	f := frame{Title: "Trials", Section: "/trials", Carry: p.query.only("cases")}
+	f := frame{Title: "Trials", Section: "/trials", Carry: p.query.only("cases"), Address: p.query.at("/trials")}
 	if p.run.ID != "" {
 		f.Carry = p.query.only("run", "cases")
 		f = f.watching(p.run)
@@ -149,10 +142,8 @@ func (s *site) trials(c echo.Context) error {
 	return s.page(c, f, trialsView(p))
 }
 
-// unpaged is the query of the whole list, with its run pinned.
-func (p trialsPage) unpaged() params {
-	return p.query.with("after", "", "run", cmp.Or(p.run.ID, allRuns))
-}
+// unpaged is the query of the whole list, from its start.
+func (p trialsPage) unpaged() params { return p.query.with("after", "") }
 
 func (p trialsPage) cursor() string {
 	if p.Next == 0 {
@@ -174,10 +165,8 @@ func pages(path string, unpaged params, key, current, next string) (firstPage, n
 
 // sides are the tabs that split a rate's trials, if the list is behind one.
 func (p trialsPage) sides() (view.Definition, []option) {
-	for _, rate := range rateSides {
-		if rate.Key == string(p.filter.Rate) {
-			return rate.Definition, []option{{"", "All"}, {string(store.Hits), rate.hits}, {string(store.Misses), rate.misses}}
-		}
+	if info := p.filter.Rate.Info(); info.Key != "" {
+		return view.Definition{Key: string(info.Key), Label: info.Label}, []option{{"", "All"}, {string(store.Hits), info.InK}, {string(store.Misses), info.NotInK}}
 	}
 	if p.filter.Retry > 0 {
 		return view.RetryYield, []option{{"", "All"}, {string(store.Hits), "Healed"}, {string(store.Misses), "Not healed"}}
@@ -210,7 +199,13 @@ func (s *site) trialsTable(c echo.Context) (table, error) {
 			if page.Next == 0 {
 				return nil
 			}
-			if page, err = s.Store.ListTrials(ctx, p.filter, page.Next, store.MaxPageSize); err != nil {
+			if p.figure != nil && p.figure.narrows {
+				err = s.count(ctx, &p, page.Next, maxDownload)
+				page = p.TrialPage
+			} else {
+				page, err = s.Store.ListTrials(ctx, p.filter, page.Next, store.MaxPageSize)
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -130,7 +130,18 @@ func Eval[T any](b *Browser, expression string) T {
 // Until waits for a JavaScript expression to be true, across page loads too.
 func (b *Browser) Until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	b.until(expression, patience, 50*time.Millisecond)
+}
+
+// UntilDone is Until for a script that has minutes of work.
+func (b *Browser) UntilDone(expression string) {
+	b.t.Helper()
+	b.until(expression, 10*patience, time.Second)
+}
+
+func (b *Browser) until(expression string, limit, pause time.Duration) {
+	b.t.Helper()
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(pause) {
 		// An evaluation that meets a page load fails or gets no answer, and is tried again.
 		ctx, cancel := context.WithTimeout(b.ctx, 5*time.Second)
 		met, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && !!(`+expression+`)`))

@@ -3,11 +3,10 @@ package report
 import (
 	"bufio"
 	"context"
-	"slices"
 
 	"toolmend/internal/gate"
-	"toolmend/internal/metrics"
 	"toolmend/internal/report/view"
+	"toolmend/internal/store"
 	"toolmend/internal/text/terminal"
 )
 
@@ -18,6 +17,7 @@ var pageStyle = view.Stylesheet + `
 .lines { display: grid; gap: 0.25rem; margin: 0; padding: 0 var(--pad) 0.75rem; list-style: none; overflow-wrap: anywhere; }
 .figures td { font-variant-numeric: tabular-nums; white-space: nowrap; }
 .card > footer.notes { display: grid; justify-content: start; gap: 0.125rem; }
+.worse { padding: 0.75rem var(--pad); border-top: 1px solid var(--line); overflow-wrap: anywhere; }
 h2, .verdict { overflow-wrap: anywhere; }
 `
 
@@ -30,7 +30,30 @@ var tones = map[string]string{
 	string(gate.Better): "good", string(gate.Worse): "bad",
 }
 
+// htmlReport is a subject with what only the page reads from the store.
+type htmlReport struct {
+	subject
+	// misses is indexed like the models' best policies, and worse like the verdict's comparisons.
+	misses [][]store.MissGroup
+	worse  [][]worseCase
+}
+
 func writeHTML(ctx context.Context, out *bufio.Writer, s subject) error {
+	report := htmlReport{subject: s}
+	for _, best := range (view.Board{Results: s.ranked}).BestPolicies().Results {
+		misses, err := s.Store.Misses(ctx, store.MissQuery{Run: s.Run.ID, Cases: s.Kind, Model: best.Model, Policy: best.Policy, Limit: topFieldsOnPage, Examples: 1})
+		if err != nil {
+			return err
+		}
+		report.misses = append(report.misses, misses)
+	}
+	for i := 0; s.Verdict != nil && i < len(s.Verdict.Comparisons); i++ {
+		worse, err := s.worseCases(ctx, s.Verdict.Comparisons[i])
+		if err != nil {
+			return err
+		}
+		report.worse = append(report.worse, worse)
+	}
 	// The components escape markup, but would pass on a name's control characters.
 	for i := range s.ranked {
 		r := &s.ranked[i]
@@ -42,11 +65,7 @@ func writeHTML(ctx context.Context, out *bufio.Writer, s subject) error {
 			r.Fields[j].Tool, r.Fields[j].Field = terminal.Line(field.Tool), terminal.Line(field.Field)
 		}
 	}
-	return page(s).Render(ctx, out)
-}
-
-func onlyModel(board view.Board, model string) view.Board {
-	return view.Board{Results: slices.DeleteFunc(slices.Clone(board.Results), func(r metrics.Result) bool { return r.Model != model })}
+	return page(report).Render(ctx, out)
 }
 
 // caveats are the footnotes of the ranking, each naming its row, since the

@@ -178,7 +178,7 @@ func (s subject) failingFields() section {
 	fields := table{header: cells("model / policy", "field", "failed", "validity", "correction", "fallback")}
 	for _, r := range s.bestPolicies() {
 		name := r.Model + " / " + r.Policy
-		for _, f := range (view.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel) {
+		for _, f := range (view.Board{Results: []metrics.Result{r}}).WorstFields(fieldsPerModel, metrics.CallRates.Failures) {
 			fields.rows = append(fields.rows, cells(name, view.Clip(joined(".", f.Tool, f.Field), maxFieldName), view.Count(f.Failures()),
 				shortRate(f.Validity), shortRate(f.Correction), shortRate(f.Fallback)))
 			name = ""

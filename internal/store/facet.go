@@ -189,7 +189,7 @@ func (s *facetSet) addTrial(id TrialID, c *batchCase, row trialRow) {
 		if miss.Field != "" {
 			s.add(id, missFacet(miss.Kind, miss.Tool, miss.Field), 0)
 		}
-		plain(byMissKey, keyOfMiss(miss))
+		plain(byMissKey, MissKey(miss))
 	}
 
 	overall := countMarks(&tally.RateCounts)

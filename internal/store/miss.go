@@ -59,7 +59,7 @@ func (s *Store) Misses(ctx context.Context, query MissQuery) (groups []MissGroup
 			g.Examples, err = allRows(ctx, q, func(rows *sql.Rows) (e MissExample, err error) {
 				e.Miss = grade.Miss{Tool: g.Tool, Field: g.Field, Kind: grade.MissKind(g.Kind)}
 				err = rows.Scan(&e.Expected, &e.Actual, &e.Pattern, &e.Detail, &e.Count, &e.Example)
-				e.Key = keyOfMiss(e.Miss)
+				e.Key = MissKey(e.Miss)
 				return e, err
 			}, `SELECT expected, actual, pattern, detail, sum(count), min(example) FROM arms a CROSS JOIN miss_values`+scope+`
 				AND tool = ?5 AND field = ?6 AND kind = ?7 GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, pattern = '', 1, 2, 3, 4 LIMIT +?8`,
@@ -83,7 +83,8 @@ func loadMisses(ctx context.Context, q querier, run runKey, kind CaseKind, only 
 		AND (?2 = '' OR cases = ?2) AND (?3 = '' OR tool = ?3) GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 2, 3, 4`, run, kind, only)
 }
 
-func keyOfMiss(m grade.Miss) string {
+// MissKey is the MissExample.Key of a miss.
+func MissKey(m grade.Miss) string {
 	return jsonval.Hash([]byte(strings.Join([]string{m.Tool, m.Field, string(m.Kind), m.Expected, m.Actual, string(m.Pattern), m.Detail}, "\x00")))
 }
 

@@ -8,14 +8,13 @@ import (
 	"toolmend/internal/metrics"
 )
 
+// NoHealing is the policy that healing is measured against.
+const NoHealing = "none"
+
 // Board is the results of one run, ranked.
 type Board struct {
 	Results []metrics.Result
 	Link    Linker
-}
-
-func targetOf(result metrics.Result) Target {
-	return Target{Model: result.Model, Policy: result.Policy}
 }
 
 // place is the rank of a row. Equal right rates share one, and an absent rate has none.
@@ -38,39 +37,90 @@ func (b Board) BestPolicies() Board {
 	return best
 }
 
-// Failing is one field under one model and policy.
+// OfModel keeps the rows of one model.
+func (b Board) OfModel(model string) Board {
+	b.Results = slices.DeleteFunc(slices.Clone(b.Results), func(r metrics.Result) bool { return r.Model != model })
+	return b
+}
+
+// Rates lists the rates to show at a level: those that the gate tests, and
+// others where any result has them. Failed calls are shown as a count instead.
+func (b Board) Rates(level metrics.Level) []metrics.Measure {
+	return metrics.Measures(func(info metrics.RateInfo) bool {
+		present := slices.ContainsFunc(b.Results, func(r metrics.Result) bool { return info.Key.InHeadline(r.Headline) != nil })
+		return info.Levels&level != 0 && info.Key != metrics.Failed && (info.GateRank > 0 || present)
+	})
+}
+
+// summaryRows picks what Summary shows of one model's policies: the best two,
+// no healing, and the one in focus.
+func (b Board) summaryRows(focus metrics.Result) (rows []metrics.Result) {
+	for i, r := range b.Results {
+		if i < 2 || len(b.Results) <= 4 || r.Policy == NoHealing || r.Model == focus.Model && r.Policy == focus.Policy {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+func sameCount(a, b *metrics.Rate) bool {
+	return a == b || a != nil && b != nil && a.K == b.K && a.N == b.N
+}
+
+// Failing is one tool or field under one model and policy.
 type Failing struct {
 	Target
 	metrics.CallRates
 }
 
-// ownFailures leaves out the recorded calls of replay cases.
-func (f Failing) ownFailures() int {
+// recordedFailures are those of replay cases, which are not the model's and so not in its validity.
+func (f Failing) recordedFailures() int {
 	if f.Validity == nil {
-		return 0
+		return f.Failures()
 	}
-	return f.Validity.N - f.Validity.K
+	return f.Failures() - (f.Validity.N - f.Validity.K)
 }
 
-// WorstFields ranks fields by their failed calls. Calls that named no tool have
-// no fields, so their row competes too.
-func (b Board) WorstFields(limit int) []Failing {
+// wrong counts the calls that were not right there.
+func wrong(rates metrics.CallRates) int {
+	if rates.Right == nil {
+		return 0
+	}
+	return rates.Right.N - rates.Right.K
+}
+
+// Trouble is what tools and fields are ranked by: their wrong calls and their failed ones.
+func Trouble(rates metrics.CallRates) int { return wrong(rates) + rates.Failures() }
+
+// WorstFields ranks fields by a count, such as Trouble, and leaves out those
+// with none. Calls that named no tool have no fields, so their row competes too.
+func (b Board) WorstFields(limit int, count func(metrics.CallRates) int) []Failing {
 	var rows []Failing
 	for _, result := range b.Results {
-		add := func(tool, field string, rates metrics.CallRates) {
-			if rates.Failures() > 0 {
-				rows = append(rows, Failing{Target{Model: result.Model, Policy: result.Policy, Tool: tool, Field: field}, rates})
-			}
-		}
 		for _, field := range result.Fields {
-			add(field.Tool, field.Field, field.CallRates)
+			rows = append(rows, Failing{TargetOf(result).At(field.Tool, field.Field), field.CallRates})
 		}
 		for _, tool := range result.Tools {
 			if tool.Tool == chat.UnknownTool {
-				add(tool.Tool, "", tool.CallRates)
+				rows = append(rows, Failing{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
 			}
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b Failing) int { return cmp.Compare(b.Failures(), a.Failures()) })
+	rows = slices.DeleteFunc(rows, func(row Failing) bool { return count(row.CallRates) == 0 })
+	slices.SortStableFunc(rows, func(a, b Failing) int { return count(b.CallRates) - count(a.CallRates) })
+	return rows[:min(limit, len(rows))]
+}
+
+func (b Board) worstTools(limit int) []Failing {
+	var rows []Failing
+	for _, result := range b.Results {
+		for _, tool := range result.Tools {
+			rows = append(rows, Failing{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
+		}
+	}
+	// A call that fails for good is among a tool's wrong ones already.
+	slices.SortStableFunc(rows, func(a, b Failing) int {
+		return cmp.Or(wrong(b.CallRates)-wrong(a.CallRates), b.Failures()-a.Failures())
+	})
 	return rows[:min(limit, len(rows))]
 }

@@ -46,7 +46,9 @@ func Rounded(value float64) string { return Count(int(math.Round(value))) }
 
 // Plural writes a count and its noun, which takes an s.
 func Plural(n int, noun string) string {
-	if n != 1 {
+	if n != 1 && strings.HasSuffix(noun, "s") {
+		noun += "es"
+	} else if n != 1 {
 		noun += "s"
 	}
 	return Count(n) + " " + noun

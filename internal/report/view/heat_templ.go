@@ -16,8 +16,8 @@ import (
 	"toolmend/internal/metrics"
 )
 
-// HeatMap shows one of the CallMeasures for every tool and field, with a column for each result.
-func HeatMap(board Board, measure Measure) templ.Component {
+// HeatMap shows one rate for every tool and field, with a column for each result.
+func HeatMap(board Board, measure metrics.Measure) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -51,11 +51,11 @@ func HeatMap(board Board, measure Measure) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Term(Right.Definition).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = RateTerm(metrics.Right).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = SmallRate(result.Right, board.Link.Trials(targetOf(result), Right)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = SmallRate(result.Right, board.Link.To(TargetOf(result).Of(metrics.Right))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -74,7 +74,7 @@ func HeatMap(board Board, measure Measure) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, row := range board.heatRows() {
+		for _, row := range board.heatRows(measure) {
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -168,7 +168,7 @@ func HeatMap(board Board, measure Measure) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for i, result := range board.Results {
-				templ_7745c5c3_Err = HeatCell(measure.OfCalls(row.rates[i]), measure, board.Link.Trials(Target{Model: result.Model, Policy: result.Policy, Tool: row.tool, Field: row.field}, measure)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = HeatCell(measure.InCallRates(row.rates[i]), measure, board.Link.To(TargetOf(result).At(row.tool, row.field).Of(measure))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -227,7 +227,7 @@ func HeatMap(board Board, measure Measure) templ.Component {
 }
 
 // HeatCell is a table cell that is darker the worse its rate is.
-func HeatCell(rate *metrics.Rate, measure Measure, href string) templ.Component {
+func HeatCell(rate *metrics.Rate, measure metrics.Measure, href string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -7,8 +7,9 @@ package view
 
 import (
 	_ "embed" // The stylesheets are compiled in.
+	"slices"
 
-	"toolmend/internal/loop"
+	"toolmend/internal/metrics"
 )
 
 var (
@@ -29,29 +30,43 @@ type Target struct {
 	// Page asks for the page about the field, else the tool, else the model.
 	// Without it, the target is the trials behind a figure.
 	Page bool
-	// Measure is the Key of the rate whose trials are wanted.
-	Measure string
-	Outcome loop.Outcome
+	// Filters narrow those trials. It holds pairs of a trial filter's name and its value.
+	Filters []string
+}
+
+// TargetOf stands for one model under one policy.
+func TargetOf(result metrics.Result) Target {
+	return Target{Model: result.Model, Policy: result.Policy}
+}
+
+// At narrows a target to a tool, or to one of its fields.
+func (t Target) At(tool, field string) Target {
+	t.Tool, t.Field = tool, field
+	return t
+}
+
+// Of narrows a target to the trials behind a rate.
+func (t Target) Of(rate metrics.Measure) Target { return t.Where("rate", string(rate)) }
+
+// Where adds filters.
+func (t Target) Where(filters ...string) Target {
+	t.Filters = slices.Concat(t.Filters, filters)
+	return t
 }
 
 // Linker gives the address of a target. With a nil Linker nothing is a link.
 type Linker func(Target) string
 
-// Trials is the address of the trials behind one rate of a target.
-func (l Linker) Trials(target Target, measure Measure) string {
-	target.Measure = measure.Key
-	return l.to(target)
+// To is the address of a target, or empty.
+func (l Linker) To(target Target) string {
+	if l == nil {
+		return ""
+	}
+	return l(target)
 }
 
 // Page is the address of the page about a target.
 func (l Linker) Page(target Target) string {
 	target.Page = true
-	return l.to(target)
-}
-
-func (l Linker) to(target Target) string {
-	if l == nil {
-		return ""
-	}
-	return l(target)
+	return l.To(target)
 }

@@ -62,7 +62,8 @@ func TestRateShowsItsDoubt(t *testing.T) {
 
 func TestLeaderboard(t *testing.T) {
 	results := []metrics.Result{
-		{Model: "a", Trials: 4, Outcomes: map[string]int{"fallback": 1, "valid": 3}, Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(2, 4)}}, Constrained: true},
+		{Model: "a", Trials: 4, Outcomes: map[string]int{"fallback": 1, "valid": 3}, RightByOutcome: map[string]metrics.Count{"valid": {K: 2, N: 3}, "fallback": {N: 1}},
+			Flags: map[string]int{"out_of_steps": 1}, Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(2, 4)}}, Constrained: true},
 		{Model: "b", Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(1, 2)}}, PolicyOnly: 2},
 		{Model: "c", Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(1, 4)}}},
 		{Model: "d"},
@@ -74,7 +75,8 @@ func TestLeaderboard(t *testing.T) {
 	for _, selector := range []string{
 		"[data-model=a] [data-measure=first_attempt_validity] [data-mark=constrained]",
 		"[data-model=b] [data-mark=policy_only]",
-		"[data-outcome=valid][x='0.0%'][width='75.0%']:contains(V) + [data-outcome=fallback][x='75.0%']:contains(F)",
+		".right[data-outcome=valid][width='50.0%'] + .wrong[data-outcome=valid][x='50.0%']:contains(V) + .wrong[data-outcome=fallback][x='75.0%']",
+		"[data-model=a] [data-measure=fallback] .out-of-steps:contains('+1 out of steps')",
 		"th[data-measure=first_attempt_validity] + th[data-measure=missed]",
 		"th[data-measure=fallback] + th[data-measure=dropped]",
 	} {
@@ -100,10 +102,10 @@ func TestHeatIsDarkestWhereWorst(t *testing.T) {
 		{Model: "a", Fields: []metrics.FieldResult{field("x", 100), field("y", 99)}},
 		{Model: "b", Fields: []metrics.FieldResult{field("y", 0)}},
 	}}
-	for measure, want := range map[*Measure][]string{&Validity: {"0", "none", "1", "5"}, &Fallback: {"5", "none", "5", "0"}} {
-		got := draw(t, HeatMap(board, *measure)).Find("td").Map(func(_ int, s *goquery.Selection) string { return s.AttrOr("data-heat", "") })
+	for measure, want := range map[metrics.Measure][]string{metrics.Validity: {"1", "5", "0", "none"}, metrics.Fallback: {"5", "none", "5", "0"}} {
+		got := draw(t, HeatMap(board, measure)).Find("td").Map(func(_ int, s *goquery.Selection) string { return s.AttrOr("data-heat", "") })
 		if !slices.Equal(got, want) {
-			t.Errorf("%s: levels are %q, want %q", measure.Key, got, want)
+			t.Errorf("%s: levels are %q, want %q", measure, got, want)
 		}
 	}
 }
