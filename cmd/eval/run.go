@@ -36,10 +36,10 @@ type runFlags struct {
 	liveTools             bool
 }
 
-// resumeFlags may accompany --resume: none of them can move a number.
+// resumeFlags may accompany --resume: they move no number, or must be as the run had them.
 var resumeFlags = []string{
 	"resume", "db", "config", "json", "concurrency", "timeout", "pull", "out", "push",
-	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent", "live-tools",
+	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent", "live-tools", "tool-endpoint",
 }
 
 func newRunCommand() *cobra.Command {

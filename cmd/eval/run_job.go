@@ -71,6 +71,9 @@ func (r *runCommand) findBaseline(ctx context.Context) error {
 		return fmt.Errorf("baseline: %w", err)
 	}
 	r.base, r.stores = &gate.Side{Store: st, Run: run}, append(r.stores, st)
+	if r.baseline == r.request.Label {
+		warn(r.cmd, "this run takes the label %q, and so becomes the next baseline even if it fails: give it another", r.baseline)
+	}
 	if !sameFile(r.out, r.baseline) || !isFile(r.baseline) {
 		return nil
 	}

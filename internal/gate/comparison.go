@@ -105,8 +105,8 @@ func (r RateChange) chance(direction Direction) float64 {
 	return r.PLower
 }
 
-// Culprit is a tool, or one of its fields, that failed more often. For validity,
-// correction success and fallback the counts are its own. For another rate they
+// Culprit is a tool, or one of its fields, that failed more often. The counts
+// are its own where it has that rate. Otherwise they
 // cover the cases that called the tool, or in which the field now fails.
 type Culprit struct {
 	Tool  string        `json:"tool"`

@@ -119,8 +119,17 @@ func (j *judge) judgeRun(ctx context.Context, settings config.Gate) error {
 	if err != nil {
 		return err
 	}
+	readings, err := j.readCases(ctx)
+	for i, stored := range results {
+		// Limits go by today's rule too, unless some transcripts are gone.
+		for _, r := range readings {
+			if r.Arm == (Arm{Model: stored.Model, Policy: stored.Policy}) && r.regraded.Trials == stored.Trials {
+				results[i] = r.regraded.Result(r.Model, r.Policy)
+			}
+		}
+	}
 	j.Limits = checkLimits(settings.Limits, results)
-	return j.readCases(ctx)
+	return err
 }
 
 // checkProgress reports whether a run is whole and has few errors, and notes an obstacle if not.

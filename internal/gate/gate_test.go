@@ -144,6 +144,11 @@ func TestARegressionIsExplained(t *testing.T) {
 	}
 }
 
+func TestAValidButWrongFieldIsNamed(t *testing.T) {
+	right := between(t, allRight(), night(10, gt.Wrong, gt.Right)).Comparisons[0].Rate(metrics.Right)
+	prints(t, right.Culprits, "[{book  {40 40} {30 40}} {book minutes {40 40} {30 40}}]")
+}
+
 func TestInconclusiveIsNeverAPassOrARegression(t *testing.T) {
 	broken := night(30, gt.Wrong, gt.Right)
 	oneArmDown := with(allRight(), func(n *gt.Night) {

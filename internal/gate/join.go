@@ -114,15 +114,16 @@ func (j *join) pairedTrials(ctx context.Context, pair casePair, base, next Arm) 
 	return paired, err
 }
 
-// sum adds up the trials that are not extra tries.
-func sum(trials []record.Trial) metrics.CaseCounts {
-	var total metrics.Tally
+func sum(trials []record.Trial) metrics.CaseCounts { return tallyOf(trials).Counts() }
+
+// tallyOf adds up the trials that are not extra tries.
+func tallyOf(trials []record.Trial) (total metrics.Tally) {
 	for _, trial := range trials {
 		if !trial.Extra {
 			total.Add(trial.Tally)
 		}
 	}
-	return total.Counts()
+	return total
 }
 
 // addTo pairs the repeats that both sides finished. With unequal numbers of

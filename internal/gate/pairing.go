@@ -109,8 +109,12 @@ func (p *pairing) culprits(rate metrics.Measure) []Culprit {
 	i := slices.Index(metrics.DecidingOrder, rate)
 	for at, sums := range p.places {
 		culprit := Culprit{at.tool, at.field, sums.cases[i].Base, sums.cases[i].New}
-		if rate.Info().Unit == "call" && rate.OfCalls() {
-			culprit.Base, culprit.New = *rate.InCounts(&sums.calls[0]), *rate.InCounts(&sums.calls[1])
+		if rate.OfCalls() {
+			own := Culprit{at.tool, at.field, *rate.InCounts(&sums.calls[0]), *rate.InCounts(&sums.calls[1])}
+			// A field that never gets through has no right rate of its own to show it.
+			if rate != metrics.Right || harm(own) > 0 {
+				culprit = own
+			}
 		}
 		if harm(culprit) > 0 {
 			found = append(found, culprit)

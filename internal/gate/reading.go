@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/metrics"
 	"toolmend/internal/record"
 )
 
@@ -15,11 +16,12 @@ type armReading struct {
 	index   [2]int
 	pairing *pairing
 	pins    []Pin
+	// regraded sums the cases that were graded again.
+	regraded metrics.Totals
 }
 
 // readCases goes through both runs once.
-func (j *judge) readCases(ctx context.Context) error {
-	var readings []*armReading
+func (j *judge) readCases(ctx context.Context) (readings []*armReading, _ error) {
 	j.arms[nextSide] = j.sides[nextSide].Run.Arms()
 	for i, arm := range j.arms[nextSide] {
 		r := &armReading{Arm: arm, index: [2]int{-1, i}}
@@ -34,13 +36,13 @@ func (j *judge) readCases(ctx context.Context) error {
 			err = j.readCase(ctx, readings[i], pair)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, r := range readings {
 		j.MustPass = append(j.MustPass, r.pins...)
 	}
-	return nil
+	return readings, nil
 }
 
 // baseArm is false if the baseline has no arm to pair with this one.
@@ -79,6 +81,9 @@ func (j *judge) readCase(ctx context.Context, r *armReading, pair casePair) erro
 			return err
 		}
 		r.pins = append(r.pins, pin)
+	}
+	if next != nil && pair.regraded[nextSide] != nil {
+		r.regraded.AddCase(tallyOf(ofArm(pair.regraded[nextSide], r.Arm)))
 	}
 	if r.pairing == nil {
 		return nil

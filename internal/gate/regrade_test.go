@@ -46,10 +46,11 @@ func TestBothSidesAreGradedByTheNewExpectations(t *testing.T) {
 func TestAnOlderRuleIsNoRegression(t *testing.T) {
 	// Rule 0 graded an unasked court right, which is what this baseline has stored.
 	unasked := night(40, `book {"minutes": 30, "court": 2}`, "")
-	st, run := with(unasked, func(n *gt.Night) {
-		n.ID, n.Cases = "old", gt.Cases(40, `"expect": {"calls": [{"name": "book", "arguments": {"minutes": 30, "$only": false}}]}`)
-	}).Store(t)
-	run.GradingRule = 0
+	st, run := with(unasked, func(n *gt.Night) { n.ID, n.OldRule = "old", true }).Store(t)
+	floor := config.Gate{Limits: []config.Limit{{Rate: metrics.Right, Min: new(0.5)}}}
+	if v, err := Judge(t.Context(), nil, Side{st, run}, floor, Options{}); err != nil || v.Status != Fail {
+		t.Errorf("a limit went by the stored grades: %s (%v)", v.Summary, err)
+	}
 	judge := func() Verdict {
 		v, err := Judge(t.Context(), &Side{st, run}, sideOf(t, unasked), config.Gate{}, Options{Reasons: 5})
 		if err != nil {

@@ -22,6 +22,7 @@ import (
 	"toolmend/internal/program"
 	"toolmend/internal/record"
 	"toolmend/internal/runner/agent"
+	"toolmend/internal/runner/execute"
 	"toolmend/internal/store"
 )
 
@@ -61,12 +62,12 @@ type planner struct {
 }
 
 func newPlanner(request Request) *planner {
-	job := &Job{Models: map[string]chat.Model{}, Concurrency: request.Connection.Concurrency}
+	job := &Job{Models: map[string]chat.Model{}, Concurrency: request.Connection.Concurrency, toolEndpoint: request.ToolEndpoint}
 	job.agents, job.endpoints = map[string]agent.Command{}, map[string]backend.Endpoint{}
 	job.Run = record.Run{
 		Label: request.Label, Version: program.Version(), Wording: loop.WordingHash(), GradingRule: grade.Rule,
 		Repeat: cmp.Or(request.Repeat, 1), Seed: *cmp.Or(request.Seed, new(1)), ExtraTries: extraTries,
-		Selection: request.Selection, ToolEndpoint: request.ToolEndpoint,
+		Selection: request.Selection, ToolEndpoint: execute.WithoutSecrets(request.ToolEndpoint),
 	}
 	begin(&job.Run, request.ID)
 	if request.ShardCount > 0 {
@@ -110,7 +111,10 @@ func Plan(ctx context.Context, request Request) (*Job, error) {
 // With is a new run of other cases on the job's models, under the given policies
 // or else the job's. It makes no extra tries.
 func (j *Job) With(cases []*dataset.Case, policies ...config.Policy) (*Job, error) {
-	variant := &Job{Run: j.Run, Models: j.Models, Concurrency: j.Concurrency, agents: j.agents, endpoints: j.endpoints, servers: j.servers}
+	variant := &Job{
+		Run: j.Run, Models: j.Models, Concurrency: j.Concurrency,
+		agents: j.agents, endpoints: j.endpoints, servers: j.servers, toolEndpoint: j.toolEndpoint,
+	}
 	p := planner{job: variant, run: &variant.Run}
 	begin(p.run, "")
 	p.run.Selection, p.run.Clocks, p.run.ExtraTries = record.Selection{Suites: j.Run.Selection.Suites}, nil, 0

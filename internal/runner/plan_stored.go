@@ -12,6 +12,7 @@ import (
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
 	"toolmend/internal/record"
+	"toolmend/internal/runner/execute"
 	"toolmend/internal/store"
 )
 
@@ -25,11 +26,24 @@ type Stored struct {
 // returns the names of the models and policies to run.
 func (p *planner) inherit(from record.Run) (models, policies []string) {
 	p.run.Repeat, p.run.Seed = cmp.Or(p.Repeat, from.Repeat), *cmp.Or(p.Seed, &from.Seed)
-	p.run.ToolEndpoint = cmp.Or(p.ToolEndpoint, from.ToolEndpoint)
+	p.run.ToolEndpoint = cmp.Or(p.run.ToolEndpoint, execute.WithoutSecrets(from.ToolEndpoint))
 	for _, arm := range from.Arms() {
 		models, policies = append(models, arm.Model), append(policies, arm.Policy)
 	}
 	return firstGiven(p.Models, models), firstGiven(p.Policies, policies)
+}
+
+// inheritEndpoint executes calls where the stored run did, unless the request names an endpoint.
+func (p *planner) inheritEndpoint(from record.Run) error {
+	if p.ToolEndpoint != "" || from.ToolEndpoint == "" {
+		return nil
+	}
+	if strings.Contains(from.ToolEndpoint, execute.Hidden) {
+		return fmt.Errorf("the key of the tool endpoint %s is not stored: give --tool-endpoint again", from.ToolEndpoint)
+	}
+	p.job.toolEndpoint = from.ToolEndpoint
+	tell(p.Note, "calls are executed at %s, as in run %s", execute.WithoutSecrets(from.ToolEndpoint), from.ID)
+	return nil
 }
 
 // inheritSelection takes the stored run's tags, ids and limit, unless the request has its own.
@@ -118,11 +132,11 @@ func PlanRerun(ctx context.Context, request Request, stored Stored, suite string
 		return nil, err
 	}
 	suites, gone, err := p.reopen(from)
+	if err == nil {
+		err = p.inheritEndpoint(from)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot rerun run %s: %w", from.ID, err)
-	}
-	if p.run.ToolEndpoint != p.ToolEndpoint {
-		tell(p.Note, "calls are executed at the tool endpoint of run %s", from.ID)
 	}
 	p.job.noteFiles(suites)
 	p.run.Selection.Suites = from.Selection.Suites
@@ -161,10 +175,12 @@ func (p *planner) resume(ctx context.Context, from record.Run) error {
 		return errors.New("it is a replay; run it again with --replay")
 	case from.RegradeOf != "":
 		return fmt.Errorf("it is a regrade; resume run %s, and regrade that", from.RegradeOf)
-	case p.ToolEndpoint != "" && p.ToolEndpoint != from.ToolEndpoint:
+	case p.ToolEndpoint == record.LiveTools && from.ToolEndpoint != record.LiveTools:
 		return errors.New("it did not begin under --live-tools")
 	case from.Wording != "" && from.Wording != p.run.Wording:
 		return fmt.Errorf("the loop's wording has changed since it began; use toolmend %s, or --rerun", from.Version)
+	case p.ToolEndpoint != "" && p.run.ToolEndpoint != execute.WithoutSecrets(from.ToolEndpoint):
+		return errors.New("it began with another --tool-endpoint, or with none")
 	case from.GradingRule != p.run.GradingRule:
 		tell(p.Warn, "the run began under an older grading rule; `eval regrade` grades all its trials alike")
 	}
@@ -184,7 +200,7 @@ func (p *planner) resume(ctx context.Context, from record.Run) error {
 	case sample.ToolsHash != from.ToolsHash:
 		return errors.New("the tools of its cases have changed since it began")
 	}
-	if err := p.resumeAgents(from.Policies); err != nil {
+	if err := cmp.Or(p.resumeAgents(from.Policies), p.inheritEndpoint(from)); err != nil {
 		return err
 	}
 	*p.run = from

@@ -51,6 +51,8 @@ type Job struct {
 
 	// selected are the cases to store with a new run.
 	selected Cases
+	// toolEndpoint is the run's, with its secrets.
+	toolEndpoint string
 	// agents has the command of each policy that is an agent, and endpoints the server of each model.
 	agents    map[string]agent.Command
 	endpoints map[string]backend.Endpoint

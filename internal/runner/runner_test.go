@@ -274,7 +274,7 @@ func TestAReplayGivesEachPolicyItsOwnToolResults(t *testing.T) {
 		c.RunThrough = true
 	}
 	job := newJob(t, source, parrot{}, preset("none"), preset("feedback"))
-	job.Run.ToolEndpoint = endpoint.URL
+	job.Run.ToolEndpoint, job.toolEndpoint = endpoint.URL, endpoint.URL
 	check(t, job.Do(t.Context()))
 
 	replay := newJob(t, source, nil, job.Run.Policies...)

@@ -95,7 +95,7 @@ func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
 	case run.ToolEndpoint == record.LiveTools:
 		l.Executor = execute.New(g.c, execute.Options{Server: g.job.servers[g.c.Suite]})
 	default:
-		l.Executor = execute.New(g.c, execute.Options{Endpoint: run.ToolEndpoint})
+		l.Executor = execute.New(g.c, execute.Options{Endpoint: g.job.toolEndpoint})
 	}
 	return l
 }

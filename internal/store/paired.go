@@ -47,14 +47,3 @@ func (s *Store) Repeats(ctx context.Context, runID, suite, caseID string, arm Ar
 		WHERE rc.run = (SELECT id FROM runs WHERE uid = ?) AND rc.suite = ? AND rc.name = ? AND a.model = ? AND a.policy = ?
 		ORDER BY t.repeat`, runID, suite, caseID, arm.Model, arm.Policy)
 }
-
-// HasExtraTries reports whether any must_pass case of the run was tried again.
-func (s *Store) HasExtraTries(ctx context.Context, runID string) (has bool, err error) {
-	key, err := findKey(ctx, s.db, runID)
-	if err != nil {
-		return false, err
-	}
-	first, last := key.trialRange()
-	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM trials WHERE id BETWEEN ? AND ? AND extra)`, first, last).Scan(&has)
-	return has, err
-}

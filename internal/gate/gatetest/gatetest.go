@@ -93,6 +93,8 @@ type Night struct {
 	Script func(i int, key record.TrialKey) string
 	// Extra tries follow the repeats of each must_pass case.
 	Extra int
+	// OldRule grades as format 1 did.
+	OldRule bool
 }
 
 // Store plays the night into a new store.
@@ -130,7 +132,9 @@ func (n Night) Store(t testing.TB) (*store.Store, store.Run) {
 
 func (n *Night) fillDefaults() {
 	n.ID, n.Repeat, n.Run.Cases = cmp.Or(n.ID, "tonight"), max(n.Repeat, 1), max(n.Run.Cases, len(n.Cases))
-	n.GradingRule = grade.Rule
+	if !n.OldRule {
+		n.GradingRule = grade.Rule
+	}
 	n.StartedAt = time.Date(2026, 3, 2, 1, 0, 0, 0, time.UTC)
 	if n.Models == nil {
 		n.Models = Models("small")
@@ -182,7 +186,10 @@ func (n Night) play(ctx context.Context, index int, c *dataset.Case) (trials []r
 				}
 				conversation, recorded := c.Split()
 				trial := record.Trial{TrialKey: key, Extra: repeat > n.Repeat, FinishedAt: n.StartedAt, Transcript: l.Run(ctx, conversation, recorded)}
-				trial.GradeBy(c)
+				if trial.GradeBy(c); n.OldRule {
+					result := grade.ExplainAs(0, c, trial.Transcript)
+					trial.Grade, trial.Reason, trial.Misses, trial.Tally = result.Grade, result.Reason, result.Misses, grade.Tally(c, trial.Transcript, result)
+				}
 				trials = append(trials, trial)
 			}
 		}

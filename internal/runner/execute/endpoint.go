@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -34,6 +35,20 @@ func CheckEndpoint(address string) error {
 		return errors.New("the tool endpoint must be an http or https URL, such as http://127.0.0.1:9000/tools")
 	}
 	return nil
+}
+
+// Hidden stands for a password or a key in a stored address.
+const Hidden = "hidden-secret"
+
+var secretParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:key|token|secret|sig|auth|pass|code)[^=&]*=)[^&]*`)
+
+// WithoutSecrets is an endpoint's address as a run may store it.
+func WithoutSecrets(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
+		parsed.User = url.User(Hidden)
+		address = parsed.String()
+	}
+	return secretParameter.ReplaceAllString(address, "${1}"+Hidden)
 }
 
 // endpoint answers calls by posting {"name", "arguments"} to the user's server.
