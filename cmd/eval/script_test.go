@@ -135,25 +135,31 @@ func requests(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // json PATH WANT asserts the compact JSON at a path of the last standard output.
-// In a path, # stands for each item of a list, and at the end for their number.
+// In a path, # stands for each item of a list, and a last part [a,b] lists several paths.
 func jsonField(ts *testscript.TestScript, _ bool, args []string) {
-	got := jsontext.Value(valueAt(jsonval.Raw(ts.ReadFile("stdout")), strings.Split(args[0], ".")))
+	got := jsontext.Value(valueAt(jsonval.Raw(ts.ReadFile("stdout")), args[0]))
 	if _ = got.Compact(); string(got) != args[1] {
 		ts.Fatalf("%s is %s, want %s", args[0], []byte(got), args[1])
 	}
 }
 
-func valueAt(value jsonval.Raw, path []string) jsonval.Raw {
-	each := slices.Index(path, "#")
-	if each < 0 {
-		return value.Get(path...)
-	}
-	items := value.Get(path[:each]...).Items()
-	if each == len(path)-1 {
-		return jsonval.Raw(strconv.Itoa(len(items)))
-	}
-	for i, item := range items {
-		items[i] = valueAt(item, path[each+1:])
+func valueAt(value jsonval.Raw, path string) jsonval.Raw {
+	var items []jsonval.Raw
+	switch key, rest, _ := strings.Cut(path, "."); {
+	case path == "":
+		return value
+	case path == "#":
+		return jsonval.Raw(strconv.Itoa(len(value.Items())))
+	case key == "#":
+		for _, item := range value.Items() {
+			items = append(items, valueAt(item, rest))
+		}
+	case path[0] == '[':
+		for part := range strings.SplitSeq(strings.Trim(path, "[]"), ",") {
+			items = append(items, valueAt(value, part))
+		}
+	default:
+		return valueAt(value.Get(key), rest)
 	}
 	return jsonval.List(items...)
 }
