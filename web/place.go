@@ -58,7 +58,7 @@ func (s *site) place(ctx context.Context, sc scope) (_ string, _ templ.Component
 	if err != nil {
 		return "", nil, err
 	}
-	p.describe(sets, contract.View{Stripped: modelNamed(sc.run, p.focus.Model).StripsSchemas, Revealed: p.settings.Reveal})
+	p.describe(sets, contract.ViewOf(modelNamed(sc.run, p.focus.Model).ModelInfo, p.settings.Reveal))
 	if err := s.checkPlace(ctx, p); err != nil {
 		return "", nil, err
 	}

@@ -2,9 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/backend"
+	"toolmend/internal/config"
 	"toolmend/internal/contract/lint"
 )
 
@@ -20,13 +23,28 @@ func newLintCommand() *cobra.Command {
 	}
 	backendName := cmd.Flags().String("backend", string(lint.Ollama), "the model `server`: ollama, openai or llama-server")
 	reveal := cmd.Flags().Bool("reveal", false, "take the tools as a policy with reveal shows them")
+	model := cmd.Flags().StringP("model", "m", "", "ask the server what it shows this `model`, which loads it")
 	asJSON := cmd.Flags().Bool("json", false, "write JSON")
 	cmd.RunE = func(cmd *cobra.Command, refs []string) error {
-		backend, err := lint.ParseBackend(*backendName)
+		if strings.HasPrefix(*model, "openai:") && !cmd.Flags().Changed("backend") {
+			*backendName = string(lint.OpenAI)
+		}
+		server, err := lint.ParseBackend(*backendName)
 		if err != nil {
 			return err
 		}
-		report := lint.NewReport(backend, *reveal)
+		report := lint.NewReport(server, *reveal)
+		if *model != "" {
+			settings, err := config.Load("")
+			if err != nil {
+				return err
+			}
+			connected, err := backend.Connect(cmd.Context(), settings, *model, backend.Connection{})
+			if err != nil {
+				return err
+			}
+			report.ForModel(connected.ModelInfo)
+		}
 		for _, ref := range refs {
 			if err := report.Add(ref); err != nil {
 				return err

@@ -25,6 +25,8 @@ type Constraint struct {
 	Keyword, Words string
 	// Whole marks a keyword such as $ref, which takes a whole subschema with it.
 	Whole bool
+	// ByTemplate marks what the model's template drops, which reveal does not bring back.
+	ByTemplate bool
 }
 
 // Keywords lists the keywords that validation reads.
@@ -46,7 +48,7 @@ func (t *Tool) Fields(view View) []FieldView {
 	}
 	for i := range s.fields {
 		field := &s.fields[i]
-		field.Schema, field.Hidden = t.root.Field(field.Field), distinct(field.Hidden)
+		field.Schema, field.Hidden = t.root.Field(field.Field), distinct(append(field.Hidden, t.templateLosses(view)[field.Field]...))
 		field.UnknownKeywords = distinct(field.UnknownKeywords)
 		field.Undeclared = slices.DeleteFunc(distinct(field.Undeclared), func(name string) bool { return field.Schema.Member(name) != nil })
 	}

@@ -15,6 +15,8 @@ import (
 func (s *Set) Hides(view View, issue chat.Issue) bool {
 	tool := s.Lookup(issue.Tool)
 	switch {
+	case tool != nil && tool.templateHides(view, issue):
+		return true
 	case tool == nil || view.Revealed:
 		return false
 	case issue.Kind == chat.KindRule:

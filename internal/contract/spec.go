@@ -62,4 +62,6 @@ type View struct {
 	Stripped bool
 	// Revealed is true when constraints are written into the descriptions.
 	Revealed bool
+	// DroppedKeywords and DroppedParameters are those of chat.ModelInfo.
+	DroppedKeywords, DroppedParameters string
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/text/textfile"
@@ -16,6 +17,8 @@ type Tool struct {
 	Spec
 	root  *Node
 	rules []rule
+	// losses caches templateLosses by View.
+	losses sync.Map
 }
 
 func compileTool(spec Spec) (*Tool, error) {

@@ -102,7 +102,9 @@ func (t *Tool) shown(view View) *Node {
 	if view.Stripped {
 		document = strip(document, visibleRoot)
 	}
-	root, _ := compileSchema(as[*object](document), true)
+	shown := as[*object](deepCopy(document))
+	view.dropByTemplate(shown, true)
+	root, _ := compileSchema(shown, true)
 	return root
 }
 

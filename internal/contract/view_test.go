@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"toolmend/internal/chat"
 )
 
 const order = `{"type":"object","additionalProperties":false,"required":["id"],
@@ -81,6 +83,40 @@ func TestHides(t *testing.T) {
 			set.Hides(View{}, issue) != (issue.Kind == "rule") {
 			t.Errorf("%s: hidden by Ollama should be %v, by reveal never, and as written only for a rule", arguments, hidden)
 		}
+	}
+}
+
+func TestTemplateHidesMore(t *testing.T) {
+	set := mustCompile(t, `{"required":["type"],"properties":{"type":{"type":"string"},"size":{"type":"integer","enum":[1,2]},
+		"stated":{"type":"integer","enum":[1,2],"description":"1 or 2"},"mode":{"enum":["a"]},
+		"n":{"anyOf":[{"type":"integer"},{"type":"boolean"}]},"box":{"properties":{"type":{"type":"string"}}}}}`, "")
+	gemma := chat.ModelInfo{StripsSchemas: true, DroppedKeywords: "$defs anyOf " + chat.NonStringEnum, DroppedParameters: "description type"}
+	for arguments, hidden := range map[string]bool{
+		`{}`: true, `{"type":"a","size":3}`: true, `{"type":"a","n":"x"}`: true, `{"type":"a","box":{"type":1}}`: true,
+		`{"type":"a","size":"1"}`: false, `{"type":"a","stated":3}`: false, `{"type":"a","mode":"b"}`: false,
+	} {
+		issue := validate(set, arguments)[0]
+		if set.Hides(ViewOf(gemma, false), issue) != hidden || set.Hides(ViewOf(gemma, true), issue) != hidden || set.Hides(View{Stripped: true}, issue) {
+			t.Errorf("%s: hidden should be %t by the template, revealed or not, and false without it", arguments, hidden)
+		}
+	}
+	tool := set.Lookup("f")
+	if got := string(tool.FieldSchema("size", ViewOf(gemma, false))); got != `{"type":"integer"}` {
+		t.Errorf("size is shown as %s", got)
+	}
+	if got := tool.Fields(ViewOf(gemma, false))[1]; got.Field != "type" || got.Hidden[0].Keyword != WholeField {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWithDescription(t *testing.T) {
+	spec := mustCompile(t, withX(pets), "").Specs()[0]
+	edited, err := spec.WithDescription("x.kind", "The species.")
+	if want := strings.NewReplacer(`"cat"`, `"cat","description":"The species."`, `"dog"`, `"dog","description":"The species."`).Replace(string(spec.Parameters)); string(edited.Parameters) != want {
+		t.Errorf("got %s, %v", edited.Parameters, err)
+	}
+	if _, err := spec.WithDescription("y", "Gone."); err == nil {
+		t.Error("a field that is not there was described")
 	}
 }
 

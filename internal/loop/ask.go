@@ -76,7 +76,7 @@ func (t *trial) judge(attempt *Attempt, reply chat.Reply) {
 		attempt.Text = repair.Prose(reply.Content)
 	}
 	t.check(attempt.Calls)
-	view := contract.View{Stripped: t.Model.StripsSchemas, Revealed: t.Policy.Reveal}
+	view := contract.ViewOf(t.Model.ModelInfo, t.Policy.Reveal)
 	for i := range attempt.Calls {
 		call := &attempt.Calls[i]
 		// What the model behind a recorded reply was shown is not known.

@@ -36,18 +36,17 @@ func Tools(set *contract.Set, view contract.View) []Finding {
 	if view.Stripped {
 		backend = Ollama
 	}
-	return backend.Tools(set, view.Revealed)
+	return backend.check(set, view)
 }
 
-// Tools lints a set for this backend, tool by tool.
-func (b Backend) Tools(set *contract.Set, revealed bool) []Finding {
+func (b Backend) check(set *contract.Set, view contract.View) []Finding {
 	var findings []Finding
 	confusable := confusableNames(set.Specs())
-	for _, shown := range set.Tools(revealed) {
+	for _, shown := range set.Tools(view.Revealed) {
 		c := &checker{tool: set.Lookup(shown.Name), findings: confusable[shown.Name]}
 		c.refusals(b, shown)
 		c.declaration()
-		for _, field := range c.tool.Fields(contract.View{Stripped: b == Ollama, Revealed: revealed}) {
+		for _, field := range c.tool.Fields(view) {
 			c.hidden(field)
 			c.description(field)
 			c.slips(field)

@@ -67,6 +67,10 @@ func (c *checker) hidden(field contract.FieldView) {
 	var keywords, words []string
 	for _, constraint := range field.Hidden {
 		switch {
+		case constraint.Keyword == contract.WholeField:
+			c.add(field.Field, HiddenSchema, "this model's template drops the whole field", "rename or flatten it, or choose another model")
+		case constraint.ByTemplate:
+			c.add(field.Field, HiddenConstraint, "this model's template drops "+constraint.Keyword, "add `"+constraint.Words+"` to the description")
 		case constraint.Keyword == "rule":
 			c.add(field.Field, HiddenConstraint, "a rule is not part of the schema, so the model learns of it only by breaking it", describeFix(constraint.Words))
 		case constraint.Whole:

@@ -70,7 +70,7 @@ func TestFields(t *testing.T) {
 		{OpenAI, `{"type":"integer","default":"1","examples":[1,"2"]}`, "bad_default:x bad_example:x"},
 	} {
 		set := compile(t, `{"name":"f","parameters":{"$defs":{"d":{"properties":{"a":{"pattern":"a"}}}},"properties":{"x":`+c.schema+`}}}`)
-		if got := summary(t, c.backend.Tools(set, false)); got != c.want {
+		if got := summary(t, c.backend.check(set, contract.View{Stripped: c.backend == Ollama})); got != c.want {
 			t.Errorf("%s on %s: got %q, want %q", c.schema, c.backend, got, c.want)
 		}
 		if got := summary(t, Tools(set, contract.View{Stripped: true, Revealed: true})); strings.Contains(got, "hidden") {
@@ -85,11 +85,11 @@ func TestFollowingTheFixClearsTheFinding(t *testing.T) {
 			quoted, _ := json.Marshal(description)
 			return compile(t, `{"name":"f","description":"F","parameters":{"properties":{"x":{"description":`+string(quoted)+`,`+keywords+`}}}}`)
 		}
-		before := Ollama.Tools(tool("X"), false)
+		before := Tools(tool("X"), contract.View{Stripped: true})
 		if len(before) != 1 {
 			t.Fatalf("%s: %+v", keywords, before)
 		}
-		if after := Ollama.Tools(tool("X: "+strings.Split(before[0].Fix, "`")[1]), false); after != nil {
+		if after := Tools(tool("X: "+strings.Split(before[0].Fix, "`")[1]), contract.View{Stripped: true}); after != nil {
 			t.Errorf("%s: %+v", keywords, after)
 		}
 	}
@@ -106,7 +106,7 @@ func TestToolLevelFindings(t *testing.T) {
 		`{"name":"f","toolmend":{"example":[]}}`:                                      "bad_example:",
 		`{"name":"f","toolmend":{"rules":[{"check":"true","message":"be careful"}]}}`: "hidden_constraint:",
 	} {
-		if got := summary(t, OpenAI.Tools(compile(t, tools), false)); got != want {
+		if got := summary(t, OpenAI.check(compile(t, tools), contract.View{})); got != want {
 			t.Errorf("%s: got %q, want %q", tools, got, want)
 		}
 	}

@@ -63,3 +63,19 @@ func (n toolName) resemblance(other toolName) (message, fix string) {
 		return "", ""
 	}
 }
+
+// keywordNames warns of the fields that some models are never shown.
+func keywordNames(set *contract.Set) []Finding {
+	var findings []Finding
+	for _, name := range set.Names() {
+		for _, field := range set.Lookup(name).Schema().Properties() {
+			if slices.Contains([]string{"description", "nullable", "properties", "required", "type"}, field) {
+				findings = append(findings, Finding{
+					Tool: name, Field: field, Code: ConfusableName, Fix: "rename it, or check your model with --model",
+					Message: "the name is a schema keyword too, and Ollama drops such a field for some models, such as Gemma 4",
+				})
+			}
+		}
+	}
+	return findings
+}

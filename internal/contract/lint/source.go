@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/dataset"
 )
@@ -19,7 +20,9 @@ type Report struct {
 	Cases    int       `json:"cases"`
 	Findings []Finding `json:"findings"`
 
-	revealed bool
+	view contract.View
+	// anyModel is set while no model has said what its template drops.
+	anyModel bool
 	// Cases may each carry their own copy of the tools.
 	sets, names map[string]bool
 	listed      map[Finding]bool
@@ -28,9 +31,14 @@ type Report struct {
 // NewReport starts an empty report. With revealed, tools are taken as a policy with reveal shows them.
 func NewReport(backend Backend, revealed bool) *Report {
 	return &Report{
-		Backend: backend, Findings: []Finding{}, revealed: revealed,
+		Backend: backend, Findings: []Finding{}, view: contract.View{Stripped: backend == Ollama, Revealed: revealed}, anyModel: true,
 		sets: map[string]bool{}, names: map[string]bool{}, listed: map[Finding]bool{},
 	}
+}
+
+// ForModel has the report take tools as the server renders them for one model.
+func (r *Report) ForModel(model chat.ModelInfo) {
+	r.view, r.anyModel = contract.ViewOf(model, r.view.Revealed), false
 }
 
 // Add lints a suite, a tools file or a folder of tools files.
@@ -80,7 +88,10 @@ func (r *Report) addSet(set *contract.Set) {
 		r.names[name] = true
 	}
 	r.Tools = len(r.names)
-	r.addFindings(r.Backend.Tools(set, r.revealed))
+	r.addFindings(r.Backend.check(set, r.view))
+	if r.anyModel && r.Backend == Ollama {
+		r.addFindings(keywordNames(set))
+	}
 }
 
 func (r *Report) addFindings(findings []Finding) {

@@ -150,7 +150,10 @@ func (s Server) expanded() (_ Server, unset error) {
 		return variable.ReplaceAllStringFunc(text, func(reference string) string {
 			parts := variable.FindStringSubmatch(reference)
 			value, set := os.LookupEnv(parts[1])
-			if !set && parts[2] == "" {
+			if parts[1] == "workspaceFolder" {
+				// Editors define this one.
+				value, _ = filepath.Abs(s.Dir)
+			} else if !set && parts[2] == "" {
 				unset = fmt.Errorf("the environment variable %s is not set", parts[1])
 			}
 			return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
