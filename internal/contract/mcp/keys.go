@@ -51,7 +51,7 @@ func (s Server) WithoutKeys() (_ Server, variables []string) {
 // keyHider takes a server's keys out of whatever it says, since that is stored.
 func (s Server) keyHider() *strings.Replacer {
 	var keys []string
-	replaceKeys(strings.Join(append([]string{s.URL, s.Command}, s.Args...), " "), func(_, key string) string {
+	replaceKeys(strings.Join(slices.Concat([]string{s.URL, s.Command}, s.Args, slices.Collect(maps.Values(s.Env))), " "), func(_, key string) string {
 		keys = append(keys, key)
 		return ""
 	})

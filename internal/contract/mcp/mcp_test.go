@@ -105,6 +105,7 @@ func TestFailuresNameTheirCauseAndNoKey(t *testing.T) {
 	for want, server := range map[string]Server{
 		"not found":          {Command: "no-such-program"},
 		"refused [key]":      {Command: `echo "refused $API_TOKEN" >&2; exit 3`, Env: map[string]string{"API_TOKEN": key}},
+		"ada:[key]@db":       {Command: `echo "$DB" >&2`, Env: map[string]string{"DB": "postgres://ada:" + key + "@db"}},
 		"NOT_SET is not set": {Command: "tideserver", Args: []string{"${NOT_SET}"}},
 		"connection refused": {URL: closed.URL + "/mcp?api_key=" + key},
 		"Unauthorized":       {URL: serve(t, nil)},
