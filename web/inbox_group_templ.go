@@ -643,7 +643,7 @@ func expectationFormView(p *groupPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if p.capture.First().Doubted() {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 54, "<p>A value of this call was doubted, so the draft follows the user's words. Check it.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 54, "<p>A value of this call was doubted. The draft follows the user's words where they are clear, so check it.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

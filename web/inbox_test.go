@@ -166,3 +166,20 @@ func (s *captureSite) promoted() string {
 	must(s.T, err)
 	return string(data)
 }
+
+func TestAValidCallWithADoubtBecomesAPromptCase(t *testing.T) {
+	s := newCaptureSite(t)
+	s.do(200, "POST", "/api/v1/captures", logged("a", "small", 0, "Book a court for 45 minutes. Mail sam.okoro@corp.io about it.", goodMinutes)+
+		logged("b", "small", 0, halfHour, goodMinutes))
+	v := visitor{t, s.handler}
+	production := v.page("/production")
+	wantText(t, production, "#models [data-measure=first_attempt_validity]", "2/2", "#tools tr.field [data-measure=doubted]", "1/2")
+	list := v.follow(production, "#tools tr.field [data-measure=doubted] a")
+	wantText(t, list, ".byline", "Doubts of book_court.minutes, from small: 1 step", "a.failure", "doubt: contradicted")
+	group := v.follow(list, "a.failure")
+	wantText(t, group, "#calls", `"minutes": 45`, "#step", "45 minutes", "#as-prompt[checked] + b", "Prompt")
+	s.post(303, "promote", s.firstGroup())
+	if pinned := s.promoted(); strings.Contains(pinned, "assistant") || strings.Contains(pinned, "okoro") || !strings.Contains(pinned, `{"minutes":45}`) {
+		t.Errorf("the suite has %s", pinned)
+	}
+}

@@ -35,8 +35,7 @@ func (s *step) relayFailure(a *attempt) {
 func (s *step) answer(transcript loop.Transcript) {
 	step, first := transcript.Steps[0], s.attempts[0]
 	s.out.w.Header().Set(OutcomeHeader, string(step.Outcome))
-	stands := step.Outcome == loop.NoCall && (len(step.Checks) == 0 || transcript.Answer == step.Attempts[0].Text) ||
-		step.Outcome == loop.Valid && slices.EqualFunc(first.output.Served().Calls, step.Accepted, sameCall)
+	stands := step.Outcome == loop.NoCall || step.Outcome == loop.Valid && slices.EqualFunc(first.output.Served().Calls, step.Accepted, sameCall)
 	switch {
 	case !stands || first.err != nil:
 		s.rewrite(transcript)

@@ -11,7 +11,10 @@ import (
 // requestBody is the client's own body, with what the loop has changed or added.
 func (s *step) requestBody(request chat.Request, first bool) []byte {
 	body := s.body
-	if s.addsLogprobs {
+	if !first {
+		s.modelQuirks()
+	}
+	if s.addsLogprobs && !s.quirks.NoLogprobs {
 		body = set(body, "logprobs", true)
 	}
 	if s.opts.Policy.Reveal {
@@ -21,25 +24,27 @@ func (s *step) requestBody(request chat.Request, first bool) []byte {
 		return body
 	}
 	body = set(remove(body, "stream_options"), "stream", false)
-	if request.Options.Temperature != s.options.Temperature {
+	if request.Options.Temperature != s.options.Temperature && !s.quirks.NoTemperature {
 		body = set(body, s.dialect.temperature, request.Options.Temperature)
 	}
 	// Without a seed of the client's, or with -1, the server draws a new one.
 	if get(body, s.dialect.seed).Exists() && s.options.Seed >= 0 {
 		body = set(body, s.dialect.seed, request.Options.Seed)
 	}
-	switch {
-	case request.Format == nil:
+	switch format := s.quirks.Format(request.Format); {
+	case format == nil:
 	case s.dialect == ollama:
-		body = set(body, "format", request.Format)
+		body = set(body, "format", format)
+	case s.quirks.NoToolChoice:
+		body = remove(set(body, "response_format", wire.ResponseFormat(format)), "tool_choice")
 	default:
-		body = set(set(body, "response_format", wire.ResponseFormat(request.Format)), "tool_choice", "none")
+		body = set(set(body, "response_format", wire.ResponseFormat(format)), "tool_choice", "none")
 	}
 	corrections := request.Messages[len(s.conversation):]
 	if len(corrections) == 0 {
 		return body
 	}
-	corrections = s.modelQuirks().Template.Adapt(corrections)
+	corrections = s.quirks.Template.Adapt(corrections)
 	added := jsonval.Encode(corrections)
 	if s.dialect == ollama {
 		added = jsonval.Encode(wire.OllamaMessages(corrections))

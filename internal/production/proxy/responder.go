@@ -36,6 +36,9 @@ func (r *responder) offer(frame []byte, delta wire.Delta, last bool) {
 	r.add(delta.Content)
 	r.closed = r.closed || last || delta.HasCalls || r.holdsText && delta.Content != ""
 	r.hold(frame)
+	if !r.started && delta == (wire.Delta{}) {
+		return // An empty opening chunk would send the headers before the outcome is known.
+	}
 	for !r.closed && len(r.held) > 0 && r.held[0].end <= r.clear {
 		r.write(r.held[0].frame)
 		r.sent, r.held = r.held[0].end, r.held[1:]

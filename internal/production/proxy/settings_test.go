@@ -97,3 +97,33 @@ func TestZoneComesFromTheRequestOrTheConfiguration(t *testing.T) {
 		}
 	}
 }
+
+func TestARetryAdaptsToWhatTheUpstreamTakes(t *testing.T) {
+	for owner, refusals := range map[string]int{"sglang": 0, "other": 1} {
+		refused, r := 0, route{openAI, false}
+		proxy := start(t, Options{Policy: preset("patch"), Upstream: serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			body, _ := readBody(w, request)
+			message := set(nil, "tool_calls", calls(bad).Calls)
+			switch {
+			case request.Method == http.MethodGet:
+				_, _ = io.WriteString(w, `{"data":[{"owned_by":"`+owner+`"}]}`)
+				return
+			case get(body, "tool_choice").Exists():
+				refused++
+				http.Error(w, `{"error":"tool_choice is not supported"}`, http.StatusBadRequest)
+				return
+			case get(body, "response_format").Exists():
+				message = set(nil, "content", `{"hours":2}`)
+			}
+			_, _ = w.Write(set([]byte(`{"choices":[{}]}`), openAI.message, message))
+		})).URL})
+		for range 2 {
+			if got := r.post(t, proxy.URL, r.body("Book A")); got.outcome != string(loop.Healed) {
+				t.Errorf("%s: got %+v", owner, got)
+			}
+		}
+		if refused != refusals {
+			t.Errorf("%s refused %d requests", owner, refused)
+		}
+	}
+}

@@ -9,20 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"toolmend/internal/backend"
-	"toolmend/internal/backend/wire"
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
-	"toolmend/internal/loop/repair"
 	"toolmend/internal/production/capture"
 )
-
-// retryTimeout bounds a retry. The first attempt is the client's own, and has its patience.
-const retryTimeout = 10 * time.Minute
 
 var errNoCallWanted = errors.New("the request asks for no call")
 
@@ -41,7 +35,9 @@ type step struct {
 	isOllama     bool
 	// addsLogprobs means that log probabilities are asked for by the proxy, and are not the client's to see.
 	addsLogprobs bool
-	quirks       *backend.Quirks
+	quirks       backend.Quirks
+	// knowsQuirks is false until they are needed: a valid first attempt costs no further request.
+	knowsQuirks bool
 
 	out *responder
 	// attempts holds each answer of the upstream, the failed ones too.
@@ -79,8 +75,10 @@ func (p *Proxy) newStep(w http.ResponseWriter, r *http.Request, dialect *dialect
 		s.options.Temperature = temperature
 	}
 	s.isOllama = dialect == ollama || p.upstream.version(r) != ""
-	_, refused := p.upstream.refusesLogprobs.Load(s.model)
-	s.addsLogprobs = s.isOllama && !refused && string(fields["logprobs"]) != "true"
+	if learnt, ok := p.upstream.learnt.Load(s.model); ok {
+		s.quirks, s.knowsQuirks = learnt.(backend.Quirks), true
+	}
+	s.addsLogprobs = s.isOllama && string(fields["logprobs"]) != "true"
 	streams := string(fields["stream"]) == "true" || dialect == ollama && !fields.Has("stream")
 	s.out = &responder{w: w, dialect: dialect, streams: streams, holdback: holdback{tools: s.tools}}
 	return s, nil
@@ -91,8 +89,8 @@ func (s *step) run(clock chat.Clock) {
 	defer abort()
 	s.abort = abort
 	healing, _ := loop.New(*s.opts.Policy, upstreamModel, s.tools, s.connect) // connect cannot fail.
-	healing.Clock = clock
-	s.out.holdsText = healing.Policy.SecondLook && s.conversation[len(s.conversation)-1].Role != chat.ToolRole
+	healing.Clock, healing.ForgiveChecks = clock, true
+	s.out.holdsText = s.out.streams && healing.MayLookAgain(s.conversation)
 	transcript := healing.Run(ctx, s.conversation, nil)
 	if len(transcript.Steps) > 0 && s.opts.Sink != nil {
 		s.record(transcript, clock)
@@ -137,77 +135,4 @@ func (s *step) record(transcript loop.Transcript, clock chat.Clock) {
 	if len(step.Attempts) > 0 {
 		s.opts.Sink.Record(capture.Step{Model: s.model, Tools: s.tools, Conversation: s.conversation, Step: step, At: clock.Now, Zone: clock.Zone})
 	}
-}
-
-// Chat implements chat.Model.
-func (s *step) Chat(ctx context.Context, request chat.Request) (chat.Reply, error) {
-	first := len(s.attempts) == 0
-	if !first {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, retryTimeout)
-		defer cancel()
-	}
-	a := s.send(ctx, s.requestBody(request, first), first)
-	if s.addsLogprobs && !s.out.started && strings.Contains(strings.ToLower(a.output.Error), "logprobs") {
-		s.addsLogprobs = false
-		if a = s.send(ctx, s.requestBody(request, first), first); a.err == nil {
-			s.upstream.refusesLogprobs.Store(s.model, true)
-		}
-	}
-	s.attempts = append(s.attempts, a)
-
-	served := a.output.Served()
-	refusal, refused := wire.Refused(a.output.Error)
-	refused = refused && (a.status == http.StatusOK || a.status >= http.StatusInternalServerError)
-	if generation, ok := wire.FailedGeneration(a.output.ErrorBody); ok {
-		refusal, refused = generation, true
-	}
-	switch {
-	case refused:
-		served.Refusal, served.Swallowed, served.FinishReason = refusal.Refusal, refusal.Swallowed, refusal.FinishReason
-		served.Content = cmp.Or(refusal.Content, served.Content)
-	case a.err != nil:
-		// A stand-in is for an outage, never for a client whom the upstream turned away.
-		if a.status >= http.StatusMultipleChoices && a.status < http.StatusInternalServerError && a.status != http.StatusTooManyRequests {
-			s.abort()
-		}
-		return chat.Reply{}, a.err
-	}
-	// On /v1, Ollama ends a stream without a word where its parser failed.
-	lostError := s.dialect == openAI && a.streamed && !a.output.Done
-	if (refused || lostError) && s.modelQuirks().HangsAfterParserError {
-		backend.Unload(ctx, s.upstream.ollamaClient(s.client), s.model)
-	}
-	served.Usage.LatencyMS = cmp.Or(served.Usage.LatencyMS, float64(a.elapsed.Microseconds())/1000)
-	if request.Format != nil {
-		return wire.RecoverText(served, a.output.Raw()), nil
-	}
-	reply := wire.Recover(served, a.output.Raw(), request.Tools)
-	reply.Swallowed = cmp.Or(reply.Swallowed, refusal.Swallowed)
-	if lostError && reply.Swallowed != "" {
-		reply.FinishReason = ""
-	}
-	return s.allowLongAnswer(reply, first), nil
-}
-
-// allowLongAnswer lets prose that ran into the client's own token cap pass as text.
-func (s *step) allowLongAnswer(reply chat.Reply, first bool) chat.Reply {
-	if first && reply.FinishReason == chat.FinishLength && reply.Swallowed == "" && len(reply.Calls) == 0 {
-		ended := reply
-		ended.FinishReason = ""
-		if len(repair.Judge(s.tools, ended, false)) == 0 {
-			return ended
-		}
-	}
-	return reply
-}
-
-func (s *step) modelQuirks() backend.Quirks {
-	if s.quirks == nil {
-		s.quirks = new(backend.Quirks)
-		if s.isOllama {
-			*s.quirks = s.upstream.quirks(s.client, s.model)
-		}
-	}
-	return *s.quirks
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,9 +15,10 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"toolmend/internal/backend"
+	"toolmend/internal/backend/wire"
 )
 
-// probeTimeout bounds the questions that the proxy asks on its own account.
+// probeTimeout bounds the questions that the proxy asks for itself.
 const probeTimeout = 5 * time.Second
 
 // upstream is the one server behind the proxy. It is always asked with the
@@ -26,8 +28,10 @@ type upstream struct {
 	transport http.RoundTripper
 	// ollamaVersion is nil until known, and empty for another kind of server.
 	ollamaVersion atomic.Pointer[string]
-	// refusesLogprobs holds the models that were refused log probabilities.
-	refusesLogprobs sync.Map
+	// sglang is nil until known.
+	sglang atomic.Pointer[bool]
+	// learnt holds the backend.Quirks of each model for which a request had to be adapted.
+	learnt sync.Map
 }
 
 // urlFor puts a request's path under the base, with one /v1 between them.
@@ -110,7 +114,32 @@ func (u *upstream) quirks(client *http.Request, model string) backend.Quirks {
 	defer cancel()
 	shown, err := u.ollamaClient(client).Show(ctx, &api.ShowRequest{Model: model})
 	if err != nil {
-		return backend.QuirksOf("", new(api.ShowResponse))
+		shown = new(api.ShowResponse)
 	}
-	return backend.QuirksOf(u.version(client), shown)
+	quirks := backend.QuirksOf(u.version(client), shown)
+	quirks.NoFormat = quirks.NoFormat || backend.IsCloud(u.base.Hostname(), model)
+	return quirks
+}
+
+// isSGLang goes by the owner in the upstream's list of models.
+func (u *upstream) isSGLang(client *http.Request) bool {
+	if known := u.sglang.Load(); known != nil {
+		return *known
+	}
+	ctx, cancel := context.WithTimeout(client.Context(), probeTimeout)
+	defer cancel()
+	list := u.urlFor(&url.URL{Path: strings.TrimSuffix(client.URL.Path, "chat/completions") + "models"})
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, list.String(), nil) // The address has been parsed before.
+	copyHeaders(request.Header, client.Header)
+	response, err := u.transport.RoundTrip(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, wire.MaxReplyBytes)) // Part of the list is enough.
+	is := get(body, "data.0.owned_by").Text() == backend.SGLangServer
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNotFound {
+		u.sglang.Store(&is)
+	}
+	return is
 }
