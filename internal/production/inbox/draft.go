@@ -28,6 +28,10 @@ func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls
 	}
 	calls, asks := []dataset.ExpectedCall{}, made.Expect != nil && made.Expect.Ask.Expected
 	said := ground.Read(first.Messages, made.Clock())
+	var batch []string
+	for _, call := range sent {
+		batch = append(batch, call.Name)
+	}
 	for _, call := range sent {
 		tool := first.Tools.Resolve(call.Name)
 		if tool == nil {
@@ -37,7 +41,7 @@ func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls
 		kept := map[string]any{}
 		maps.Copy(kept, arguments)
 		if first.Doubted() {
-			asks = !followWords(kept, said.Check(tool, kept, len(sent) > 1)) || asks
+			asks = !followWords(kept, said.Check(tool, kept, batch)) || asks
 		}
 		// An argument that still fails is left free. If it is optional, that must be said.
 		var free []string
