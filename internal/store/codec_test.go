@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
@@ -118,5 +119,33 @@ func TestDamagedCountsAreAnErrorAndNoPanic(t *testing.T) {
 	})
 	if _, err := decode([]byte{0x80}, (*codec).tally); !errors.Is(err, errDamaged) {
 		t.Errorf("half a number: got %v", err)
+	}
+}
+
+// BenchmarkCodec decodes the 5,840 values of a trend over a year of eight arms.
+func BenchmarkCodec(b *testing.B) {
+	var totals metrics.Totals
+	for _, rate := range metrics.MeasuresAt(metrics.OfResult) {
+		*totals.Of(rate) = metrics.Sums{K: 210, N: 300, Cases: 300, KK: 210, KN: 210, NN: 300}
+	}
+	varints := encode(&totals, (*codec).totals)
+	text, _ := json.Marshal(totals.RateSums)
+	for name, read := range map[string]func() error{
+		"varints": func() error {
+			c := newDecoder(varints)
+			c.headline(&totals.Trials, &totals.RateSums)
+			return c.err()
+		},
+		"json": func() error { return json.Unmarshal(text, &totals.RateSums) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				for range 365 * 8 * 2 {
+					if err := read(); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+		})
 	}
 }
