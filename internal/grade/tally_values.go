@@ -86,7 +86,11 @@ func (c *counter) doubtsAgainstMisses(against *dataset.Case, step loop.Step) {
 	first, doubted := step.Attempts[0].Calls, false
 	for i, call := range first {
 		doubted = doubted || len(call.Doubts) > 0
-		for _, final := range call.Final() {
+		finals := call.Final()
+		if call.Readable && slices.Contains(call.Repairs, loop.RepairedFromWords) {
+			finals = []chat.Call{{Name: call.Tool, Arguments: call.Sent.Arguments}}
+		}
+		for _, final := range finals {
 			calls, origins = append(calls, final), append(origins, i)
 		}
 	}

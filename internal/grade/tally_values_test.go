@@ -72,6 +72,10 @@ func TestADoubtIsJudgedBeforeTheLoopActsOnIt(t *testing.T) {
 		t.Errorf("a question about a field is paid for, and no retry: got %+v, %+v", got.Cost, got.Retries)
 	}
 	wantTally(t, "null", step, map[[3]string]metrics.Count{{"doubted"}: yes, {"doubt_was_miss"}: uncounted})
+
+	mended := &step.Attempts[0].Calls[0]
+	mended.Repaired, mended.Repairs = step.Accepted, []string{loop.RepairedFromWords}
+	wantTally(t, refund9000, step, map[[3]string]metrics.Count{{"doubt_was_miss", "refund", "amount"}: yes})
 }
 
 func TestARescuedTrialStillMissed(t *testing.T) {

@@ -10,6 +10,9 @@ import (
 	"toolmend/internal/loop/repair"
 )
 
+// RepairedFromWords names the repair that takes a failed value from the conversation.
+const RepairedFromWords = "from the user's words"
+
 // fieldKey names a field of one tool's calls.
 type fieldKey struct{ tool, pointer string }
 
@@ -31,7 +34,7 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 			refused := slices.DeleteFunc(slices.Clone(call.Open()), func(issue chat.Issue) bool {
 				return issue.Keyword != groundedKeyword || slices.Contains(e.done, issue.Pointer)
 			})
-			call.Repaired, call.Repairs = []chat.Call{e.call()}, append(call.Repairs, "from the user's words")
+			call.Repaired, call.Repairs = []chat.Call{e.call()}, append(call.Repairs, RepairedFromWords)
 			call.Remaining = append(e.tool.ValidateValue(e.arguments), refused...)
 			step.Revisions = append(step.Revisions, e.revisions...)
 		}

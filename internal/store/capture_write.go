@@ -71,8 +71,8 @@ func (c *codec) dayTotals(t *metrics.Totals) {
 	})
 }
 
-// FirstSight notes a reply's key, and reports whether it is new.
-func (w *CaptureWriter) FirstSight(key string) (bool, error) {
+// AddKey notes a reply's key, and reports whether it is new.
+func (w *CaptureWriter) AddKey(key string) (bool, error) {
 	_, isNew, err := w.tx.insert(`INSERT INTO capture_keys (key, received_at) SELECT ?1, ?2
 		WHERE NOT EXISTS (SELECT 1 FROM captures WHERE key = ?1) ON CONFLICT DO NOTHING`, key, w.now.UnixMicro())
 	return isNew, err

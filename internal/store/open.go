@@ -111,8 +111,8 @@ func OpenScratch() (*Store, error) {
 	return s, nil
 }
 
-func pool(driver, uri, options string, size int) (*sql.DB, error) {
-	db, err := sql.Open(driver, fmt.Sprintf("%s_pragma=busy_timeout(%d)&%s", uri, busyTimeout.Milliseconds(), options))
+func pool(uri, options string, size int) (*sql.DB, error) {
+	db, err := sql.Open("sqlite", fmt.Sprintf("%s_pragma=busy_timeout(%d)&%s", uri, busyTimeout.Milliseconds(), options))
 	if err != nil {
 		return nil, err
 	}
@@ -126,10 +126,10 @@ func connect(path, uri string) (*Store, error) {
 	s := &Store{path: path, now: time.Now, claims: map[shardKey]func() error{}, cleanup: func() error { return nil }}
 	s.tools.Stored = true
 	var err error
-	if s.db, err = pool(preparingDriver, uri, readerOptions, readers); err != nil {
+	if s.db, err = pool(uri, readerOptions, readers); err != nil {
 		return nil, err
 	}
-	s.writer, err = pool("sqlite", uri, writerOptions, 1)
+	s.writer, err = pool(uri, writerOptions, 1)
 	return s, err
 }
 
@@ -167,7 +167,7 @@ func (s *Store) inspect(uri string) (current bool, err error) {
 	if _, err := os.Stat(s.path + "-wal"); err == nil {
 		options += "&mode=ro"
 	}
-	db, err := pool("sqlite", uri, options, 1)
+	db, err := pool(uri, options, 1)
 	if err != nil {
 		return false, err
 	}

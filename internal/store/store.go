@@ -160,7 +160,8 @@ func (tx *txn) scan(query string, args []any, into ...any) (found bool, err erro
 // errStop ends eachRow early without an error.
 var errStop = errors.New("stop")
 
-// eachRow calls visit for each row of a query.
+// eachRow calls visit for each row of a query. SQLite compiles a query twice
+// if it has a bare `LIMIT ?`, so pages write `LIMIT +?`.
 func eachRow(ctx context.Context, q querier, visit func(*sql.Rows) error, query string, args ...any) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {

@@ -144,7 +144,7 @@ func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, spans []logs.Re
 		for _, turn := range batch {
 			// The proxy sees each exchange once, so its keys need no remembering.
 			if turn.Format != capture.Proxy {
-				isNew, err := w.FirstSight(turn.Key)
+				isNew, err := w.AddKey(turn.Key)
 				if err != nil {
 					return err
 				}
