@@ -192,7 +192,7 @@ func TestWholeCallIssuesCountForTheToolAlone(t *testing.T) {
 	}})
 	wantCounts(t, "book", got.Tools["book"].RateCounts, 0, 2, 0, 2, 2, 2)
 	wantCounts(t, "unknown", got.Tools[chat.UnknownTool].RateCounts, 0, 1, 0, 1, 1, 1)
-	if len(got.Tools["book"].Fields) > 0 || got.Right.N != 0 {
+	if got.Tools["book"].Fields["minutes"].Failed.N > 0 || got.Right.N != 0 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -106,7 +106,6 @@ func TestAnyMixOfFiltersListsExactlyItsTrialsNewestFirst(t *testing.T) {
 	}
 }
 
-// Each synthetic trial has one call, so trials and calls are the same count.
 func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 	ctx, p := t.Context(), play(small, 0)
 	st := p.save(t, open(t))
@@ -115,9 +114,23 @@ func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 		if rate == nil {
 			rate = &metrics.Rate{}
 		}
-		for part, want := range map[store.Part]int{store.Counted: rate.N, store.Hits: rate.K, store.Misses: rate.N - rate.K} {
+		for part, share := range map[store.Part]func(metrics.Count) int{
+			store.Counted: func(c metrics.Count) int { return c.N },
+			store.Hits:    func(c metrics.Count) int { return c.K },
+			store.Misses:  func(c metrics.Count) int { return c.N - c.K },
+		} {
 			filter.Rate, filter.Part = name, part
-			same(t, fmt.Sprintf("%+v", filter), must(st.ListTrials(ctx, filter, 0, 1)).Total, want)
+			sum := 0
+			for _, trial := range must(st.ListTrials(ctx, filter, 0, store.MaxPageSize)).Trials {
+				count := name.InTally(&trial.Tally, filter.Tool, filter.Field)
+				if filter.Retry > 0 {
+					count = trial.Tally.Retries[filter.Retry-1].Healed
+				}
+				if sum += share(count); share(count) == 0 {
+					t.Fatalf("%+v lists %s, which does not count", filter, trial.Case)
+				}
+			}
+			same(t, fmt.Sprintf("%+v", filter), sum, share(metrics.Count{K: rate.K, N: rate.N}))
 		}
 	}
 	for _, kind := range []store.CaseKind{store.AllCases, store.ReplayCases} {
