@@ -7,7 +7,7 @@
   </testsuite>
   <testsuite name="small / feedback" tests="7" failures="3" errors="0" skipped="0">
     <testcase classname="small / feedback" name="right" time="0">
-      <failure message="93.0% (80/86) → 67.4% (58/86), p 0.002, detectable -38.2">93.0% (80/86) → 67.4% (58/86), p 0.002, detectable -38.2&#xA;tools: book 80/86 → 58/86&#xA;fields: book.minutes 28/28 → 6/28&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 7 more</failure>
+      <failure message="93.0% (80/86) → 67.4% (58/86), p 0.002, detectable -38.2">93.0% (80/86) → 67.4% (58/86), p 0.002, detectable -38.2&#xA;tools: book 80/84 → 58/84&#xA;fields: book.minutes 28/28 → 6/28&#xA;cases: courts/c00, courts/c01, courts/c02, courts/c03, courts/c04 and 7 more</failure>
     </testcase>
     <testcase classname="small / feedback" name="validity" time="0">
       <system-out>67.4% (58/86) → 67.4% (58/86), p 1.000, detectable -23.6</system-out>
