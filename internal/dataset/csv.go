@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,11 +17,16 @@ import (
 	"toolmend/internal/text/textfile"
 )
 
-const fieldColumnPrefix = "arguments."
+const (
+	fieldColumnPrefix = "arguments."
+	// otherColumn stands for any column that is not read.
+	otherColumn = "(other)"
+)
 
 var (
 	requiredColumns = []string{"id", "prompt", "tool"}
 	knownColumns    = append(slices.Clone(requiredColumns), "arguments", "tags", "note", "must_pass")
+	argumentsLike   = regexp.MustCompile(`^(arg|param|expect)|\.\pL`)
 )
 
 // csvCase is the JSON of one row.
@@ -74,9 +80,12 @@ func (r *csvReader) readHeader(cells []string) error {
 		if strings.HasPrefix(column, fieldColumnPrefix) {
 			column = fieldColumnPrefix + strings.TrimSpace(cell[len(fieldColumnPrefix):])
 		} else if column = strings.NewReplacer(" ", "_", "-", "_").Replace(column); column != "" && !slices.Contains(knownColumns, column) {
-			return fmt.Errorf("unknown column %.60q%s", cell, textfile.Suggest(cell, append(slices.Clone(knownColumns), fieldColumnPrefix+"NAME")))
+			if meant := r.meantColumn(column); meant != "" {
+				return fmt.Errorf("unknown column %.60q: did you mean %q?", cell, meant)
+			}
+			column = otherColumn
 		}
-		if column != "" && slices.Contains(r.columns, column) {
+		if column != "" && column != otherColumn && slices.Contains(r.columns, column) {
 			return fmt.Errorf("the column %.60q appears twice", cell)
 		}
 		r.columns = append(r.columns, column)
@@ -90,6 +99,23 @@ func (r *csvReader) readHeader(cells []string) error {
 		return errors.New("a CSV file has no tools of its own: list them in a suite.yaml beside it")
 	}
 	return nil
+}
+
+// meantColumn is what an unknown column looks like a slip for. It is empty for
+// one that is the user's own, such as "Owner".
+func (r *csvReader) meantColumn(column string) string {
+	if nearest, ok := textfile.Nearest(column, knownColumns); ok {
+		return nearest
+	}
+	for _, tool := range r.tools.Names() {
+		if name := declaredName(r.tools.Lookup(tool).Schema(), column); r.tools.Lookup(tool).Schema().Property(name) != nil {
+			return fieldColumnPrefix + name
+		}
+	}
+	if argumentsLike.MatchString(column) {
+		return fieldColumnPrefix + "NAME"
+	}
+	return ""
 }
 
 func (r *csvReader) readRow(cells []string) (c csvCase, err error) {

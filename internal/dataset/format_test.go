@@ -57,10 +57,10 @@ func TestEveryFormatGivesTheSameCases(t *testing.T) {
 - {id: few, prompt: A few, expect: {calls: [{name: order, arguments: {qty: {$between: [2, 5]}}}]}}
 - {id: ask, prompt: Order, expect: {ask: true}}
 - {id: none, prompt: Hi, expect: {no_call: true}}`,
-		"cases.csv": `id,prompt,tool,arguments
+		"cases.csv": `id,prompt,tool,arguments,Remarks
 1,"Two, to Malmö; ""wrapped""",order,"{""zip"": ""21120"", ""qty"": 2, ""price"": 1.5, ""giftWrap"": true, ""colors"": [""red""], ""to"": {""city"": ""Malmö""}}"
 few,A few,order,"{""qty"": {""$between"": [2, 5]}}"
-ask,Order,(ask),
+ask,Order,(ask),,from Ada
 none,Hi,(none),`,
 		"Cases (1).CSV": "\ufeff" + semicolons,
 		"cases-16.csv":  utf16,
@@ -82,6 +82,8 @@ func TestBadYAMLAndCSVAreRefusedWithLineAndCause(t *testing.T) {
 		{"a,b\n1,2", `cases.csv:1: there is no header`},
 		{"id,prompt\n", `cases.csv:1: the column "tool" is missing`},
 		{"id,prompt,tool,argument\n", `cases.csv:1: unknown column "argument": did you mean "arguments"?`},
+		{"id,prompt,tool,Qty\n", `cases.csv:1: unknown column "Qty": did you mean "arguments.qty"?`},
+		{"id,prompt,tool,args.qty\n", `cases.csv:1: unknown column "args.qty": did you mean "arguments.NAME"?`},
 		{"id,prompt,tool\na,Hi, there,order", `cases.csv:2: "order" stands under no column's name`},
 		{"id,prompt,tool\na,Hi,", `cases.csv:2: tool: the cell is empty`},
 		{"id,prompt,tool\na,,order", `cases.csv:2: prompt: it is empty`},
