@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/backend"
@@ -115,7 +116,7 @@ func (f *tuneFlags) summary(cmd *cobra.Command, result *tune.Result) string {
 		}
 		fmt.Fprintf(&text, "   + %s\n   for: %s\n", terminal.Line(edit.After), terminal.Line(edit.Why))
 	}
-	fmt.Fprintf(&text, "\n%d edits tried on %d other cases, with %d model calls in all.\n", result.Tried, result.SearchCases, result.ModelCalls)
+	fmt.Fprintf(&text, "\n%s tried on %d other cases, with %d model calls in all.\n", english.Plural(result.Tried, "edit", ""), len(result.SearchCases), result.ModelCalls)
 	if len(result.Edits) == 0 {
 		return text.String()
 	}

@@ -34,6 +34,7 @@ func (s *Suite) serverTools(config *mcp.Config) ([]contract.Spec, error) {
 	}
 	s.MCP = new(config.In(s.Folder))
 	path := filepath.Join(s.Folder, ListingFile)
+	s.settingsFiles = append(s.settingsFiles, path)
 	last, err := readTools(s.open, path)
 	switch {
 	case !s.named && errors.Is(err, fs.ErrNotExist):

@@ -38,7 +38,7 @@ type Suite struct {
 	// system is the prompt as written.
 	system string
 	files  []string
-	// settingsFiles are suite.yaml and the tools file.
+	// settingsFiles are suite.yaml, then the MCP server's listing and the tools file.
 	settingsFiles []string
 	open          opener
 	// pipeFormat is that of a suite which was read from a pipe.

@@ -104,6 +104,7 @@ func TestMatchers(t *testing.T) {
 		{`"query": {"age": {"$gte": 18}}, "$top": 3`, `"query": {"age": {"$gte": 18}}, "$top": 3`, ""},
 		{`"query": {"name": {"$regex": "^A"}}`, `"query": {"name": {"$regex": "^A"}}`, ""},
 		{`"query": {"name": {"$regex": "^A"}}`, `"query": {"name": "Ada"}`, "wrong query.name"},
+		{`"query": {"name": {"$regex": "^A", "$optional": false}}`, `"query": {"name": "Ada"}`, ""},
 		{`"query": {"$literal": {"$any": [1]}}`, `"query": {"$any": [1]}`, ""},
 		{`"query": {"$literal": {"a": 1}}`, `"query": {"a": 1, "b": "x"}`, "extra query.b"},
 	})

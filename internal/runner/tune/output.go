@@ -80,9 +80,9 @@ func (t *tuner) writeSuite() error {
 		}
 	}
 	_, settings, err := t.configText(
-		change{[]string{"defaults", "suites"}, []string{ref}},
+		change{[]string{"defaults", "policies"}, []string{best.policy.Name}},
 		change{[]string{"defaults", "models"}, []string{t.Model}},
-		change{[]string{"defaults", "policies"}, []string{best.policy.Name}})
+		change{[]string{"defaults", "suites"}, []string{ref}})
 	if err = cmp.Or(err, os.WriteFile(filepath.Join(t.Out, config.DefaultPath), []byte(settings), 0o666)); err != nil {
 		return err
 	}
@@ -94,7 +94,10 @@ func (t *tuner) writeSuite() error {
 }
 
 // relocated lists what a suite.yaml needs to work in another folder.
-func relocated(_ *dataset.Suite, settings jsonval.Raw) (changes []change) {
+func relocated(suite *dataset.Suite, settings jsonval.Raw) (changes []change) {
+	if suite.MCP != nil {
+		changes = append(changes, change{[]string{"mcp", "dir"}, suite.MCP.Dir})
+	}
 	if file := settings.Get("tools_file").Text(); file != "" && file != filepath.Base(file) {
 		changes = append(changes, change{[]string{"tools_file"}, filepath.Base(file)})
 	}
@@ -163,7 +166,7 @@ func (t *tuner) writeDiff() (err error) {
 
 // Headline says in one line what tuning came to.
 func (r *Result) Headline() string {
-	rates := fmt.Sprintf("right went from %d to %d of %d unseen cases (%+.0f points, p %.3f)",
+	rates := fmt.Sprintf("right went from %d to %d of %d unseen cases (%+.0f points, p %.2g)",
 		r.Before.K, r.After.K, r.After.N, 100*(r.After.Value()-r.Before.Value()), r.P)
 	switch {
 	case r.Proved:
@@ -171,7 +174,7 @@ func (r *Result) Headline() string {
 	case len(r.Edits) > 0:
 		return "Not proved: " + rates + "."
 	case r.Tried > 0:
-		return fmt.Sprintf("Not proved: none of %d edits helped. %d of %d unseen cases are right.", r.Tried, r.Before.K, r.Before.N)
+		return fmt.Sprintf("Not proved: no edit helped, of %d tried. %d of %d unseen cases are right.", r.Tried, r.Before.K, r.Before.N)
 	default:
 		return fmt.Sprintf("Not proved: no edit was tried, for lack of misses or of time. %d of %d unseen cases are right.", r.Before.K, r.Before.N)
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
@@ -259,7 +261,7 @@ func (r *race) final(ctx context.Context, team []entry) (won bool, _ error) {
 		if !r.hasTime() {
 			break
 		} else if i%progressEvery == 0 {
-			r.tell("final of %d edits: %d of %d cases", len(edits), i, len(r.ids))
+			r.tell("final of %s: %d of %d cases", english.Plural(len(edits), "edit", ""), i, len(r.ids))
 		}
 		trial, err := r.try(ctx, v, id)
 		if err != nil {

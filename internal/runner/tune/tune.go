@@ -63,9 +63,11 @@ type Result struct {
 	Fixed  []string      `json:"fixed"`
 	Broken []string      `json:"broken"`
 	Edits  []record.Edit `json:"edits"`
-	// Tried counts the edits that were put to the model, and SearchCases the cases that they raced on.
-	Tried       int `json:"tried"`
-	SearchCases int `json:"search_cases"`
+	// Tried counts the edits that were put to the model.
+	Tried int `json:"tried"`
+	// SearchCases and UnseenCases have the ids of the cases that were run in each part.
+	SearchCases []string `json:"search_cases"`
+	UnseenCases []string `json:"unseen_cases"`
 	// ModelCalls counts distinct requests, the proposer's and those of earlier starts included.
 	ModelCalls int    `json:"model_calls"`
 	BeforeRun  string `json:"before_run"`
@@ -132,7 +134,7 @@ func (t *tuner) search(ctx context.Context, search, unseen []string) error {
 	}
 	r.deadline = t.Budget - pairTime*time.Duration(len(t.unseen))
 	err = r.run(ctx)
-	t.tuned, t.result = r.best, Result{Edits: append([]record.Edit{}, r.best.edits...), Tried: len(r.tried), SearchCases: len(r.ids)}
+	t.tuned, t.result = r.best, Result{Edits: append([]record.Edit{}, r.best.edits...), Tried: len(r.tried), SearchCases: r.ids, UnseenCases: t.unseen}
 	return err
 }
 
@@ -167,7 +169,9 @@ func (t *tuner) prepare(ctx context.Context) (search, unseen []string, _ error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	t.original.policy = t.job.Run.Policies[0]
+	if t.original.policy = t.job.Run.Policies[0]; t.original.policy.Agent != "" {
+		return nil, nil, fmt.Errorf("%s is an agent, whose replies tuning cannot keep: name a policy, such as --policy best", policy)
+	}
 	if t.Proposer != "" {
 		// The flags' settings are for the model under test.
 		proposer, err := backend.Connect(ctx, t.Config, t.Proposer, backend.Connection{Options: t.Connection.Options})

@@ -140,7 +140,7 @@ func TestTwoFaultsOfOneCallAreMendedAndProved(t *testing.T) {
 	}
 
 	// Until the proof, no request is about an unseen case.
-	_, unseen, _ := split(mustLoad(t, "shop"), request.Seed)
+	unseen := result.UnseenCases
 	for i, sent := range server.Requests() {
 		if isUnseen := strings.Contains(strings.Join(unseen, " ")+" ", fmt.Sprintf("c%d ", dollarsOf(sent.Request))); isUnseen != (i >= result.ModelCalls-2*len(unseen)) {
 			t.Fatalf("request %d of %d is about $%d", i, result.ModelCalls, dollarsOf(sent.Request))
@@ -184,6 +184,10 @@ func TestEditsReachToolsAndPromptsWhereverTheyAreWritten(t *testing.T) {
 			"my shop/suite.yaml", "tools_file: ../api/tools.json\r\n", "my shop/cases.jsonl", refundCases(20, ""),
 			"api/tools.json", "\ufeff[{\"type\": \"function\", \"function\": " + strings.ReplaceAll(refundTool, "\n", "\r\n") + "}]",
 		},
+		"shared": {
+			"shared/suite.yaml", "tools:\n- {name: other, parameters: &same {type: object, properties: {amount: {type: integer}, notify: {type: boolean}}}}\n" +
+				"- {name: refund, parameters: *same}\n", "shared/cases.jsonl", refundCases(20, ""),
+		},
 		"shop.jsonl": {"shop.jsonl", refundCases(20, inline)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -199,6 +203,26 @@ func TestEditsReachToolsAndPromptsWhereverTheyAreWritten(t *testing.T) {
 				t.Errorf("the patched suite is not the written one:\n%s\n%s", patched.Body(), written.Body())
 			}
 		})
+	}
+}
+
+func TestAnMCPServersToolsAreDescribedInTheSuite(t *testing.T) {
+	request, _ := setUp(t, twoFaults, "shop/suite.yaml", "mcp:\n  command: server\n", "shop/mcp-tools.json", refundTool, "shop/cases.jsonl", refundCases(1, ""))
+	suite, err := dataset.Open("shop")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tuning := &tuner{Request: request}
+	tuning.original, err = newVariant(suite)
+	if tuning.original.policy, _ = config.Preset("none"); err == nil {
+		tuning.tuned, err = tuning.original.with(record.Edit{Kind: record.EditDescription, Tool: "refund", Field: "amount", Before: "The amount", After: "In cents"})
+	}
+	if err == nil {
+		err = tuning.writeSuite()
+	}
+	want := "mcp:\n  dir: " + suite.MCP.Dir + "\n  command: server\ndescriptions:\n  refund.amount: In cents\n"
+	if err != nil || read(t, "tuned/shop/suite.yaml") != want || read(t, "tuned/shop/mcp-tools.json") != refundTool {
+		t.Errorf("%v:\n%s", err, read(t, "tuned/shop/suite.yaml"))
 	}
 }
 

@@ -150,7 +150,7 @@ func (v variant) describe(edit record.Edit) error {
 		files = slices.DeleteFunc(slices.Sorted(maps.Keys(v.texts)), func(path string) bool { return slices.Contains(files, path) })
 	}
 	settings, _ := textfile.ReadYAML(strings.NewReader(v.texts[manifest]), manifest)
-	if raw := jsonval.Raw(settings.JSON); raw.Get("mcp").Exists() || raw.Get("descriptions", edit.Path()).Exists() {
+	if v.suite.MCP != nil || jsonval.Raw(settings.JSON).Get("descriptions", edit.Path()).Exists() {
 		files = nil
 	}
 	before := maps.Clone(v.texts)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -103,6 +104,8 @@ func sameJSON(a, b []byte) bool {
 	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
 }
 
+var plainKey = regexp.MustCompile(`^[a-z_]+$`)
+
 // yamlRewrites lists texts that may hold the value at the path, the tidiest first.
 func yamlRewrites(text string, root *yaml.Node, path []string, value any) (rewrites []string) {
 	lineEnd := "\n"
@@ -123,7 +126,10 @@ func yamlRewrites(text string, root *yaml.Node, path []string, value any) (rewri
 		var block bytes.Buffer
 		encoder := yaml.NewEncoder(&block)
 		if encoder.SetIndent(2); mapping.Style&yaml.FlowStyle != 0 || encoder.Encode(map[string]any{key: value}) != nil {
-			return jsonText(key) + ": " + jsonText(value)
+			if !plainKey.MatchString(key) {
+				key = jsonText(key)
+			}
+			return key + ": " + jsonText(value)
 		}
 		return strings.ReplaceAll(strings.TrimSpace(block.String()), "\n", lineEnd+strings.Repeat(" ", column-1))
 	}
