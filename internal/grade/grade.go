@@ -69,7 +69,11 @@ func Trial(c *dataset.Case, t loop.Transcript) (grade Grade, reason string) {
 // Calls grades the calls that got through and the model's own closing text.
 // It does not judge mentions, which need a final answer.
 func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason string) {
-	result := reply{calls: calls, text: text, asks: func() bool { return loop.Asks(text, c.Messages) }}.grade(c)
+	return gradeCalls(c, calls, text, false)
+}
+
+func gradeCalls(c *dataset.Case, calls []chat.Call, text string, loopAsked bool) (grade Grade, reason string) {
+	result := reply{calls: calls, text: text, asks: func() bool { return loopAsked || loop.Asks(text, c.Messages) }}.grade(c)
 	return result.Grade, result.Reason
 }
 

@@ -52,6 +52,6 @@ func Reply(c *dataset.Case, reply chat.Reply, policy config.Policy) Checked {
 	if step.Outcome == loop.Fallback {
 		text = ""
 	}
-	checked.Grade, checked.Reason = Calls(c, checked.Calls, cmp.Or(step.Question, text))
+	checked.Grade, checked.Reason = gradeCalls(c, checked.Calls, cmp.Or(step.Question, text), step.Question != "")
 	return checked
 }

@@ -53,7 +53,7 @@ func Cases(questions []string, answers, results string) iter.Seq2[*dataset.Case,
 				return
 			}
 		}
-		if err := source.unasked(); err != nil {
+		if err := source.checkUnusedResults(); err != nil {
 			yield(nil, err)
 		}
 	}
@@ -149,8 +149,8 @@ func (s *sources) expectation(question record, functions []jsonval.Raw) (*datase
 	}
 }
 
-// unasked reports the results that found no question. A folder may hold other categories.
-func (s *sources) unasked() error {
+// checkUnusedResults reports the results that found no question. A folder may hold other categories.
+func (s *sources) checkUnusedResults() error {
 	var missed []record
 	for result := range maps.Values(s.results.byID) {
 		if !s.asked[result.id] && (result.file == s.results.path || s.categories[categoryOf(result.id)]) {

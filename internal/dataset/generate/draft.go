@@ -59,7 +59,7 @@ func (d *drafter) draft(ctx context.Context, tool *contract.Tool) (Draft, error)
 	if reply.FinishReason == chat.FinishLength {
 		draft.Reason = "it was cut off"
 	} else {
-		draft.Reason = d.fault(p, draft.Request)
+		draft.Reason = d.rejectionReason(p, draft.Request)
 	}
 	if draft.Reason == "" {
 		id := tool.Name + "-" + jsonval.Hash([]byte(draft.Request))[:8]

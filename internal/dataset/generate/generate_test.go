@@ -129,7 +129,7 @@ func checkTruthful(t *testing.T, c *dataset.Case) {
 		want, _ := jsonval.Object(string(expected.Arguments))
 		arguments, _ := match.Example(want, nil)
 		for pointer, value := range jsonval.Leaves(arguments) {
-			if d := (detail{value: value}); !isFlag(d) && !strings.Contains(request, (&drafter{sampler: newSampler(1, clock.UTC()), hasClock: true}).spoken(d)) {
+			if d := (detail{value: value}); !isFlag(d) && !strings.Contains(request, (&drafter{sampler: newSampler(1, clock.UTC()), hasClock: true}).valueText(d)) {
 				t.Errorf("%s expects %s, which is not in: %s", c.ID, pointer, request)
 			}
 		}
@@ -210,7 +210,7 @@ func TestDraftsMustCarryTheirValues(t *testing.T) {
 		{`{"player": "Ada"}`, "minutes", "Book Ada in for 45 minutes.", "it may give minutes"},
 	} {
 		arguments, _ := jsonval.Object(test.arguments)
-		if got := d.fault(plan{tool, arguments, test.omitted}, test.request); !strings.Contains(got, test.fault) || (got == "") != (test.fault == "") {
+		if got := d.rejectionReason(plan{tool, arguments, test.omitted}, test.request); !strings.Contains(got, test.fault) || (got == "") != (test.fault == "") {
 			t.Errorf("%q for %s: got %q, want %q", test.request, test.arguments, got, test.fault)
 		}
 	}
@@ -228,7 +228,7 @@ func TestUnits(t *testing.T) {
 		{"speed", "In km/h.", "30"},
 	} {
 		node := withField(t, `{"type": "integer", "description": "`+test.description+`"}`).Schema().Property("v")
-		if got := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{}, 1).shown(detail{name: test.name, value: json.Number("30"), node: node}); got != test.want {
+		if got := newDrafter(chat.ConfiguredModel{}, &dataset.Suite{}, 1).formValue(detail{name: test.name, value: json.Number("30"), node: node}); got != test.want {
 			t.Errorf("%s %q: got %q, want %q", test.name, test.description, got, test.want)
 		}
 	}

@@ -22,8 +22,8 @@ type Job struct {
 	Out   string
 	suite *dataset.Suite
 	tools []string
-	// apart means that Out lies outside the suite, so each case must stand alone.
-	apart bool
+	// outsideSuite means that Out lies outside the suite, so each case must stand alone.
+	outsideSuite bool
 }
 
 // NewJob checks all that can be checked before a model is called. Ref is a
@@ -54,7 +54,7 @@ func NewJob(ref, out string, tools []string) (*Job, error) {
 	if err := dataset.CheckAppend(out); err != nil {
 		return nil, err
 	}
-	return &Job{Out: out, suite: suite, tools: tools, apart: !sameFolder(suite.Folder, filepath.Dir(out))}, nil
+	return &Job{Out: out, suite: suite, tools: tools, outsideSuite: !sameFolder(suite.Folder, filepath.Dir(out))}, nil
 }
 
 func sameFolder(a, b string) bool {
@@ -90,7 +90,7 @@ func (j *Job) Run(ctx context.Context, writer chat.ConfiguredModel, drafts int, 
 }
 
 func (j *Job) save(c *dataset.Case) (added int, err error) {
-	if j.apart {
+	if j.outsideSuite {
 		if err := j.suite.Complete(c); err != nil {
 			return 0, err
 		}

@@ -55,7 +55,7 @@ func (d *drafter) prompt(p plan) []chat.Message {
 	}
 	var fields []string
 	for _, detail := range p.details() {
-		fields = append(fields, detail.label+": "+d.shown(detail))
+		fields = append(fields, detail.label+": "+d.formValue(detail))
 	}
 	task := fmt.Sprintf("%s. %.200s", strings.Join(nameWords(p.tool.Name), " "), p.tool.Description)
 	return append(messages, form(task, fields, pick(d.sampler, openings)))
@@ -71,18 +71,18 @@ func form(task string, fields []string, opening string) chat.Message {
 	return chat.Message{Role: chat.User, Content: text.String()}
 }
 
-// shown is a value as it stands in a form.
-func (d *drafter) shown(detail detail) string {
-	_, _, isDate := d.inWords(detail)
+// formValue is a value as it stands in a form.
+func (d *drafter) formValue(detail detail) string {
+	_, _, isDate := d.dateValue(detail)
 	_, isText := detail.value.(string)
 	switch {
 	case isText && !isDate:
-		return `"` + d.spoken(detail) + `"`
+		return `"` + d.valueText(detail) + `"`
 	case detail.value == true:
 		return "yes"
 	case isFlag(detail):
 		return "no"
 	default:
-		return d.spoken(detail)
+		return d.valueText(detail)
 	}
 }

@@ -73,7 +73,7 @@ func task(tool *contract.Tool) string {
 func (d *drafter) fact(details []detail) string {
 	var values []string
 	for _, detail := range details {
-		value := d.spoken(detail)
+		value := d.valueText(detail)
 		// Quotes show where a text of several words ends.
 		if value == detail.value && len(detail.node.Enum()) == 0 && strings.ContainsAny(value, " ,") {
 			value = `"` + value + `"`

@@ -32,24 +32,24 @@ var (
 	madeUpName = regexp.MustCompile(`[^.!?:\s] +(\p{Lu}\pL+)`)
 )
 
-// fault says why a request cannot stand for its plan, or is empty if it can.
-func (d *drafter) fault(p plan, request string) string {
+// rejectionReason says why a request cannot stand for its plan, or is empty if it can.
+func (d *drafter) rejectionReason(p plan, request string) string {
 	if request == "" || len(request) > maxRequestLength {
 		return "it is empty or too long"
 	}
 	details := slices.DeleteFunc(p.details(), func(d detail) bool { return isFlag(d) && d.optional })
 	// Longer values go first, so that 30 is not found inside 14:30.
-	slices.SortStableFunc(details, func(a, b detail) int { return len(d.spoken(b)) - len(d.spoken(a)) })
+	slices.SortStableFunc(details, func(a, b detail) int { return len(d.valueText(b)) - len(d.valueText(a)) })
 	rest := twelveHour.ReplaceAllStringFunc(request, toTwentyFourHours)
 	for _, detail := range details {
 		// Two dates may share one year, as in "from May 3 to May 7, 2026".
-		if at, _, ok := d.inWords(detail); ok && !strings.Contains(request, strconv.Itoa(at.Year())) {
+		if at, _, ok := d.dateValue(detail); ok && !strings.Contains(request, strconv.Itoa(at.Year())) {
 			return fmt.Sprintf("it lacks the year of %s", detail.label)
 		}
-		for _, wording := range d.wordings(detail) {
+		for _, wording := range d.valuePatterns(detail) {
 			at := wording.FindStringSubmatchIndex(rest)
 			if at == nil {
-				return fmt.Sprintf("it lacks %s %s", detail.label, d.spoken(detail))
+				return fmt.Sprintf("it lacks %s %s", detail.label, d.valueText(detail))
 			}
 			rest = rest[:at[2]] + found + rest[at[3]:]
 		}
@@ -57,16 +57,16 @@ func (d *drafter) fault(p plan, request string) string {
 	if notARequest.MatchString(rest) {
 		return "it is not a user's request"
 	}
-	return d.addition(p, rest)
+	return d.findMadeUp(p, rest)
 }
 
-// addition says what a request has made up, given the rest of it without its values.
-func (d *drafter) addition(p plan, rest string) string {
+// findMadeUp says what a request has made up, given the rest of it without its values.
+func (d *drafter) findMadeUp(p plan, rest string) string {
 	// What the model was told is no sign of anything made up.
 	known := strings.ToLower(p.tool.Name + " " + p.tool.Description)
 	given := known
 	for _, detail := range p.details() {
-		given += " " + detail.label + " " + strings.ToLower(d.spoken(detail))
+		given += " " + detail.label + " " + strings.ToLower(d.valueText(detail))
 	}
 	for _, word := range exampleWords.FindAllString(strings.ToLower(rest), -1) {
 		if !strings.Contains(given, word) {
@@ -109,8 +109,8 @@ func isFlag(d detail) bool {
 	return isBool || d.value == nil
 }
 
-// inWords returns the date that a detail holds, if it is to be put in words.
-func (d *drafter) inWords(detail detail) (at time.Time, hasTime, ok bool) {
+// dateValue returns the date that a detail holds, if it is to be put in words.
+func (d *drafter) dateValue(detail detail) (at time.Time, hasTime, ok bool) {
 	text, _ := detail.value.(string)
 	if at, err := time.Parse(time.DateOnly, text); err == nil {
 		return at, false, true
@@ -119,9 +119,9 @@ func (d *drafter) inWords(detail detail) (at time.Time, hasTime, ok bool) {
 	return at.In(d.sampler.now.Location()), true, err == nil && d.hasClock && at.Second() == 0
 }
 
-// spoken is a value as the model is given it.
-func (d *drafter) spoken(detail detail) string {
-	if at, hasTime, ok := d.inWords(detail); ok && hasTime {
+// valueText is a value as the model is given it.
+func (d *drafter) valueText(detail detail) string {
+	if at, hasTime, ok := d.dateValue(detail); ok && hasTime {
 		return at.Format("January 2, 2006 at 15:04")
 	} else if ok {
 		return at.Format("January 2, 2006")
@@ -135,30 +135,30 @@ func (d *drafter) spoken(detail detail) string {
 	return jsonval.Encode(detail.value)
 }
 
-// wordings must each be found in a request. Their first group is the value.
-func (d *drafter) wordings(detail detail) []*regexp.Regexp {
-	if at, hasTime, ok := d.inWords(detail); ok {
+// valuePatterns must each be found in a request. Their first group is the value.
+func (d *drafter) valuePatterns(detail detail) []*regexp.Regexp {
+	if at, hasTime, ok := d.dateValue(detail); ok {
 		const ordinal = `(?:st|nd|rd|th)?`
 		month, day := at.Month().String(), fmt.Sprint(at.Day())
 		date := fmt.Sprintf(`(?i:(?:%s %s|%[2]s (?:of )?%[1]s)(?:,? %[3]d)?)|%s`, month, day+ordinal, at.Year(), at.Format(time.DateOnly))
 		if !hasTime {
-			return whole(date)
+			return wholeWordPatterns(date)
 		}
-		return whole(date, fmt.Sprintf("0?%d:%02d", at.Hour(), at.Minute()))
+		return wholeWordPatterns(date, fmt.Sprintf("0?%d:%02d", at.Hour(), at.Minute()))
 	}
 	switch value := detail.value.(type) {
 	case json.Number:
 		if unit := detail.unit(); unit != nil {
-			return whole(regexp.QuoteMeta(string(value)) + `(?:\.0+)?[ -]?` + unit.pattern())
+			return wholeWordPatterns(regexp.QuoteMeta(string(value)) + `(?:\.0+)?[ -]?` + unit.pattern())
 		}
-		return whole(regexp.QuoteMeta(string(value)) + `(?:\.0+|st|nd|rd|th)?`)
+		return wholeWordPatterns(regexp.QuoteMeta(string(value)) + `(?:\.0+|st|nd|rd|th)?`)
 	case string:
 		if detail.isExact() && len(detail.node.Enum()) == 0 {
-			return whole(regexp.QuoteMeta(value))
+			return wholeWordPatterns(regexp.QuoteMeta(value))
 		}
-		return whole(loosely(value))
+		return wholeWordPatterns(loosely(value))
 	default:
-		return whole(loosely(strings.TrimSuffix(strings.Join(nameWords(detail.name), " "), "s")) + "s?")
+		return wholeWordPatterns(loosely(strings.TrimSuffix(strings.Join(nameWords(detail.name), " "), "s")) + "s?")
 	}
 }
 
@@ -171,8 +171,8 @@ func loosely(text string) string {
 	return "(?i:" + strings.Join(words, `[^\pL\pN]*`) + ")"
 }
 
-// whole keeps 30 from matching 130, 30.5, 1,030, -30 or 14:30.
-func whole(patterns ...string) []*regexp.Regexp {
+// wholeWordPatterns keeps 30 from matching 130, 30.5, 1,030, -30 or 14:30.
+func wholeWordPatterns(patterns ...string) []*regexp.Regexp {
 	wordings := make([]*regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
 		wordings[i] = regexp.MustCompile(`(?:^|[^\p{Latin}\pN.,:-]|\PN[,:])(` + pattern + `)(?:$|[^\p{Latin}\pN.,:]|[.,:](?:$|[^\p{Latin}\pN]))`)
