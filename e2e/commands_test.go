@@ -103,9 +103,11 @@ func TestTheDashboardsCommandsRunAsShown(t *testing.T) {
 	p.runAsShown(p.page(root + trial).Find("#rerun .command code"))
 	p.page(root+"/run", ".heading .byline", "1 trial", "#provenance", "temperature: 0.3", "#provenance", "retries: 1")
 
+	p.runAsShown(p.page(root+"/field?run=first&tool=refund&field=amount", "#suggestion ins", "100").Find("#suggestion .command code"))
+
 	suite("You handle refunds, in cents.", "The amount in cents.")
 	p.eval(0, night...)
-	p.page(root+"/compare", "#verdict", "Pass", "#limits", "sets none",
+	p.page(root+"/compare", "#filter-base [selected]", "first", "#verdict", "Pass", "#limits", "sets none",
 		"[data-change=system_prompt] del", "You handle refunds.", "[data-change=system_prompt] ins", "in cents",
 		"[data-change=schema] del", "The amount.", "[data-change=schema] ins", "The amount in cents.")
 	p.write("our settings.yaml", "gate:\n  limits:\n    - {rate: right, min: 0.5}\n")

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"toolmend/internal/config"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
@@ -51,14 +52,47 @@ func (c commands) eval(words ...string) string {
 	return shellLine(words...)
 }
 
-// rerun runs one case again, under the settings that are stored with its run.
-func (c commands) rerun(runID string, key record.TrialKey) string {
-	return c.eval("run", "--rerun", runID, "--suite", key.Suite, "--id", key.Case, "--model", key.Model, "--policy", key.Policy)
+// resume finishes a run.
+func (c commands) resume(run store.Run) string {
+	return c.eval(slices.Concat([]string{"run", "--resume", run.ID}, notStored(run, run.Policies...))...)
 }
 
-// tune looks for edits to one of a run's suites.
+// rerun runs one case again, under the settings that are stored with its run.
+func (c commands) rerun(run store.Run, key record.TrialKey) string {
+	words := []string{"run", "--rerun", run.ID, "--suite", key.Suite, "--id", key.Case, "--model", key.Model, "--policy", key.Policy}
+	return c.eval(append(words, notStored(run, policyNamed(run, key.Policy))...)...)
+}
+
+// notStored gives the words for what `eval run` never takes from a stored run,
+// since they start programs: the MCP server of a suite, and an agent's command.
+func notStored(run store.Run, policies ...config.Policy) (words []string) {
+	if run.ToolEndpoint == record.LiveTools {
+		words = append(words, "--live-tools")
+		for _, ref := range run.Selection.Suites {
+			words = append(words, asArgument(ref))
+		}
+	}
+	if slices.ContainsFunc(policies, func(p config.Policy) bool { return p.Agent != "" && p.Name == config.DefaultAgent }) {
+		words = append(words, "--agent", "COMMAND")
+	}
+	return words
+}
+
+// tune looks for edits to one of a run's suites, under the arm's policy if `eval tune` can know it.
 func (c commands) tune(run store.Run, suite string, arm record.Arm) string {
-	return c.eval("tune", suiteRef(run.Selection.Suites, suite), "--model", arm.Model, "--policy", arm.Policy, "--out", "tuned")
+	words := []string{"tune", asArgument(suiteRef(run.Selection.Suites, suite)), "--model", arm.Model, "--out", "tuned"}
+	if _, preset := config.Preset(arm.Policy); preset || c.config != "" && policyNamed(run, arm.Policy).Agent == "" {
+		words = append(words, "--policy", arm.Policy)
+	}
+	return c.eval(words...)
+}
+
+// asArgument keeps a path from being read as a flag.
+func asArgument(ref string) string {
+	if strings.HasPrefix(ref, "-") {
+		return "./" + ref
+	}
+	return ref
 }
 
 // suiteRef finds what a run was given for a suite: its path, or the name of a bundled one.

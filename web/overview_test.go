@@ -58,12 +58,13 @@ func TestThePagesSayWhereRightAnswersAreLost(t *testing.T) {
 		wantText(t, overview, "#losses [data-loss="+loss+"]", "−"+strconv.Itoa(trials))
 		wantText(t, v.follow(overview, "#losses [data-loss="+loss+"] a"), "#total", strconv.Itoa(trials)+" trial")
 	}
-	wantText(t, overview, "#losses .kept b", strconv.Itoa(left), "#next li:first-child", "book.minutes", "#next .command", "eval tune courts --model small --policy feedback",
+	wantText(t, overview, "#losses .kept b", strconv.Itoa(left), "#next li:first-child", "book.minutes", "#next .command", "eval tune courts --model small --out tuned --policy feedback",
 		".stack .wrong[data-outcome=valid]", "3 trials: valid, not right", ".stack .right[data-outcome=valid]", "1 trial: valid, right")
 
 	for _, address := range []string{"/", "/tools", "/tool?tool=book", "/field?tool=book&field=minutes"} {
 		wantText(t, v.page(address), "#misses [data-field=minutes] .expected", "30", "#misses [data-field=minutes] .actual", "3000")
 	}
+	wantText(t, v.page("/field?tool=book&field=minutes"), "#suggestion", "not yet tested", "#suggestion ins", "30", "#suggestion .command", "eval tune")
 	tools := v.page("/tools?rate=correction_success")
 	wantText(t, tools, "#top-tools tr:first-child [href^='/tool?']", "book", "#confusions tbody", "bookcancel1",
 		"#top-fields [data-field=minutes] .wrong", "2", "#top-fields [data-field=minutes] .failed", "2")
@@ -83,5 +84,17 @@ func TestRecordedFailuresCountWhereAQuestionIsExpected(t *testing.T) {
 	wantText(t, v.follow(page, "#top-fields .failed a"), "#total", "12 calls in 12 trials")
 	if field := v.page("/field?tool=book&field=minutes"); field.Find("#kinds td.number a").Length() > 0 {
 		t.Error("a count of 0 is a link")
+	}
+}
+
+func TestAFieldShowsTheEditThatTuningProved(t *testing.T) {
+	edit := record.Edit{Kind: record.EditDescription, Tool: "book", Field: "minutes", After: "In minutes, not seconds.", Why: "It was 60 times too large."}
+	st, _ := gatetest.Night{
+		Run: record.Run{Label: tunedLabel, Edits: []record.Edit{edit}, Proved: true}, Cases: gatetest.Cases(2, gatetest.Expects),
+	}.Store(t)
+	v := visit(t, st)
+	wantText(t, v.page("/field?tool=book&field=minutes"), "#suggestion .good", "proved", "#suggestion ins", edit.After, "#suggestion", edit.Why)
+	if v.page("/field?tool=book&field=court").Find("#suggestion").Length() > 0 {
+		t.Error("a field without misses has a suggestion")
 	}
 }

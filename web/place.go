@@ -26,12 +26,13 @@ type placePage struct {
 	tool, field string
 	settings    config.Policy
 	// rows has each model, and focus is the one whose misses and issues are listed.
-	rows    []metrics.Result
-	focus   metrics.Result
-	misses  []store.MissGroup
-	chart   trend
-	issues  store.FieldDetail
-	schemas []schemaViews
+	rows       []metrics.Result
+	focus      metrics.Result
+	misses     []store.MissGroup
+	suggestion *suggestion
+	chart      trend
+	issues     store.FieldDetail
+	schemas    []schemaViews
 }
 
 // schemaViews is a schema as its author wrote it, and as the model got it.
@@ -70,9 +71,11 @@ func (s *site) place(ctx context.Context, sc scope) (_ string, _ templ.Component
 	}
 	query := store.MissQuery{Tool: p.tool, Field: p.field, Limit: topFields, Examples: 2}
 	if p.field != "" {
-		query.Examples = valuesShown
+		query.Examples = 5
 	}
-	p.misses, err = s.misses(ctx, sc, p.focus, query)
+	if p.misses, err = s.misses(ctx, sc, p.focus, query); err == nil && p.field != "" && len(sets) > 0 {
+		p.suggestion, err = s.suggest(ctx, p, sets[0].Lookup(p.tool))
+	}
 	return cmp.Or(p.field, p.tool), placeView(p), err
 }
 

@@ -145,3 +145,13 @@ func TestARunNamedAllIsOneRun(t *testing.T) {
 	wantText(t, v.page("/trials?run=all"), "#total", "20 trials")
 	wantText(t, v.follow(v.page("/case?suite=suite-0&case=case-000001"), ".heading .button"), "#total", "3 trials")
 }
+
+func TestACommandNamesWhatNoRunStores(t *testing.T) {
+	run := store.Run{Run: record.Run{
+		ID: "r", ToolEndpoint: record.LiveTools, Selection: record.Selection{Suites: []string{"-mail"}},
+		Policies: []config.Policy{{Name: config.DefaultAgent, Agent: "hash"}},
+	}}
+	if got, want := (commands{}).resume(run), "bin/eval run --resume r --live-tools ./-mail --agent COMMAND"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -574,7 +574,7 @@ func runTrouble(run store.Run, offered commands) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if run.ShardCount == 0 {
-				templ_7745c5c3_Err = view.Command(offered.eval("run", "--resume", run.ID)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.Command(offered.resume(run)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -80,11 +80,11 @@ func toolsView(p toolsPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = topFieldsCard(p.scope, p.focus, topTools).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = topFieldsCard(p.scope, p.focus, topFields+1).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "</div><div class=\"columns uneven\"><section class=\"card\" id=\"top-tools\"><header><h2>Tools, worst first</h2></header>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "</div><div class=\"columns uneven top-aligned\"><section class=\"card\" id=\"top-tools\"><header><h2>Tools, worst first</h2></header>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -344,7 +344,7 @@ func trialView(p casePage, trial record.Trial, offered commands) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = commandView(offered, offered.rerun(p.run.ID, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = commandView(offered, offered.rerun(p.run, trial.TrialKey)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

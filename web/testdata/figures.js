@@ -1,7 +1,8 @@
 // @ts-check
 // Follows every linked figure from some pages on, as a script in the browser.
+// It leaves out pages whose query contradicts `only`.
 // Its value is a function. The test polls window.outcome for the result.
-(/** @type {string[]} */ starts, /** @type {boolean} */ everyRun) => {
+(/** @type {string[]} */ starts, /** @type {Record<string, string>} */ only) => {
   const PAGES = ["/", "/model", "/tools", "/tool", "/field", "/run", "/compare"];
   /** @type {string[]} */
   const faults = [];
@@ -11,29 +12,30 @@
   /** @type {(() => Promise<void>)[]} */
   const queue = [];
 
-  /** @param {string} address @returns {Promise<Document>} */
+  /** @param {string} address @returns {Promise<string>} */
   async function open(address) {
     const response = await fetch(address);
     if (!response.ok) faults.push(`${address} answers ${response.status}`);
-    return new DOMParser().parseFromString(await response.text(), "text/html");
+    return response.text();
   }
 
-  /** @param {Element | null} element @returns {number[]} */
-  const numbers = (element) => (element?.textContent?.match(/\d[\d,]*/g) ?? []).map((digits) => +digits.replaceAll(",", ""));
+  /** @param {string | undefined} text @returns {number[]} */
+  const numbers = (text) => (text?.match(/\d[\d,]*/g) ?? []).map((digits) => +digits.replaceAll(",", ""));
 
   /** What a link says: k of n, a count as n, or nothing. @param {Element} link @returns {{k?: number, n?: number}} */
   function claim(link) {
     const text = link.textContent?.replaceAll(",", "") ?? "";
     const rate = text.match(/(\d+)\/(\d+)\s*$/) ?? text.match(/(\d+) of (\d+) 95% interval/);
-    return rate ? { k: +rate[1], n: +rate[2] } : { n: numbers(link)[0] };
+    return rate ? { k: +rate[1], n: +rate[2] } : { n: numbers(text)[0] };
   }
 
   /** @param {string} from @param {string} address @param {{k?: number, n?: number}} said @returns {Promise<void>} */
   async function check(from, address, said) {
+    // Parsing thousands of lists would take most of the test's time.
     const list = await open(address);
-    const total = numbers(list.querySelector("#total")), [k] = numbers(list.querySelector("#in-k"));
-    const shares = [...list.querySelectorAll(".share-of-figure b")].map((cell) => numbers(cell)[0]);
-    const rows = list.querySelectorAll("#trials a.trial").length, whole = !list.querySelector("a[rel=next]");
+    const total = numbers(list.match(/id="total">([^<]*)/)?.[1]), [k] = numbers(list.match(/id="in-k">([^<]*)/)?.[1]);
+    const shares = [...list.matchAll(/class="share-of-figure[^>]*><b>([^<]*)/g)].map((cell) => numbers(cell[1])[0]);
+    const rows = list.split('<a class="trial"').length - 1, whole = !list.includes('rel="next"');
     const agrees = total[0] === said.n && (said.k === undefined || k === said.k) && !shares.includes(0) &&
       (!whole || (rows === total.at(-1) && (total.length === 1 || shares.reduce((a, b) => a + b, 0) === said.n)));
     if (!agrees) faults.push(`${from} says ${JSON.stringify(said)}, but ${address} has ${total.join(" in ")}, k ${k}, ${rows} rows`);
@@ -46,22 +48,23 @@
     seen.add(key);
   }
 
-  /** @param {string} address @param {string | null} run @returns {Promise<void>} */
-  async function visit(address, run) {
-    for (const link of (await open(address)).querySelectorAll("main a[href^='/']")) {
+  /** @param {string} address @returns {Promise<void>} */
+  async function visit(address) {
+    const page = new DOMParser().parseFromString(await open(address), "text/html");
+    for (const link of page.querySelectorAll("main a[href^='/']")) {
       const target = new URL(link.getAttribute("href") ?? "", location.href), said = claim(link);
       if (target.pathname === "/trials" && said.n !== undefined) {
         once(JSON.stringify([target.search, said]), () => check(address, target.pathname + target.search, said));
-      } else if (PAGES.includes(target.pathname) && (everyRun || target.searchParams.get("run") === run)) {
+      } else if (PAGES.includes(target.pathname) && Object.entries(only).every(([key, value]) => (target.searchParams.get(key) ?? value) === value)) {
         // These change no figure that another page does not have.
         for (const key of ["last", "label", "rate"]) target.searchParams.delete(key);
         const next = target.pathname + target.search;
-        once(next, () => visit(next, run));
+        once(next, () => visit(next));
       }
     }
   }
 
-  for (const start of starts) once(start, () => visit(start, new URL(start, location.href).searchParams.get("run")));
+  for (const start of starts) once(start, () => visit(start));
   (async () => {
     while (queue.length > 0) await Promise.all(queue.splice(0, 6).map((job) => job()));
     Object.assign(window, { outcome: { faults, followed } });

@@ -48,6 +48,8 @@ func (b Board) heatRows(measure metrics.Measure) []heatRow {
 		row.toolFailures, row.failures = failures(row.tool, ""), failures(row.tool, row.field)
 		if row.field == "" {
 			row.failures = math.MaxInt
+		} else if !slices.ContainsFunc(row.rates, func(rates metrics.CallRates) bool { return measure.InCallRates(rates) != nil }) {
+			row.failures = -1
 		}
 		rows[key] = row
 	}

@@ -112,6 +112,9 @@ func quote(text string) string { return terminal.Line(jsonval.Encode(text)) }
 // sorted indents JSON with its keys in order, since a change of order is no
 // change. Other text stays as it is.
 func sorted(text string) string {
+	if text == "" {
+		return ""
+	}
 	value, err := jsonval.Decode(text)
 	if err != nil {
 		return terminal.Text(text) + "\n"

@@ -46,13 +46,13 @@ func nameHTML(name string) string {
 }
 
 // pieces splits a name where a line may break: after a separator, before a
-// capital that starts a word, and within a word only if no screen has room for it.
+// capital in a long name, and within a word only if no screen has room for it.
 func pieces(name string) []string {
 	var list []string
 	letters, start := []rune(ClipName(name, nameLength)), 0
 	for i := 1; i < len(letters); i++ {
 		afterSeparator := strings.ContainsRune("_./:-… ", letters[i-1]) && !unicode.IsDigit(letters[i]) || letters[i-1] == ':'
-		if afterSeparator || unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) || i-start == longestPiece {
+		if afterSeparator || unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) && i-start >= longestPiece/2 || i-start == longestPiece {
 			list, start = append(list, string(letters[start:i])), i
 		}
 	}

@@ -205,7 +205,7 @@ func TestNamesKeepTheirEndsAndBreakBetweenWords(t *testing.T) {
 		t.Errorf("the clipped name is %q", got)
 	}
 	for name, want := range map[string]string{
-		"book_meeting.startsAt": "book_|meeting.|starts|At", "smollm2:1.7b": "smollm2:|1.7b", "": "",
+		"book_meeting.startsAt": "book_|meeting.|startsAt", "comparePriorYear": "comparePrior|Year", "smollm2:1.7b": "smollm2:|1.7b", "": "",
 		strings.Repeat("x", 30): strings.Repeat("x", 22) + "|xxxxxxxx",
 	} {
 		if got := strings.Join(pieces(name), "|"); got != want {
