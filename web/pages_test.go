@@ -155,7 +155,7 @@ func TestCaveatsAreShown(t *testing.T) {
 	cases, err := storetest.Cases(size)
 	must(t, err)
 	run := storetest.NewRun(size, 0)
-	run.ReplayOf, run.RecordedAt = "earlier", storetest.Start
+	run.PlaybackOf, run.RecordedAt = "earlier", storetest.Start
 	run.Models[0].StripsSchemas, run.Models[1].Constrained = true, true
 	run.ShardCount, run.Shards, run.Cases = 3, []int{2}, 60
 	must(t, storetest.Save(t.Context(), st, run, cases))

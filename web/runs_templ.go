@@ -799,7 +799,7 @@ func runFacts(run store.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Replies from", run.ReplayOf).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Replies from", run.PlaybackOf).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -234,7 +234,7 @@ func policyNamed(run store.Run, name string) config.Policy {
 	return run.Policies[max(0, slices.Index(policyNames(run), name))]
 }
 
-func isRecorded(run store.Run) bool { return run.ReplayOf != "" || !run.RecordedAt.IsZero() }
+func isRecorded(run store.Run) bool { return run.PlaybackOf != "" || !run.RecordedAt.IsZero() }
 
 // runName is what a run is called in a sentence.
 func runName(run store.Run) string { return headingName(run.Heading()) }

@@ -215,7 +215,7 @@ func runStatus(run record.StoredRun, stopped error, verdict *gate.Verdict) error
 	switch {
 	case stopped != nil:
 		return exitError{exitInconclusive, fmt.Errorf("%w; every finished trial is kept, and --resume %s does the rest", stopped, run.ID)}
-	case run.TooManyErrors() && run.ReplayOf != "":
+	case run.TooManyErrors() && run.PlaybackOf != "":
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials could not be replayed", run.Errors, run.Done)}
 	case run.TooManyErrors():
 		return exitError{exitInconclusive, fmt.Errorf("%d of %d trials ended in error; --resume %s tries them again", run.Errors, run.Done, run.ID)}

@@ -117,7 +117,7 @@ func setupChanges(base, next record.Run) changeList {
 	changes.note("repeats", "", strconv.Itoa(base.Repeat), strconv.Itoa(next.Repeat))
 	changes.note("seed", "", strconv.Itoa(base.Seed), strconv.Itoa(next.Seed))
 	changes.note("tool_endpoint", "", base.ToolEndpoint, next.ToolEndpoint)
-	changes.note("replies", "", replies[base.ReplayOf == ""], replies[next.ReplayOf == ""])
+	changes.note("replies", "", replies[base.PlaybackOf == ""], replies[next.PlaybackOf == ""])
 	changes.note("version", "toolmend", base.Version, next.Version)
 	return changes
 }

@@ -25,8 +25,9 @@ type Run struct {
 	// the grade.Rule of the stored grades. Both are zero in format 1.
 	Wording     string `json:"wording,omitempty"`
 	GradingRule int    `json:"grading_rule,omitempty"`
-	// ReplayOf is the run whose recorded replies this one took.
-	ReplayOf string `json:"replay_of,omitempty"`
+	// PlaybackOf is the run whose recorded replies this one took, under --replay. In
+	// the code that is a playback, and a replay is a kind of case.
+	PlaybackOf string `json:"replay_of,omitempty"`
 	// RegradeOf is the run whose transcripts this one graded again.
 	RegradeOf string `json:"regrade_of,omitempty"`
 	// RecordedAt is when the replies of either were made.

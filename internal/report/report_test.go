@@ -52,7 +52,7 @@ func caveated(t *testing.T) Input {
 	t.Helper()
 	night := gt.Night{
 		Run: record.Run{
-			Label: "nightly", Cases: 8, ShardCount: 2, Shards: []int{1}, ReplayOf: "original", RecordedAt: time.Date(2026, 2, 1, 0, 0, 0, 0, time.UTC),
+			Label: "nightly", Cases: 8, ShardCount: 2, Shards: []int{1}, PlaybackOf: "original", RecordedAt: time.Date(2026, 2, 1, 0, 0, 0, 0, time.UTC),
 			Models: gt.Models("通义千问:7b", "openai:hf.co/an-org/A-Model-With-A-Long-Name:Q4_K_M"), Policies: gt.Policies("repair", "feedback"),
 		},
 		Cases: []gt.Case{

@@ -113,9 +113,9 @@ func (f *footnotes) markRun(run store.Run) (marks string) {
 		name := func(shard int) string { return fmt.Sprintf("%d/%d", shard, run.ShardCount) }
 		marks += f.mark("Missing shards: %s.", someOf(missing, 20, name))
 	}
-	if run.ReplayOf != "" {
+	if run.PlaybackOf != "" {
 		marks += f.mark("Recorded: no model was called. The replies are those of run %s, made on %s.",
-			run.ReplayOf, run.RecordedAt.UTC().Format(time.DateOnly))
+			run.PlaybackOf, run.RecordedAt.UTC().Format(time.DateOnly))
 	}
 	return marks
 }

@@ -69,7 +69,7 @@ func PlanPlayback(ctx context.Context, request Request, recording Stored) (*Job,
 	p, from := newPlanner(request), recording.Run.Run
 	models, policies := p.inherit(from)
 	p.job.Models, p.job.Recording = nil, &recording
-	p.run.ReplayOf, p.run.RecordedAt = from.ID, cmp.Or(from.RecordedAt, from.StartedAt)
+	p.run.PlaybackOf, p.run.RecordedAt = from.ID, cmp.Or(from.RecordedAt, from.StartedAt)
 	p.run.Helpers, p.run.ExtraTries = from.Helpers, 0
 
 	for _, name := range models {
@@ -171,7 +171,7 @@ func PlanResume(ctx context.Context, request Request, stored Stored) (*Job, erro
 
 func (p *planner) resume(ctx context.Context, from record.Run) error {
 	switch {
-	case from.ReplayOf != "":
+	case from.PlaybackOf != "":
 		return errors.New("it is a replay; run it again with --replay")
 	case from.RegradeOf != "":
 		return fmt.Errorf("it is a regrade; resume run %s, and regrade that", from.RegradeOf)

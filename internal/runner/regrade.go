@@ -132,7 +132,7 @@ func PlanRegrade(ctx context.Context, request Request, stored Stored) (*Job, err
 	p, from := newPlanner(request), stored.Run.Run
 	p.inherit(from)
 	p.run.Models, p.run.Helpers, p.run.Policies = from.Models, from.Helpers, from.Policies
-	p.run.Wording, p.run.ReplayOf, p.run.ExtraTries = from.Wording, from.ReplayOf, 0
+	p.run.Wording, p.run.PlaybackOf, p.run.ExtraTries = from.Wording, from.PlaybackOf, 0
 	p.run.RegradeOf, p.run.RecordedAt = from.ID, cmp.Or(from.RecordedAt, from.StartedAt)
 	p.job.Recording = &stored
 	cases, err := p.relabeled(ctx, stored)

@@ -24,7 +24,7 @@ func compatible(stored, incoming record.Run) error {
 	found.check("the hash of the loop's wording", stored.Wording, incoming.Wording)
 	found.check("the grading rule", stored.GradingRule, incoming.GradingRule)
 	found.check("the seed", stored.Seed, incoming.Seed)
-	found.check("the replayed run", stored.ReplayOf, incoming.ReplayOf)
+	found.check("the replayed run", stored.PlaybackOf, incoming.PlaybackOf)
 	found.check("the use of a tool endpoint", stored.ToolEndpoint != "", incoming.ToolEndpoint != "")
 
 	modelName := func(model chat.ModelConfig) string { return model.Name }

@@ -5,7 +5,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -58,8 +57,8 @@ type output struct {
 
 // Run starts the command, and makes a transcript of its traffic and its output.
 // A recorded reply is the answer to its first request.
-func (a Agent) Run(ctx context.Context, conversation []chat.Message, recorded *chat.Reply) loop.Transcript {
-	ctx, stop := context.WithCancelCause(ctx)
+func (a Agent) Run(trial context.Context, conversation []chat.Message, recorded *chat.Reply) loop.Transcript {
+	ctx, stop := context.WithCancelCause(trial)
 	defer stop(nil)
 	watch, err := startObserver(a.Server, recorded, cmp.Or(a.Timeout, defaultSilence), cmp.Or(a.Timeout, defaultReplyWait), stop)
 	if err != nil {
@@ -85,8 +84,8 @@ func (a Agent) Run(ctx context.Context, conversation []chat.Message, recorded *c
 	switch {
 	case outage != nil:
 		t.Outcome, t.Detail = loop.Error, strings.TrimSuffix(failurePrefix+"got no reply: "+outage.Error()+"; "+t.Detail, "; ")
-	case err != nil && (len(exchanges) == 0 || errors.Is(err, context.Canceled)):
-		// It never reached the model, so the trial says nothing of either.
+	case err != nil && (len(exchanges) == 0 || trial.Err() != nil):
+		// It never reached the model, or was interrupted, so the trial says nothing of either.
 		t.Outcome = loop.Error
 	case err != nil:
 		// Leaving such trials out would flatter an agent that crashes on the hard cases.
