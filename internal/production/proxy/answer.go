@@ -133,6 +133,10 @@ func (s *step) envelope() []byte {
 // lastEvents ends an OpenAI stream: the message, the finish reason, and the usage if it is wanted.
 func (s *step) lastEvents(envelope, message jsonval.Raw, transcript loop.Transcript) []byte {
 	envelope = set(remove(envelope, openAI.message, "usage"), "object", "chat.completion.chunk")
+	if s.out.sent > 0 {
+		// OpenAI's client would append this role to the one that it has.
+		message = remove(message, "role")
+	}
 	events := slices.Concat(
 		openAI.frame(set(set(envelope, "choices.0.delta", message), openAI.finish, nil)),
 		openAI.frame(set(envelope, "choices.0.delta", struct{}{})))

@@ -23,6 +23,7 @@ Reply = tuple[str, list[Any], int]
 def read_completion(completion: Any) -> Reply:
     message = completion.choices[0].message
     calls = message.tool_calls or []
+    assert message.role == "assistant", message
     assert all(call.id and call.type == "function" for call in calls), calls
     assert completion.choices[0].finish_reason == ("tool_calls" if calls else "stop"), completion
     return message.content or "", [json.loads(call.function.arguments) for call in calls], completion.usage.prompt_tokens
