@@ -21,7 +21,8 @@ func FindDoubts(tools *contract.Set, conversation []chat.Message, clock chat.Clo
 
 // checkDoubts compares a call's values, after any repair, with the conversation.
 func checkDoubts(t *trial, call repair.Call, batch []string) (found checkResult) {
-	if t.noDoubts || call.Ambiguous {
+	deferred := t.DeferDoubts && !t.Policy.ActOnDoubts && t.first == nil && len(batch) == 1 && call.Valid()
+	if t.noDoubts || call.Ambiguous || deferred {
 		return found
 	}
 	for _, final := range call.Final() {

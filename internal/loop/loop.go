@@ -49,6 +49,9 @@ type Loop struct {
 	// ForgiveChecks lets a reply stand if the server fails during a second look or a
 	// question about a doubt. A user is better served so, but a measurement is not.
 	ForgiveChecks bool
+	// DeferDoubts leaves a lone valid first call uncompared, if the policy would not act
+	// on its doubts. The caller can find them with FindDoubts once nobody is waiting.
+	DeferDoubts bool
 }
 
 // Connector finds a model by its name.

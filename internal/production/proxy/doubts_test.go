@@ -80,3 +80,13 @@ func TestDoubtsAndTheSecondLookReachTheClient(t *testing.T) {
 		})
 	}
 }
+
+func TestAPolicyThatIgnoresDoubtsStillCapturesThem(t *testing.T) {
+	r, sink := route{openAI, false}, new(recorder)
+	opts := Options{Upstream: scripted(t, searches("Denver", "2020-01-02")).URL, Policy: preset("feedback"), Sink: sink}
+	opts.Config.TimeZone = "UTC"
+	got := r.post(t, start(t, opts).URL, strings.Replace(r.body("Search for flights to Denver tomorrow."), bookTool, flightTool, 1))
+	if step := sink.steps[0]; got.outcome != string(loop.Valid) || step.Attempts[0].Calls[0].Compared || !step.Capture().First().Doubted() {
+		t.Errorf("the doubt should be found after the client has its reply: %+v", step)
+	}
+}

@@ -89,7 +89,7 @@ func (s *step) run(clock chat.Clock) {
 	defer abort()
 	s.abort = abort
 	healing, _ := loop.New(*s.opts.Policy, upstreamModel, s.tools, s.connect) // connect cannot fail.
-	healing.Clock, healing.ForgiveChecks = clock, true
+	healing.Clock, healing.ForgiveChecks, healing.DeferDoubts = clock, true, true
 	s.out.holdsText = s.out.streams && healing.MayLookAgain(s.conversation)
 	transcript := healing.Run(ctx, s.conversation, nil)
 	if len(transcript.Steps) > 0 && s.opts.Sink != nil {
