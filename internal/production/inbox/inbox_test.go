@@ -284,15 +284,15 @@ func TestQueueCountsEveryExchangeAndOutlivesItsStore(t *testing.T) {
 
 func TestPromoteBesideAnImportOfTheSameReply(t *testing.T) {
 	box, folder := fresh(t, Options{}), filepath.Join(t.TempDir(), "my suite")
-	send(t, box, exchanges("a", bad)...)
+	send(t, box, exchanges("a", strings.Replace(bad, "{", `{"notes":5,`, 1))...)
 	group := groups(t, box)[0]
 	replay, _ := captures(t, box, group)[0].Case()
 	if _, err := dataset.Append(filepath.Join(folder, PromotedFile), replay); err != nil {
 		t.Fatal(err)
 	}
 	expect, draft := Draft(captures(t, box, group)[0], replay)
-	if got := string(draft[0].Arguments); !strings.Contains(got, "email") || strings.Contains(got, "minutes") {
-		t.Errorf("the draft should keep only what passed: %s", got)
+	if got := string(draft[0].Arguments); !strings.Contains(got, "email") || !strings.Contains(got, `"minutes":30`) || strings.Contains(got, `"notes":5`) {
+		t.Errorf("the draft should keep what passed, follow the user's words and drop the rest: %s", got)
 	}
 	for _, want := range []error{nil, ErrPinned} {
 		suite := ReadSuite(folder)
