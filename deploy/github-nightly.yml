@@ -1,6 +1,7 @@
 # A nightly gate. Copy this file to .github/workflows/ in the repository that
 # holds your toolmend.yaml and suites, and set the repository variable
-# TOOLMEND_REPOSITORY to the OWNER/NAME of toolmend's source.
+# TOOLMEND_REPOSITORY to the OWNER/NAME of toolmend's source. If that is another,
+# private repository, put a token that can read it in the secret TOOLMEND_SOURCE_TOKEN.
 # Run it once by hand with "adopt" ticked, to make the first baseline.
 name: toolmend nightly
 
@@ -39,12 +40,14 @@ jobs:
           repository: ${{ vars.TOOLMEND_REPOSITORY || github.repository }}
           # Pin a tag or commit, so that a new toolmend is a change that you chose.
           ref: ${{ vars.TOOLMEND_REF }}
+          # The workflow's own token can read no other private repository.
+          token: ${{ secrets.TOOLMEND_SOURCE_TOKEN || github.token }}
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
       - run: CGO_ENABLED=0 go build -o bin/ ./cmd/eval
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         with:
           name: toolmend-program
           path: bin/eval
@@ -66,12 +69,12 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v7
         with:
           name: toolmend-program
           path: bin
       # The cache also holds the model's digest still from night to night.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.ollama/models
           key: ollama-${{ env.MODEL }}
@@ -90,7 +93,7 @@ jobs:
           chmod +x bin/eval
           bin/eval run --model "$MODEL" --pull --label nightly --time-budget 5h \
             --run-id "$RUN_ID" --shard "$SHARD/$SHARDS" --out "shard-$SHARD.bundle"
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: toolmend-shard-${{ matrix.shard }}
@@ -113,7 +116,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v7
         with:
           name: toolmend-program
           path: bin
@@ -132,7 +135,7 @@ jobs:
             echo "::error::There is no baseline. Run this workflow by hand with 'adopt' ticked."
             exit 2
           fi
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v7
         with:
           pattern: toolmend-shard-*
           merge-multiple: true
@@ -160,14 +163,14 @@ jobs:
           fi
           cp tonight.bundle baseline.bundle
       # Artifacts expire, so the baseline is stored again each night, unchanged.
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() && github.ref_name == env.DEFAULT_BRANCH }}
         with:
           name: toolmend-baseline
           path: baseline.bundle
           if-no-files-found: ignore
           overwrite: true
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: toolmend-run

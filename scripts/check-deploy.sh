@@ -18,5 +18,5 @@ done
 actionlint deploy/github-nightly.yml
 kubernetes-validate --strict deploy/kubernetes.yaml
 hadolint Dockerfile
-shellcheck scripts/release.sh scripts/check-deploy.sh
+shellcheck scripts/release.sh scripts/check-deploy.sh scripts/check-cluster.sh
 go test -count=1 -tags rehearsal ./deploy
