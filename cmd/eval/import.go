@@ -178,6 +178,8 @@ func (f *importFlags) verdict(cmd *cobra.Command, reading logs.Reading) error {
 		return fmt.Errorf(advice, unchecked, shellWord(tools))
 	case reading.Unchecked > 0:
 		warn(cmd, advice, unchecked, shellWord(tools))
+	case reading.Skipped[logs.Damaged] > 0 && reading.Read == 0:
+		return errors.New("no reply could be read: the warnings name the damage")
 	case reading.Skipped[logs.NoContent] > 0 && reading.Read == 0:
 		return errors.New("the log holds no replies; for traces, switch on the recording of message content, and import their log events too")
 	case reading.PartlyRead > 0 && reading.Calls == 0:

@@ -83,7 +83,7 @@ func TestRedactionKeepsIssuesAndOneStandIn(t *testing.T) {
 		c := got.cases[0]
 		local, _, _ := strings.Cut(strings.TrimPrefix(c.Messages[0].Content, "For "), "@")
 		text := strings.ToLower(jsonval.Encode(c))
-		if strings.Contains(text, "ada.l") || strings.Contains(text, "club") || strings.Count(text, local) != 3 {
+		if strings.Contains(text, "ada.l") || strings.Contains(text, "club") || strings.Count(text, local)-strings.Count(strings.ToLower(c.Note), local) != 3 {
 			t.Errorf("%s gave %s", arguments, text)
 		}
 		if _, reply := c.Split(); capture.Group(repair.Judge(c.Tools, *reply, false)) != plain.cases[0].Origin.Group || c.ID != plain.cases[0].ID {
