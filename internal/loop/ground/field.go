@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"toolmend/internal/contract"
@@ -80,7 +81,11 @@ func (f *field) label() string {
 	if noun, ok := map[string]string{"at": "time", "on": "date"}[f.head()]; ok && len(f.words) == 2 {
 		return strings.TrimSuffix(f.words[0], "s") + " " + noun
 	}
-	return cmp.Or(strings.Join(f.words, " "), f.Field)
+	label := cmp.Or(strings.Join(f.words, " "), f.Field)
+	if text(f.node, "format") == "email" && !strings.Contains(label, "mail") {
+		return "email address for " + strconv.Quote(label)
+	}
+	return label
 }
 
 func (f *field) lastWords() string { return strings.Join(f.words[max(len(f.words)-2, 0):], " ") }

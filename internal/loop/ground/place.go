@@ -80,7 +80,7 @@ func (k *checker) placesFor(f *field, mine side) evidence {
 		case mine == neither && cued && p.proper && len(f.others(placeKind)) == 0 && !t.Is(p.From-1, "for", "the"):
 			stated.add(p.quote(), t, p.Span)
 			stated.sure = stated.sure && t.fresh && !f.named("country", "state", "address", "street", "region")
-		case p.proper && (cued || !t.At(p.From).First || p.To > p.From+1),
+		case p.proper && (cued || !t.At(p.From).First || p.To > p.From+1 || t.EndsClause(p.To) || t.calendar[p.To] || k.isToolWord(t, p.To)),
 			cued && (!k.writesCapitals() || !t.Is(p.From-1, "to", "for", "at")):
 			loose.add(p.quote(), t, p.Span)
 		}
