@@ -3,7 +3,6 @@ package ground
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
@@ -84,20 +83,23 @@ type checker struct {
 	claimants map[phrase][]*field
 }
 
+var recallStems = memo(512, func(text string) []string { return stemsOf(english.Words(text)) })
+
 func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *checker {
 	k := &checker{Conversation: c, tool: tool, vocabulary: english.Set{}}
 	k.fields = fieldsOf(jsonval.Place{}, tool.Schema(), arguments, false)
-	words := english.Words(tool.Name + " " + tool.Description)
-	for _, f := range k.fields {
-		words = append(words, f.words...)
-		if f.kind == wordKind {
-			about, _ := f.splitDescription()
-			words = append(words, english.Words(about)...)
+	k.topic = recallStems(tool.Name)
+	add := func(stems []string) {
+		for _, stem := range stems {
+			k.vocabulary[stem] = true
 		}
 	}
-	k.topic = stemsOf(english.Words(tool.Name))
-	for _, stem := range stemsOf(words) {
-		k.vocabulary[stem] = true
+	add(k.topic)
+	add(recallStems(tool.Description))
+	for _, f := range k.fields {
+		if add(stemsOf(f.words)); f.kind == wordKind {
+			add(f.about)
+		}
 	}
 	return k
 }
@@ -141,7 +143,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 	readings := slices.DeleteFunc(e.readings, func(r Reading) bool { return r.Value == nil || !f.node.Accepts(r.Value) })
 	finding := Finding{
 		Doubt: chat.Doubt{Tool: k.tool.Name, Field: f.Field, Pointer: f.Pointer},
-		Label: f.label(), Description: strings.TrimSpace(f.description), Value: f.value, Required: f.required,
+		Label: f.label(), Description: f.description, Value: f.value, Required: f.required,
 		Readings: readings[:min(len(readings), maxReadings)],
 		Sure:     e.sure && (len(readings) == 0 || count == 1 && e.stated && (!f.inList || f.kind == idKind) && !f.wantsList),
 	}

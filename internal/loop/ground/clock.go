@@ -32,17 +32,15 @@ func takeClock(messages []chat.Message, given chat.Clock) ([]chat.Message, chat.
 		if message.Role != chat.System {
 			continue
 		}
-		zone = cmp.Or(zone, statedZone(message.Content))
-		prompt := zoneName.ReplaceAllString(message.Content, "")
-		if stated.IsZero() {
-			var statedIn *time.Location
-			stated, statedIn, prompt = statedTime(prompt)
-			zone = cmp.Or(zone, statedIn)
-			if statedIn != nil {
-				stated = inZone(stated, statedIn).In(zone)
-			}
+		prompt := readPrompt
+		if len(message.Content) <= maxReadBytes {
+			prompt = recallPrompt
 		}
-		messages[i].Content = utcOffset.ReplaceAllString(prompt, "")
+		p := prompt(message.Content)
+		messages[i].Content, zone = p.rest, cmp.Or(zone, p.zone)
+		if stated.IsZero() {
+			stated = p.wall
+		}
 	}
 	clock := chat.Clock{Zone: cmp.Or(zone, given.Zone)}
 	switch {
@@ -52,6 +50,25 @@ func takeClock(messages []chat.Message, given chat.Clock) ([]chat.Message, chat.
 		clock.Now = given.Now.In(clock.Zone)
 	}
 	return messages, clock
+}
+
+// systemPrompt is what a system prompt says of the clock, and the rest of it.
+type systemPrompt struct {
+	// wall is what the user's clock shows, whatever its own zone. Either part may be zero.
+	wall time.Time
+	zone *time.Location
+	rest string
+}
+
+var recallPrompt = memo(32, readPrompt)
+
+func readPrompt(text string) systemPrompt {
+	wall, statedIn, rest := statedTime(zoneName.ReplaceAllString(text, ""))
+	zone := cmp.Or(statedZone(text), statedIn)
+	if statedIn != nil {
+		wall = inZone(wall, statedIn).In(zone)
+	}
+	return systemPrompt{wall, zone, utcOffset.ReplaceAllString(rest, "")}
 }
 
 // inZone is the moment at which a zone's clocks show what wall's own do.

@@ -46,8 +46,9 @@ type turn struct {
 // Conversation is the messages before a call, read once for all its values.
 type Conversation struct {
 	clock chat.Clock
-	turns []*turn
 	users []*turn
+	// others are the turns of the system, the assistant and tools. Use otherTurns, which reads them when first needed.
+	others []*turn
 	// text is everything that was said or sent, in lower case, and sent the part
 	// of it that is in calls, their results, and messages that are not read word by word.
 	text, sent string
@@ -66,7 +67,7 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 	c := &Conversation{}
 	messages, c.clock = takeClock(messages, clock)
 	var text, sent strings.Builder
-	var question *turn
+	var previous *turn
 	oldest, lastCall := oldestToRead(messages), -1
 	for i, message := range messages {
 		if len(message.Calls) > 0 || message.Role == chat.ToolRole {
@@ -90,13 +91,15 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 		if unread || message.Content == "" {
 			continue
 		}
-		t := c.readTurn(message, question)
-		c.turns, t.fresh, question = append(c.turns, t), i > lastCall, nil
-		if message.Role == chat.User {
-			c.users = append(c.users, t)
-		} else if message.Role == chat.Assistant && (strings.Contains(message.Content, "?") || t.Has(requestWords)) {
-			question = t
+		t := &turn{Text: &english.Text{Raw: message.Content}, role: message.Role, fresh: i > lastCall}
+		if message.Role != chat.User {
+			c.others, previous = append(c.others, t), t
+			continue
 		}
+		if previous != nil && previous.role == chat.Assistant && (strings.Contains(previous.Raw, "?") || c.read(previous).Has(requestWords)) {
+			t.question = c.read(previous)
+		}
+		c.users, previous = append(c.users, c.read(t)), nil
 	}
 	c.sent = english.Fold(sent.String())
 	c.text = english.Fold(text.String()) + c.sent
@@ -122,8 +125,24 @@ var (
 	timeWords    = english.NewSet("time")
 )
 
-func (c *Conversation) readTurn(message chat.Message, question *turn) *turn {
-	t := &turn{Text: english.Split(message.Content), role: message.Role, question: question}
+func (c *Conversation) otherTurns() []*turn {
+	for _, t := range c.others {
+		c.read(t)
+	}
+	return c.others
+}
+
+// readText reads words that are not a message of the conversation.
+func (c *Conversation) readText(text string) *turn {
+	return c.read(&turn{Text: &english.Text{Raw: text[:min(len(text), maxTurnBytes)]}, fresh: true})
+}
+
+// read fills in a turn from its raw text, unless that has been done.
+func (c *Conversation) read(t *turn) *turn {
+	if t.stems != nil {
+		return t
+	}
+	t.Text = english.Split(t.Raw)
 	t.stems, t.calendar, t.isCommon = make([]string, len(t.Tokens)), make([]bool, len(t.Tokens)), make([]bool, len(t.Tokens))
 	for i, token := range t.Tokens {
 		if t.stems[i] = token.Text; token.Kind == english.Word {
@@ -132,7 +151,7 @@ func (c *Conversation) readTurn(message chat.Message, question *turn) *turn {
 		}
 	}
 	t.dates = t.Dates(c.clock.Now)
-	t.times = t.Times(c.clock.Now, t.dates, question != nil && question.Has(timeWords))
+	t.times = t.Times(c.clock.Now, t.dates, t.question != nil && t.question.Has(timeWords))
 	t.quantities = t.Quantities()
 	mark := func(s english.Span) {
 		for i := s.From; i < s.To; i++ {
@@ -157,7 +176,7 @@ func (c *Conversation) readTurn(message chat.Message, question *turn) *turn {
 func (c *Conversation) readable(known english.Set) bool {
 	texts := make([]*english.Text, len(c.users))
 	for i, t := range c.users {
-		if texts[i] = t.Text; len(t.Tokens) > 5 && !english.Readable(known, t.Text) {
+		if texts[i] = t.Text; len(t.Tokens) > 5 && len(c.users) > 1 && !english.Readable(known, t.Text) {
 			return false
 		}
 	}

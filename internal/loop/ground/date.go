@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/loop/ground/english"
 )
 
@@ -162,7 +161,7 @@ func (k *checker) dayEvidence(f *field, day time.Time) evidence {
 	if mine == end {
 		k.addLengthOfStay(&e, f, day)
 	}
-	if !day.IsZero() {
+	if !day.IsZero() && !e.traced {
 		e.tolerated = e.tolerated || k.givenElsewhere(day) || len(dates) == 0 && k.clock.Now.IsZero() && k.hasResults
 	}
 	// A date may belong to another of the tool's fields.
@@ -201,8 +200,8 @@ func (k *checker) addLengthOfStay(e *evidence, f *field, day time.Time) {
 
 // givenElsewhere reports whether the system prompt, the assistant, a result or an earlier call names a day.
 func (k *checker) givenElsewhere(day time.Time) bool {
-	return strings.Contains(k.sent, day.Format(time.DateOnly)) || slices.ContainsFunc(k.turns, func(t *turn) bool {
-		return t.role != chat.User && slices.ContainsFunc(t.dates, func(date english.Date) bool {
+	return strings.Contains(k.sent, day.Format(time.DateOnly)) || slices.ContainsFunc(k.otherTurns(), func(t *turn) bool {
+		return slices.ContainsFunc(t.dates, func(date english.Date) bool {
 			return !date.Incidental && date.First.IsZero() && date.Allows(day)
 		})
 	})

@@ -185,7 +185,11 @@ func (k *checker) plainly(f *field, n naming) bool {
 func (k *checker) enumEvidence(f *field) evidence {
 	value, _ := f.value.(string)
 	var plain, unclear evidence
-	for _, t := range slices.Backward(k.turns) {
+	turns := k.users
+	if f.value != nil {
+		turns = slices.Concat(k.otherTurns(), k.users)
+	}
+	for _, t := range slices.Backward(turns) {
 		for _, n := range k.namings(f, t) {
 			mine := f.value != nil && strings.EqualFold(n.member, value) && f.node.Accepts(value)
 			switch {
@@ -207,7 +211,7 @@ func (k *checker) enumEvidence(f *field) evidence {
 	tolerated := unclear.tolerated || valid && (HoldsWhole(k.sent, `"`+english.Fold(value)+`"`) || len(f.members) == 1 || k.mayStandFor(value))
 	if len(plain.readings) == 0 && f.value != nil && !valid {
 		// The model has heard a member, and written it in other words.
-		written := k.readTurn(chat.Message{Content: value}, nil)
+		written := k.readText(value)
 		for _, n := range k.namings(f, written) {
 			unclear.add(n.member, written, n.Span)
 		}
@@ -252,7 +256,7 @@ func (k *checker) mayStandFor(member string) bool {
 // vocabularyOnly is true where the field's subject is that of the whole tool,
 // as with flight_class: to speak of a flight says nothing about its class.
 func (k *checker) vocabularyOnly(f *field) bool {
-	tool := stemsOf(english.Words(k.tool.Name + " " + k.tool.Description))
+	tool := slices.Concat(k.topic, recallStems(k.tool.Description))
 	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return relatedToAny(stem, tool) })
 	return !k.userMentions(own)
 }

@@ -90,7 +90,7 @@ func (k *checker) evidenceByKind(f *field) evidence {
 	case nameKind, wordKind:
 		return k.wordEvidence(f)
 	case composed:
-		return evidence{tolerated: true, traced: f.value != nil && k.mostlySaid(show(f.value))}
+		return evidence{tolerated: true, traced: f.value != nil && f.required && k.mostlySaid(show(f.value))}
 	}
 	return evidence{tolerated: true}
 }

@@ -35,17 +35,30 @@ type field struct {
 	// siblings are the fields of the same object, this one included.
 	siblings []*field
 
-	kind        kind
+	kind kind
+	// namings holds where each turn names a member of the field's enum.
+	namings map[*turn][]naming
+	profile
+}
+
+// profile is what a field's name and schema say, whatever its value.
+type profile struct {
 	side        side
 	words       []string
 	description string
-	// subject holds the stems of the name that say what the field is about.
-	subject []string
+	// subject holds the stems of the name that say what the field is about, and
+	// about those of the description, up to any examples.
+	subject, about []string
+	// examples is the rest of the description, in lower case.
+	examples string
+	types    []string
+	// shape is the kind that the format or the pattern gives, or unchecked.
+	shape kind
+	// isCode is true of a field that holds a few letters, such as a ticker or a country.
+	isCode bool
 	// unit is that of a number, if the name or the description gives one.
-	unit english.Unit
-	// members are an enum's, and namings holds where each turn names them.
+	unit    english.Unit
 	members []member
-	namings map[*turn][]naming
 }
 
 var (
@@ -57,8 +70,32 @@ var (
 	endWords   = english.NewSet("to end ends until destination target arrival return returning dropoff drop checkout before last inbound")
 )
 
-func newField(place jsonval.Place, name string, node *contract.Node, value any) *field {
-	f := &field{Place: place, node: node, value: value, words: english.Words(name), description: text(node, "description")}
+func newField(place jsonval.Place, name string, node *contract.Node, value any, listDescription string) *field {
+	f := &field{Place: place, node: node, value: value, profile: recallProfile(profileKey{name, node, listDescription})}
+	f.kind = f.classify()
+	return f
+}
+
+type profileKey struct {
+	name string
+	node *contract.Node
+	// listDescription is that of the list, for one of its items.
+	listDescription string
+}
+
+var recallProfile = memo(2048, readProfile)
+
+// examplesBegin finds where a description turns to examples, options or a default.
+var examplesBegin = regexp.MustCompile(`such as|like |for example|e\.g|\beg\b|[:('"]|default|options|either|can be|could be|\. |$`)
+
+func readProfile(key profileKey) profile {
+	f := &field{node: key.node}
+	f.words, f.description = english.Words(key.name), strings.TrimSpace(text(f.node, "description")+" "+key.listDescription)
+	lower := strings.ToLower(f.description)
+	cut := examplesBegin.FindStringIndex(lower)[0]
+	f.about, f.examples = stemsOf(english.Words(lower[:cut])), lower[cut:]
+	f.types = slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
+	f.shape, f.isCode, f.unit, f.members = f.findShape(), f.takesCodes(), f.findUnit(), f.readMembers()
 	for _, word := range f.words {
 		if !fillers[word] && !english.FunctionWords[word] {
 			f.subject = append(f.subject, english.Stem(word))
@@ -73,7 +110,7 @@ func newField(place jsonval.Place, name string, node *contract.Node, value any) 
 	case startWords.Any(f.words) || f.named("check") && f.named("in"):
 		f.side = start
 	}
-	return f
+	return f.profile
 }
 
 // label is the field's name as a noun that a user can be asked for: startsAt is the "start time".
@@ -123,18 +160,6 @@ func stemsOf(words []string) []string {
 		}
 	}
 	return stems
-}
-
-// examplesBegin finds where a description turns to examples, options or a default.
-var examplesBegin = regexp.MustCompile(`such as|like |for example|e\.g|\beg\b|[:('"]|default|options|either|can be|could be|\. `)
-
-// splitDescription parts what a description says the field is from the values that it names.
-func (f *field) splitDescription() (about, examples string) {
-	lower := strings.ToLower(f.description)
-	if at := examplesBegin.FindStringIndex(lower); at != nil {
-		return lower[:at[0]], lower[at[0]:]
-	}
-	return lower, ""
 }
 
 // fallback is the value that the tool takes if the field is left out.
@@ -194,27 +219,23 @@ func fieldsOf(place jsonval.Place, node *contract.Node, object map[string]any, i
 	var members, nested []*field
 	for _, name := range node.Properties() {
 		at, property, value := place.Key(name), node.Property(name), object[name]
-		f := newField(at, name, property, value)
+		object, isObject := value.(map[string]any)
+		items, isList := value.([]any)
+		var f *field
+		switch isList = isList && property.Allows("array"); {
+		case isObject && property.Allows("object"):
+			nested = append(nested, fieldsOf(at, property, object, inList)...)
+			continue
+		case isList && len(items) > 0:
+			nested = append(nested, itemsOf(at, name, property, items, node.Required(name))...)
+			continue
+		case (isList || value == nil) && property.Item(0) != nil:
+			f = newField(at, name, property.Item(0), nil, text(property, "description"))
+			f.wantsList = true
+		default:
+			f = newField(at, name, property, value, "")
+		}
 		f.required, f.inList = node.Required(name), inList
-		switch value := value.(type) {
-		case map[string]any:
-			if property.Allows("object") {
-				nested = append(nested, fieldsOf(at, property, value, inList)...)
-				continue
-			}
-		case []any:
-			if property.Allows("array") && len(value) > 0 {
-				nested = append(nested, itemsOf(f, name, value)...)
-				continue
-			}
-			if len(value) == 0 {
-				f.value = nil
-			}
-		}
-		if f.value == nil && property != nil && property.Item(0) != nil {
-			f.node, f.wantsList = property.Item(0), true
-		}
-		f.kind = f.classify()
 		members = append(members, f)
 	}
 	for _, f := range members {
@@ -226,17 +247,16 @@ func fieldsOf(place jsonval.Place, node *contract.Node, object map[string]any, i
 // maxItems is how many items of a list are compared, which bounds the work for one call.
 const maxItems = 32
 
-func itemsOf(list *field, name string, items []any) []*field {
+func itemsOf(place jsonval.Place, name string, list *contract.Node, items []any, required bool) []*field {
 	var fields []*field
 	for i, item := range items[:min(len(items), maxItems)] {
-		at, node := list.Index(i), list.node.Item(i)
+		at, node := place.Index(i), list.Item(i)
 		if object, ok := item.(map[string]any); ok {
 			fields = append(fields, fieldsOf(at, node, object, true)...)
 			continue
 		}
-		f := newField(at, name, node, item)
-		f.description += " " + list.description
-		f.required, f.inList, f.kind = list.required, true, f.classify()
+		f := newField(at, name, node, item, text(list, "description"))
+		f.required, f.inList = required, true
 		fields = append(fields, f)
 	}
 	return fields

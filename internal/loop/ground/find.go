@@ -126,7 +126,7 @@ func (k *checker) mostlySaid(value string) bool {
 	stems := stemsOf(english.Words(value))
 	said := 0
 	for _, stem := range stems {
-		if slices.ContainsFunc(k.turns, func(t *turn) bool { return t.mentions([]string{stem}) }) {
+		if slices.ContainsFunc(k.users, func(t *turn) bool { return t.mentions([]string{stem}) }) || strings.Contains(k.text, stem) && len(stem) > 3 {
 			said++
 		}
 	}

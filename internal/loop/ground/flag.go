@@ -50,7 +50,7 @@ func (k *checker) flagEvidence(f *field) evidence {
 		return e
 	}
 	_, isFlag := f.value.(bool)
-	e.tolerated = e.tolerated || f.required || len(subject) == 0 || isFlag && k.hintsAt(f) || slices.ContainsFunc(k.turns, func(t *turn) bool {
+	e.tolerated = e.tolerated || f.required || len(subject) == 0 || isFlag && k.hintsAt(f) || slices.ContainsFunc(k.otherTurns(), func(t *turn) bool {
 		return t.role == chat.System && t.mentions(subject)
 	}) || HoldsWhole(k.sent, strings.Join(f.words, "_"))
 	e.sure = f.value == false || !k.hasQualifier(f)

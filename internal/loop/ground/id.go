@@ -66,7 +66,7 @@ func (k *checker) namesMember(f *field, t *turn, word string) bool {
 func (k *checker) idEvidence(f *field) evidence {
 	e, hasNames := k.idsSaid(f), len(k.properNames(f)) > 0
 	if f.value == nil {
-		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode() && hasNames)
+		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode && hasNames)
 		e.stated = e.stated && (f.required || e.sure)
 		return e
 	}
@@ -82,7 +82,7 @@ func (k *checker) idEvidence(f *field) evidence {
 	switch found, valid := k.hasID(f, value), f.node.Accepts(f.value); {
 	case found && valid:
 		e.traced = true
-	case f.isCode() && !e.stated && (hasNames || found):
+	case f.isCode && !e.stated && (hasNames || found):
 		// A model knows the ticker of a company, and the code of a country.
 		e.tolerated = true
 	case found && len(e.readings) == 0:
@@ -92,7 +92,7 @@ func (k *checker) idEvidence(f *field) evidence {
 		// It may also know the address of a well-known site.
 		e.tolerated = !e.stated && (hasNames || k.mostlySaid(value) && strings.Contains(value, ".") || f.named("currency", "language", "lang", "locale")) ||
 			hasNames && (k.several || f.named("country", "state"))
-		e.sure = e.sure && (e.stated || len(k.unclaimed(f)) == 0 || f.isCode() || !strings.Contains(value, "."))
+		e.sure = e.sure && (e.stated || len(k.unclaimed(f)) == 0 || f.isCode || !strings.Contains(value, "."))
 	}
 	return e
 }
@@ -101,13 +101,13 @@ func (k *checker) idEvidence(f *field) evidence {
 func (k *checker) idsSaid(f *field) evidence {
 	e := evidence{sure: true}
 	constrained := text(f.node, "pattern") != "" || text(f.node, "format") != "" || f.named("email", "emails")
-	isCode, prefix := f.isCode(), f.prefix()
+	prefix := f.prefix()
 	for _, t := range slices.Backward(k.users) {
 		for _, said := range slices.Concat(chunk.FindAllString(t.Raw, -1), t.spelledNumbers()) {
 			said = strings.TrimRight(said, "._+/%=&?#~-")
-			value, ok := f.idFrom(said, constrained, isCode, prefix)
+			value, ok := f.idFrom(said, constrained, prefix)
 			// In NYSE:ABC the first code only says where to find the second.
-			isScope := isCode && strings.Contains(t.Raw, said+":") && !strings.Contains(t.Raw, said+": ")
+			isScope := f.isCode && strings.Contains(t.Raw, said+":") && !strings.Contains(t.Raw, said+": ")
 			if !ok || isScope || len(e.readings) > maxReadings || k.takenByAnother(f, value) || k.namesMember(f, t, said) {
 				continue
 			}
@@ -138,13 +138,12 @@ func (k *checker) hasID(f *field, id string) bool {
 
 // onlyAWord is true of a code that is found only as an everyday word, such as US in "tell us".
 func (k *checker) onlyAWord(code string) bool {
-	return english.Common(code, english.Stem(code)) && !HoldsWhole(k.sent, code) && !slices.ContainsFunc(k.turns, func(t *turn) bool {
+	return english.Common(code, english.Stem(code)) && !HoldsWhole(k.sent, code) && !slices.ContainsFunc(slices.Concat(k.users, k.otherTurns()), func(t *turn) bool {
 		return slices.ContainsFunc(t.Tokens, func(token english.Token) bool { return token.Text == code && token.Upper })
 	})
 }
 
-// isCode is true of a field that holds a few letters, such as a ticker or a country.
-func (f *field) isCode() bool {
+func (f *field) takesCodes() bool {
 	return text(f.node, "pattern") != "" && !f.node.Accepts("ABCDEFGHIJKL") && !f.node.Accepts("abcdefghijkl") &&
 		slices.ContainsFunc([]string{"AB", "ABC", "ABCD", "ab", "abc"}, func(sample string) bool { return f.node.Accepts(sample) })
 }
@@ -161,7 +160,7 @@ func (f *field) prefix() string {
 }
 
 // idFrom is the value for the field that a run of characters stands for, if any.
-func (f *field) idFrom(said string, constrained, isCode bool, prefix string) (any, bool) {
+func (f *field) idFrom(said string, constrained bool, prefix string) (any, bool) {
 	hasDigit := strings.ContainsAny(said, "0123456789")
 	switch {
 	case !f.node.Allows("string"):
@@ -172,7 +171,7 @@ func (f *field) idFrom(said string, constrained, isCode bool, prefix string) (an
 		return said, hasDigit && len(said) > 2
 	case !hasDigit && !strings.ContainsAny(said, "._/"):
 		// Of plain words, only one in capitals can be a code.
-		return said, len(said) > 1 && said == strings.ToUpper(said) && isCode && f.node.Accepts(said)
+		return said, len(said) > 1 && said == strings.ToUpper(said) && f.isCode && f.node.Accepts(said)
 	case text(f.node, "format") == "hostname" && hasDigit && !strings.ContainsFunc(said, unicode.IsLetter):
 		return nil, false
 	}

@@ -46,7 +46,7 @@ var (
 )
 
 func (f *field) classify() kind {
-	types := slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
+	types := f.types
 	if len(types) != 1 && f.value != nil && f.node.Accepts(f.value) {
 		types = []string{typeOf(f.value)}
 	}
@@ -59,12 +59,11 @@ func (f *field) classify() kind {
 		if idWords[f.head()] {
 			return idKind
 		}
-		f.unit = f.findUnit()
 		return numberKind
-	case types[0] != "string" || slices.ContainsFunc(f.node.Enum(), isTruthWord):
+	case types[0] != "string" || slices.ContainsFunc(f.members, isTruthWord):
 		return unchecked
-	case len(f.node.Enum()) > 0:
-		f.members, f.namings = f.readMembers(), map[*turn][]naming{}
+	case len(f.members) > 0:
+		f.namings = map[*turn][]naming{}
 		return enumKind
 	}
 	return f.classifyText()
@@ -82,21 +81,34 @@ func typeOf(value any) string {
 	return "number"
 }
 
-func (f *field) classifyText() kind {
-	value, _ := f.value.(string)
-	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
-	// A pattern that takes a sample and refuses a word says what the field holds.
-	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) && !f.node.Accepts("1") }
-	plain := format == "" && !patterned
-	described := strings.ToUpper(f.description)
+// findShape tells a date or a time by its format, or by a pattern that takes a sample of one.
+func (f *field) findShape() kind {
+	format := text(f.node, "format")
+	patterned := text(f.node, "pattern") != "" && !f.node.Accepts("1")
+	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) }
 	switch {
-	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30") || plain && isoDateTime.MatchString(value):
+	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30"):
 		return dateTimeKind
-	case format == "date" || takes("2026-03-11") && !takes("2026-03") || plain && (isoDate.MatchString(value) || f.named("date")):
+	case format == "date" || takes("2026-03-11") && !takes("2026-03"):
 		return dateKind
 	case format == "time" || takes("14:30") || takes("14:30:00"):
 		return timeKind
-	case plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(described, "HH:MM")):
+	}
+	return unchecked
+}
+
+func (f *field) classifyText() kind {
+	value, _ := f.value.(string)
+	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
+	plain := format == "" && !patterned
+	switch {
+	case f.shape != unchecked:
+		return f.shape
+	case plain && isoDateTime.MatchString(value):
+		return dateTimeKind
+	case plain && (isoDate.MatchString(value) || f.named("date")):
+		return dateKind
+	case plain && f.named("time") && (isoTime.MatchString(value) || strings.Contains(strings.ToUpper(f.description), "HH:MM")):
 		return timeKind
 	case f.named("idempotency", "nonce", "request", "correlation") && f.head() != "by":
 		return composed
@@ -123,9 +135,9 @@ func (f *field) classifyText() kind {
 func (f *field) holdsID(value string) bool {
 	return idFormats[text(f.node, "format")] || idWords[f.head()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
 		strings.Contains(value, "@") && !strings.Contains(value, " ") ||
-		f.isCode() || len(f.prefix()) > 1 || text(f.node, "pattern") != "" && f.named("number", "code", "ref", "reference")
+		f.isCode || len(f.prefix()) > 1 || text(f.node, "pattern") != "" && f.named("number", "code", "ref", "reference")
 }
 
-func isTruthWord(member any) bool {
-	return slices.Contains([]string{"true", "yes"}, strings.ToLower(show(member)))
+func isTruthWord(m member) bool {
+	return slices.Contains([]string{"true", "yes"}, strings.ToLower(m.value))
 }

@@ -98,7 +98,7 @@ func (k *checker) introduces(f *field, p phrase) bool {
 	for t.Is(before, `"`, "'", "“", "called", "named", "is", ":") {
 		before--
 	}
-	switch _, examples := f.splitDescription(); {
+	switch {
 	case t.Is(before, "by"):
 		return makerWords.Any(f.words)
 	case before >= 0 && p.proper && relatedToAny(t.stems[before], subject):
@@ -108,7 +108,7 @@ func (k *checker) introduces(f *field, p phrase) bool {
 	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], k.topic):
 		return true
 	default:
-		return HoldsWhole(examples, english.Fold(p.quote()))
+		return HoldsWhole(f.examples, english.Fold(p.quote()))
 	}
 }
 

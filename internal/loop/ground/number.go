@@ -29,7 +29,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 		return evidence{tolerated: true}
 	}
 	stated, loose := k.sortQuantities(f, value)
-	if value != nil {
+	if value != nil && !stated.traced {
 		loose.tolerated = loose.tolerated || k.numberGivenElsewhere(f, value) ||
 			f.inList && HoldsWhole(k.text, string(decimal(value))) ||
 			f.named("top", "limit", "results") && equal(value, one) && k.userSays(superlatives)
@@ -140,8 +140,8 @@ func (k *checker) numberGivenElsewhere(f *field, value *big.Rat) bool {
 	if calendarParts.Any(f.words) && value.IsInt() && k.isOnCalendar(f, value) || HoldsWhole(k.sent, string(decimal(value))) {
 		return true
 	}
-	return slices.ContainsFunc(k.turns, func(t *turn) bool {
-		return t.role != chat.User && slices.ContainsFunc(t.quantities, func(q english.Quantity) bool {
+	return slices.ContainsFunc(k.otherTurns(), func(t *turn) bool {
+		return slices.ContainsFunc(t.quantities, func(q english.Quantity) bool {
 			amount, _ := f.inUnit(q)
 			return !q.Incidental && !t.calendar[q.From] && equal(amount, value) && (t.role != chat.System || f.fit(t, q) > noFit)
 		})

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/loop/ground/english"
 )
 
@@ -138,8 +137,8 @@ func (k *checker) writesCapitals() bool {
 // saidByOthers reports whether the system prompt, the assistant, a result or an earlier call has a value.
 func (k *checker) saidByOthers(value string) bool {
 	main, _, _ := strings.Cut(english.Fold(value), ",")
-	return HoldsWhole(k.sent, main) || slices.ContainsFunc(k.turns, func(t *turn) bool {
-		return t.role != chat.User && slices.ContainsFunc(t.find(value), func(s english.Span) bool {
+	return HoldsWhole(k.sent, main) || slices.ContainsFunc(k.otherTurns(), func(t *turn) bool {
+		return slices.ContainsFunc(t.find(value), func(s english.Span) bool {
 			return !t.common(s.From) && !k.vocabulary[t.stems[s.From]] || s.To > s.From+1 && t.At(s.From).Capital
 		})
 	})

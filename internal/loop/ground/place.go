@@ -121,7 +121,7 @@ func (k *checker) placeEvidence(f *field) evidence {
 	// A model knows the country of a town, and the code of an airport.
 	isCode := len(value) <= 3 && value == strings.ToUpper(value)
 	known := isCode || f.named("country", "state", "region", "province", "county", "airport") && !e.stated
-	e.tolerated = e.tolerated || k.saidByOthers(value) || known && len(k.phrases()) > 0 && !k.takenByAnother(f, value)
+	e.tolerated = e.tolerated || !e.traced && k.saidByOthers(value) || known && len(k.phrases()) > 0 && !k.takenByAnother(f, value)
 	return e
 }
 

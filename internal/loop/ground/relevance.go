@@ -3,7 +3,6 @@ package ground
 import (
 	"slices"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop/ground/english"
 )
@@ -23,8 +22,7 @@ type Candidate struct {
 // Candidates lists the tools that a reply with no call should have called.
 // A tool is left out if another fits the request better, even one that lacks a value.
 func (c *Conversation) Candidates(tools *contract.Set, reply string) []Candidate {
-	answer := c.readTurn(chat.Message{Role: chat.Assistant, Content: reply[:min(len(reply), maxTurnBytes)]}, nil)
-	answer.fresh = true
+	answer := c.readText(reply)
 	var best []*checker
 	top := 0
 	for _, name := range tools.Names() {

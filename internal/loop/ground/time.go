@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/loop/ground/english"
 )
 
@@ -90,8 +89,8 @@ func (k *checker) allows(said saidTime, clock time.Duration) bool {
 
 // timeGivenElsewhere reports whether anyone but the user named a time.
 func (k *checker) timeGivenElsewhere(clock time.Duration) bool {
-	return strings.Contains(k.sent, time.Time{}.Add(clock).Format("15:04")) || slices.ContainsFunc(k.turns, func(t *turn) bool {
-		return t.role != chat.User && slices.ContainsFunc(t.times, func(moment english.Time) bool { return slices.Contains(moment.Readings, clock) })
+	return strings.Contains(k.sent, time.Time{}.Add(clock).Format("15:04")) || slices.ContainsFunc(k.otherTurns(), func(t *turn) bool {
+		return slices.ContainsFunc(t.times, func(moment english.Time) bool { return slices.Contains(moment.Readings, clock) })
 	})
 }
 
@@ -112,7 +111,7 @@ func (k *checker) timeEvidence(f *field) evidence {
 	if !filled && f.value != nil && f.node.Accepts(f.value) {
 		return evidence{tolerated: true}
 	}
-	e := evidence{sure: true, tolerated: filled && k.timeGivenElsewhere(clock)}
+	e := evidence{sure: true}
 	for _, said := range k.timesFor(f) {
 		allowed := filled && k.allows(said, clock)
 		e.traced = e.traced || allowed && len(said.Readings) > 0
@@ -126,6 +125,7 @@ func (k *checker) timeEvidence(f *field) evidence {
 			e.add(f.written(at, cmp.Or(layout, "15:04"), time.TimeOnly, "15:04:05Z07:00"), said.turn, said.Span)
 		}
 	}
+	e.tolerated = e.tolerated || filled && k.timeGivenElsewhere(clock)
 	if other, _ := f.partner(); other == nil && len(f.others(timeKind, dateTimeKind)) > 0 {
 		e.sure, e.stated = e.sure && !e.stated, e.stated && f.required
 	}
@@ -206,9 +206,9 @@ func (k *checker) compareMoment(f *field, moment time.Time, times []saidTime) ev
 		before := k.dayEvidence(f, english.DayOf(moment).AddDate(0, 0, -1))
 		day.tolerated = day.tolerated || before.traced || before.tolerated
 	}
-	vague := atEdge || k.timeGivenElsewhere(clock) || slices.ContainsFunc(times, func(said saidTime) bool { return said.Unknown || k.allows(said, clock) }) ||
+	vague := exact || atEdge || k.timeGivenElsewhere(clock) || slices.ContainsFunc(times, func(said saidTime) bool { return said.Unknown || k.allows(said, clock) }) ||
 		!k.clock.Now.IsZero() && len(times) == 0 && inZone(moment, k.clock.Now.Location()).Sub(k.clock.Now).Abs() < 5*time.Minute && slices.ContainsFunc(k.userDates(), func(date saidDate) bool { return date.Incidental })
-	return evidence{traced: day.traced && (exact || atEdge), tolerated: (day.traced || day.tolerated) && (exact || vague)}
+	return evidence{traced: day.traced && (exact || atEdge), tolerated: (day.traced || day.tolerated) && vague}
 }
 
 // momentReadings joins each day that was said with each time.

@@ -78,7 +78,7 @@ func (t *Text) Dates(now time.Time) []Date {
 	absolute := []func(int) (Date, bool){r.numeric, r.withMonth}
 	relative := []func(int) (Date, bool){r.counted, r.weekday, r.dayOfMonth, r.named, r.period}
 	for i := 0; i < len(t.Tokens); i++ {
-		if t.Tokens[i].Kind == Mark {
+		if !t.Tokens[i].opens {
 			continue
 		}
 		date, ok := firstMatch(i, absolute)

@@ -6,6 +6,8 @@
 package english
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -35,6 +37,8 @@ type Token struct {
 	Capital, Upper bool
 	// Joined means that no space comes before it, and First that it begins a sentence.
 	Joined, First bool
+	// opens is false of the many tokens with which no date, time or quantity begins.
+	opens bool
 }
 
 // Span is the tokens from From up to, but not including, To.
@@ -42,6 +46,20 @@ type Span struct{ From, To int }
 
 // Overlaps reports whether two spans of one text share a token.
 func (s Span) Overlaps(other Span) bool { return s.From < other.To && other.From < s.To }
+
+var openers = func() Set {
+	set := NewSet(`a an half quarter upcoming day week q now currently asap immediately latest
+		noon midday midnight sunrise sunset dawn dusk lunchtime`)
+	for _, words := range []iter.Seq[string]{
+		maps.Keys(numberWords), maps.Keys(ordinalWords), maps.Keys(scales), maps.Keys(counts), maps.Keys(months),
+		maps.Keys(weekdays), maps.Keys(daysAhead), maps.Keys(dayParts), maps.Keys(shifts), maps.Keys(occasions),
+	} {
+		for word := range words {
+			set[word] = true
+		}
+	}
+	return set
+}()
 
 // Text is a message, split into tokens.
 type Text struct {
@@ -66,6 +84,7 @@ func Split(raw string) *Text {
 			token = digitsAt(raw, at)
 		}
 		token.Start, token.Joined, token.First = at, at == end, first
+		token.opens = token.Kind == Digits || openers[token.Text]
 		t.Tokens = append(t.Tokens, token)
 		first = token.Kind == Mark && (first || strings.ContainsRune(".!?:", r))
 		at, end = token.End, token.End

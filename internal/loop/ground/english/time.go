@@ -51,7 +51,7 @@ func (t *Text) Times(now time.Time, dates []Date, asked bool) []Time {
 	var found []Time
 	rules := []func(int) (Time, bool){r.fromNow, r.clock, r.partOfDay}
 	for i := 0; i < len(t.Tokens); i++ {
-		if inDate[i] || t.Tokens[i].Kind == Mark {
+		if inDate[i] || !t.Tokens[i].opens {
 			continue
 		}
 		if one, ok := firstMatch(i, rules); ok {
