@@ -151,6 +151,8 @@ func TestFindings(t *testing.T) {
 		{"I want to eat in Leeds.", `find_restaurants {"cuisine":"Italian","city":"Leeds"}`, "cuisine unsupported!"},
 		{"I want to eat in Leeds.", `find_restaurants {"cuisine":"restaurants","city":"Leeds"}`, "cuisine unsupported!"},
 		{"Find me Korean food in Leeds.", `find_restaurants {"cuisine":"Italian","city":"Leeds"}`, "cuisine contradicted [Korean]"},
+		{"Find me Korean food in Leeds.", `find_restaurants {"cuisine":"Food","city":"Leeds"}`, "cuisine contradicted [Korean]"},
+		{"Find me a diner in Stoke-on-Trent, England.", `find_restaurants {"cuisine":"diner","city":"Stoke"}`, ""},
 		{"Find songs from the album Blue by Joni Mitchell.", `find_songs {"artist":"Joni Mitchell"}`, "album omitted [Blue]!"},
 		{"Find some songs by Joni Mitchell.", `find_songs {"artist":"Joni Mitchell","album":"Joni Mitchell","genre":"Folk"}`, "album unsupported!; genre unsupported!"},
 

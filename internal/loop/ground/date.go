@@ -164,6 +164,10 @@ func (k *checker) dayEvidence(f *field, day time.Time) evidence {
 	if !day.IsZero() && !e.traced {
 		e.tolerated = e.tolerated || k.givenElsewhere(day) || len(dates) == 0 && k.clock.Now.IsZero() && k.hasResults
 	}
+	// A range of days is no value for an optional field that holds one.
+	if mine == neither && !f.required && len(dates) == 2 && dates[0].turn == dates[1].turn && day.IsZero() {
+		e.tolerated = true
+	}
 	// A date may belong to another of the tool's fields.
 	if mine == neither && len(f.others(dateKind, dateTimeKind)) > 0 {
 		e.sure, e.stated = e.sure && len(dates) == 0, e.stated && f.required

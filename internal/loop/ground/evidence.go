@@ -62,7 +62,7 @@ func (k *checker) evidence(f *field) evidence {
 	if f.value != nil && e.stated && !f.node.Accepts(f.value) {
 		e.traced, e.tolerated = false, false
 	}
-	isOnlyOne := len(f.others(f.kind)) == 0 || f.kind == placeKind && f.placeSide() != neither
+	isOnlyOne := len(f.others(f.kind)) == 0 || f.kind == numberKind || f.kind == placeKind && f.placeSide() != neither
 	if isOnlyOne && !k.inBatch && !f.inList && !f.wantsList {
 		e.keepLatest(f.value)
 	}

@@ -123,7 +123,7 @@ func dialogue(c *dataset.Case) (text string) {
 	return text
 }
 
-var sgdSuites = strings.Fields(cmp.Or(os.Getenv("TOOLMEND_SGD"), "travel"))
+var sgdSuites = []string{"travel", "town"}
 
 func TestDoubtsOnLabelledAndSpoiledCalls(t *testing.T) {
 	for _, name := range sgdSuites {

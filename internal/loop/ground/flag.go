@@ -22,18 +22,19 @@ func (k *checker) flagEvidence(f *field) evidence {
 	inverted := english.Negations.Any(f.words)
 	e := evidence{sure: !k.several && !inverted}
 	for _, t := range slices.Backward(k.users) {
-		for i := range t.Tokens {
-			if t.Tokens[i].Kind != english.Word || t.calendar[i] || !relatedToAny(t.stems[i], subject) && !relatedToAny(deniedStem(t.Tokens[i].Text), subject) {
+		// One word of several may be chance, as in "I am free" for free_entry.
+		complete := len(subject) == 1 || !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
+		for i, token := range t.Tokens {
+			named := relatedToAny(t.stems[i], subject)
+			if !t.isContent(i) || t.calendar[i] || !named && !relatedToAny(deniedStem(token.Text), subject) {
 				continue
 			}
 			span := english.Span{From: i, To: i + 1}
-			denied := t.Negated(span) || !relatedToAny(t.stems[i], subject)
-			quoted := english.Span{From: i - len(t.Before(span, 5)), To: i + 1 + len(t.After(span, 1))}
-			// One word of several may be chance, and an everyday word more so.
-			complete := len(subject) == 1 || !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
-			if complete || i < len(t.Tokens) && !t.common(i) && english.Related(t.stems[i], subject[0]) {
-				e.add(denied == inverted, t, quoted)
-				e.stated, e.sure = true, e.sure && t.fresh && (complete || len(subject) == 2) && !t.Has(indifference)
+			denied := t.Negated(span) || !named
+			telling := !t.common(i) && !english.Related(t.stems[i], "peopl") && !t.Is(i-1, "i", "am", "we", "go")
+			if complete || telling {
+				e.add(denied == inverted, t, english.Span{From: i - len(t.Before(span, 5)), To: i + 1 + len(t.After(span, 1))})
+				e.stated, e.sure = true, e.sure && t.fresh && complete && !t.Has(indifference)
 			}
 			e.tolerated = e.tolerated || f.value != nil && (f.value == any(!denied) || inverted)
 		}
@@ -46,7 +47,8 @@ func (k *checker) flagEvidence(f *field) evidence {
 	if e.stated {
 		// Leaving out an option that was turned down is no fault, where nothing says that it is on.
 		_, hasDefault := f.fallback()
-		e.tolerated = e.tolerated || f.value == nil && !f.required && !hasDefault && !e.sure || k.several
+		turnedDown := e.readings[0].Value == false && f.value == nil && !f.required && !hasDefault && !e.sure
+		e.tolerated = e.tolerated || turnedDown || k.several
 		return e
 	}
 	_, isFlag := f.value.(bool)

@@ -21,7 +21,7 @@ func (k *checker) wordsFor(f *field) evidence {
 			stated.add(p.quote(), t, p.Span)
 			stated.sure = stated.sure && p.proper && t.fresh
 		case slices.ContainsFunc(f.others(nameKind, wordKind), func(other *field) bool { return k.introduces(other, p) }):
-		case p.proper && t.Is(p.From-1, "in", "near", "around", "from", "to") && len(f.others(placeKind)) > 0:
+		case len(f.others(placeKind)) > 0 && k.readsAsPlace(p):
 		case p.proper || f.kind == wordKind || !k.writesCapitals():
 			before := len(loose.readings)
 			if loose.add(p.quote(), t, p.Span); len(loose.readings) > before {
@@ -47,7 +47,7 @@ func (k *checker) wordEvidence(f *field) evidence {
 		return e
 	}
 	found := slices.ContainsFunc(k.users, func(t *turn) bool { return len(t.find(value)) > 0 })
-	isOption := describes(strings.ToLower(f.description), value)
+	isOption := describes(f.examples, value)
 	switch {
 	case len(value) == 1 && HoldsWhole(k.text, strings.ToLower(value)),
 		// A few capitals may be a code that the model knows for a name.
@@ -55,7 +55,6 @@ func (k *checker) wordEvidence(f *field) evidence {
 		(k.several || f.inList) && (found || k.mostlySaid(value) || f.kind == wordKind && len(k.phrases()) > 0):
 		return evidence{tolerated: true, traced: found}
 	case k.isOwnWords(f, value) && !isOption:
-		e.tolerated = found && f.required && len(e.readings) > 0
 		return e
 	case k.repeatsAnother(f, value, e.stated):
 		e.sure = e.sure || !f.required && !e.stated
@@ -73,6 +72,18 @@ func (k *checker) wordEvidence(f *field) evidence {
 	return e
 }
 
+// readsAsPlace is true of "in the Bay Area", and of the country in "Toronto, Canada".
+func (k *checker) readsAsPlace(p phrase) bool {
+	t, before := p.turn, p.From-1
+	if t.Is(before, ",") && t.At(before-1).Capital && !t.At(before-1).First {
+		return p.proper
+	}
+	for t.Is(before, "the", "city", "of") {
+		before--
+	}
+	return t.Is(before, "in", "near", "around", "from") && !t.Is(before-1, "interested") || t.Is(before, "to") && p.proper && t.Is(before-1, "close", "next", "go", "going")
+}
+
 // repeatsAnother reports whether a value is that of another field, to which it belongs.
 func (k *checker) repeatsAnother(f *field, value string, stated bool) bool {
 	return slices.ContainsFunc(f.others(placeKind, enumKind, nameKind, wordKind), func(other *field) bool {
@@ -86,7 +97,7 @@ func (k *checker) repeatsAnother(f *field, value string, stated bool) bool {
 }
 
 var (
-	categoryWords = english.NewSet("category type kind genre cuisine style specialty speciality")
+	categoryWords = english.NewSet("category subcategory type kind genre cuisine style specialty speciality")
 	makerWords    = english.NewSet("artist author director singer composer creator by")
 )
 
@@ -105,7 +116,7 @@ func (k *checker) introduces(f *field, p phrase) bool {
 		return true
 	case p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], subject):
 		return true
-	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], k.topic):
+	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && (relatedToAny(t.stems[p.To], k.topic) || k.namesMember(f, t, t.Quote(english.Span{From: p.To, To: p.To + 1}))):
 		return true
 	default:
 		return HoldsWhole(f.examples, english.Fold(p.quote()))

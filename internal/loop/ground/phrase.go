@@ -70,6 +70,10 @@ func (k *checker) phraseAt(t *turn, i int) (phrase, bool) {
 		if p.proper && t.Is(next, "of", "de", "&", "-") || t.Is(next, "-") && t.At(next).Joined {
 			next++
 		}
+		if next > p.To && t.At(p.To).Joined && t.At(next).Joined && t.isPlainWord(next) && !k.isToolWord(t, next) {
+			p.To = next // "Chi-town"
+			continue
+		}
 		if p.proper && !capital(next) || !p.proper && (capital(next) || !rare(next) && !nameSuffixes[t.At(next).Text]) {
 			break
 		}

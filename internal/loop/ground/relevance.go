@@ -95,7 +95,10 @@ func (k *checker) relevance(reply *turn) int {
 	}
 	described := 0
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(english.Words(k.tool.Description)))) {
-		if stem := english.Stem(word); !english.Common(word, stem) && !toolVerbs[word] && !slices.Contains(subject, stem) {
+		stem := english.Stem(word)
+		// Many tools have a category or a location.
+		isField := categoryWords[word] || slices.ContainsFunc(k.fields, func(f *field) bool { return f.named(word) })
+		if !english.Common(word, stem) && !toolVerbs[word] && !isField && !slices.Contains(subject, stem) {
 			described += weigh(stem)
 		}
 	}
