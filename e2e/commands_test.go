@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
@@ -58,13 +57,7 @@ func (p project) runAsShown(command *goquery.Selection) {
 }
 
 func TestTheDashboardsCommandsRunAsShown(t *testing.T) {
-	var first atomic.Pointer[exec.Cmd]
-	started := make(chan struct{})
-	upstream := backendtest.NewServer(func(request backendtest.Request) backendtest.Response {
-		<-started
-		if cmd := first.Load(); strings.Contains(string(request.Body), "Refund $") && cmd != nil && first.CompareAndSwap(cmd, nil) {
-			_ = cmd.Process.Signal(os.Interrupt)
-		}
+	upstream := backendtest.NewServer(func(backendtest.Request) backendtest.Response {
 		return backendtest.Response{Reply: chat.Reply{Calls: []chat.Call{{Name: "refund", Arguments: `{"amount": 90}`}}}}
 	})
 	defer upstream.Close()
@@ -72,7 +65,7 @@ func TestTheDashboardsCommandsRunAsShown(t *testing.T) {
 	p.build()
 
 	suite := func(system, description string) {
-		p.write("my refunds/suite.yaml", "tools: tools.json\nsystem: "+system+"\n")
+		p.write("my refunds/suite.yaml", "tools_file: tools.json\nsystem: "+system+"\n")
 		p.write("my refunds/tools.json", `[{"name": "refund", "parameters": {"type": "object", "properties": {"amount": {"type": "integer", "description": "`+description+`"}}}}]`)
 	}
 	suite("You handle refunds.", "The amount.")
@@ -86,13 +79,7 @@ func TestTheDashboardsCommandsRunAsShown(t *testing.T) {
 	files := []string{"--db", "my runs.db", "--config", "our settings.yaml"}
 	night := append([]string{"run", "my refunds", "--model", "small", "--policy", "ours", "--temperature", "0.3", "--concurrency", "1"}, files...)
 
-	interrupted := p.command("eval", append(night, "--run-id", "first")...)
-	if err := interrupted.Start(); err != nil {
-		t.Fatal(err)
-	}
-	first.Store(interrupted)
-	close(started)
-	_ = interrupted.Wait()
+	p.eval(0, append(night, "--run-id", "first", "--time-budget", "1ns")...)
 	root, _ := p.serve(append(files, "--listen", "127.0.0.1:0", "--proxy-listen", "127.0.0.1:0", "--upstream", upstream.URL)...)
 
 	p.runAsShown(p.page(root + "/").Find("#unfinished .command code"))
