@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -34,20 +33,28 @@ func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component,
 	if len(sc.results) == 0 {
 		return "Overview", overviewView(p), nil
 	}
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		// Out here, the middleware would not keep a panic from ending the server.
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v\n%s", cause, debug.Stack())
-			}
-		}()
-		p.chart, err = s.loadTrend(ctx, sc, "/", view.Target{})
-		return err
-	})
-	err := s.explainRun(ctx, &p)
-	err = cmp.Or(group.Wait(), err)
+	err := together(
+		func() (err error) { p.chart, err = s.loadTrend(ctx, sc, "/", view.Target{}); return err },
+		func() error { return s.explainRun(ctx, &p) },
+	)
 	return "Overview", overviewView(p), err
+}
+
+// together runs a page's queries at once.
+func together(queries ...func() error) error {
+	var group errgroup.Group
+	for _, query := range queries {
+		group.Go(func() (err error) {
+			// Out here, the middleware would not keep a panic from ending the server.
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("%v\n%s", cause, debug.Stack())
+				}
+			}()
+			return query()
+		})
+	}
+	return group.Wait()
 }
 
 func (s *site) explainRun(ctx context.Context, p *overviewPage) (err error) {

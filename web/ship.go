@@ -16,7 +16,7 @@ type shipAdvice struct {
 	// healing sets the pick against its model under view.NoHealing, if the run has that.
 	healing *lead
 	// rivals set it against its model's next policy, and against the next model.
-	rivals []lead
+	rivals []*lead
 }
 
 // lead is the paired test of the pick's right rate against another result's.
@@ -43,34 +43,32 @@ func (s *site) adviseShipping(ctx context.Context, sc scope) (*shipAdvice, error
 	}
 	ranked = slices.DeleteFunc(ranked, func(r metrics.Result) bool { return armOf(r) == armOf(pick) })
 
-	advice := &shipAdvice{pick: pick}
-	for kind, wanted := range []func(metrics.Result) bool{
-		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy == view.NoHealing },
-		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy != view.NoHealing },
-		func(r metrics.Result) bool { return r.Model != pick.Model },
-	} {
-		i := slices.IndexFunc(ranked, wanted)
-		if i < 0 {
-			continue
-		}
-		other := ranked[i]
-		comparison, err := s.pairRows(ctx, sc.run, armOf(other), sc.run, armOf(pick), gate.Options{Kind: sc.kind})
-		if err != nil {
-			return nil, err
-		}
-		right := comparison.Rate(metrics.Right)
-		if right == nil {
-			continue
-		}
-		found := lead{other, right.Difference, sc.pinned().at("/compare", "by", byRows,
-			"base_model", other.Model, "base_policy", other.Policy, "model", pick.Model, "policy", pick.Policy)}
-		if kind == 0 {
-			advice.healing = &found
-		} else {
-			advice.rivals = append(advice.rivals, found)
+	var healing, policy, model *lead
+	against := func(found **lead, wanted func(metrics.Result) bool) func() error {
+		return func() (err error) {
+			if i := slices.IndexFunc(ranked, wanted); i >= 0 {
+				*found, err = s.leadOver(ctx, sc, pick, ranked[i])
+			}
+			return err
 		}
 	}
-	return advice, nil
+	err := together(
+		against(&healing, func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy == view.NoHealing }),
+		against(&policy, func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy != view.NoHealing }),
+		against(&model, func(r metrics.Result) bool { return r.Model != pick.Model }),
+	)
+	return &shipAdvice{pick, healing, slices.DeleteFunc([]*lead{policy, model}, func(l *lead) bool { return l == nil })}, err
+}
+
+// leadOver is nil if the two have no graded case in common.
+func (s *site) leadOver(ctx context.Context, sc scope, pick, other metrics.Result) (*lead, error) {
+	comparison, err := s.pairRows(ctx, sc.run, armOf(other), sc.run, armOf(pick), gate.Options{Kind: sc.kind})
+	right := comparison.Rate(metrics.Right)
+	if right == nil || err != nil {
+		return nil, err
+	}
+	return &lead{other, right.Difference, sc.pinned().at("/compare", "by", byRows,
+		"base_model", other.Model, "base_policy", other.Policy, "model", pick.Model, "policy", pick.Policy)}, nil
 }
 
 // timeAgainst is the pick's model time as a multiple of another result's, or 0 if that is not known.

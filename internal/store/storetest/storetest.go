@@ -14,6 +14,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset"
+	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/record"
 	"toolmend/internal/store"
@@ -78,7 +79,7 @@ func Stream(cases []*dataset.Case) iter.Seq2[*dataset.Case, error] {
 func NewRun(size Size, night int) record.Run {
 	run := record.Run{
 		ID: fmt.Sprintf("night-%03d", night+1), Label: Label, StartedAt: Start.AddDate(0, 0, night),
-		Version: "test", Repeat: max(size.Repeat, 1), Seed: night + 1,
+		Version: "test", GradingRule: grade.Rule, Repeat: max(size.Repeat, 1), Seed: night + 1,
 		Cases: size.cases(), CasesHash: fmt.Sprint("cases-", size.cases()), ToolsHash: fmt.Sprint("tools-", size.Tools),
 	}
 	for i := range max(size.Models, 1) {
