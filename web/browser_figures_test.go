@@ -42,7 +42,7 @@ func TestBrowserFollowsEveryLinkedFigureOfTheDemo(t *testing.T) {
 	if *everyPage {
 		clear(only)
 		for _, run := range runs {
-			starts = append(starts, params{}.at("/tools", "run", run.ID))
+			starts = append(starts, params{}.at("/tools", "run", run.ID), params{}.at("/compare", "run", run.ID))
 		}
 	}
 	browsertest.Eval[bool](b, "("+strings.TrimSuffix(followFigures, ";\n")+")("+jsonval.Encode(starts)+", "+jsonval.Encode(only)+")")

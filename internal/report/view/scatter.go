@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -10,17 +9,35 @@ import (
 
 // costPoint places one result. Its coordinates are shares of the plot, from the top left.
 type costPoint struct {
-	result         metrics.Result
-	x, y           float64
-	labelX, labelY float64
+	result metrics.Result
+	x, y   float64
+	label  label
+}
+
+// label is the room that a point's name takes, from left to right, centred on y.
+type label struct {
+	text           string
+	left, right, y float64
 }
 
 const (
 	costTicks = 4
-	// A label is taken to cover this much of the plot.
-	labelWidth, labelHeight = 0.2, 0.065
-	labelGap                = 0.03
+	// A letter is taken to cover this much of the plot.
+	letterWidth, labelHeight = 0.02, 0.065
+	labelGap                 = 0.02
 )
+
+func (l label) covers(left, right, y float64) bool {
+	return left < l.right && right > l.left && math.Abs(y-l.y) < labelHeight
+}
+
+// labelEnd is the end of the label that is nearest to the point, and how its text is anchored there.
+func (p costPoint) labelEnd() (x float64, anchor string) {
+	if p.label.left < p.x {
+		return p.label.right, "end"
+	}
+	return p.label.left, "start"
+}
 
 // costPoints places the results that have a right rate, and returns the tokens
 // between two ticks of the axis.
@@ -36,39 +53,31 @@ func (b Board) costPoints() (points []costPoint, tick int) {
 	step := max(most*1.25/costTicks, 1)
 	unit := math.Pow(10, math.Floor(math.Log10(step)))
 	tick = int(math.Ceil(step/unit) * unit)
-
-	// From the bottom up, each label moves above those that it would cover.
-	slices.SortStableFunc(points, func(a, b costPoint) int { return cmp.Compare(b.y, a.y) })
 	for i := range points {
-		point := &points[i]
-		point.x = *point.result.TokensPerTrial / float64(tick*costTicks)
-		point.labelY = point.y
-		for _, below := range points[:i] {
-			if math.Abs(below.x-point.x) < labelWidth {
-				point.labelY = min(point.labelY, below.labelY-labelHeight)
-			}
-		}
+		points[i].x = *points[i].result.TokensPerTrial / float64(tick*costTicks)
 	}
-	// Labels that were pushed out of the top come back down.
-	for i := len(points) - 1; i >= 0; i-- {
-		point := &points[i]
-		point.labelY = max(point.labelY, 0)
-		for _, above := range points[i+1:] {
-			if math.Abs(above.x-point.x) < labelWidth {
-				point.labelY = max(point.labelY, above.labelY+labelHeight)
-			}
-		}
-	}
-	// A label moves to the right until it covers no point.
-	byX := slices.SortedFunc(slices.Values(points), func(a, b costPoint) int { return cmp.Compare(a.x, b.x) })
 	for i := range points {
-		point := &points[i]
-		point.labelX = point.x + labelGap
-		for _, other := range byX {
-			if other.x > point.labelX-labelGap && other.x < point.labelX+labelWidth && math.Abs(other.y-point.labelY) < 2*labelHeight {
-				point.labelX = other.x + labelGap
-			}
-		}
+		points[i].label = freeLabel(points[i], points)
 	}
 	return points, tick
+}
+
+// freeLabel finds the nearest place beside a point that covers no point and no other label.
+func freeLabel(p costPoint, points []costPoint) label {
+	text := ClipName(p.result.Policy, 20)
+	width := letterWidth * float64(len([]rune(text)))
+	for away := 0.0; away < 1; away += labelHeight / 2 {
+		for _, y := range []float64{p.y - away, p.y + away} {
+			for _, left := range []float64{p.x + labelGap, p.x - labelGap - width} {
+				l := label{text, left, left + width, y}
+				taken := slices.ContainsFunc(points, func(other costPoint) bool {
+					return l.covers(other.x-labelGap/2, other.x+labelGap/2, other.y) || l.covers(other.label.left, other.label.right, other.label.y)
+				})
+				if !taken && l.left >= 0 && l.right <= 1.05 && y >= 0 && y <= 1 {
+					return l
+				}
+			}
+		}
+	}
+	return label{text, p.x + labelGap, p.x + labelGap + width, p.y}
 }

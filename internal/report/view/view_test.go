@@ -163,37 +163,26 @@ func TestDiffIgnoresKeyOrder(t *testing.T) {
 	}
 }
 
-func TestCostLabelsDoNotCoverEachOther(t *testing.T) {
-	for _, right := range []int{0, 5, 10} {
-		var board Board
-		for range 7 {
-			board.Results = append(board.Results, metrics.Result{Headline: metrics.Headline{CallRates: metrics.CallRates{Right: rate(right, 10)}}, TokensPerTrial: new(900.0)})
+func TestCostLabelsCoverNothing(t *testing.T) {
+	proptest.Check(t, func(t *rapid.T) {
+		board := Board{Results: make([]metrics.Result, rapid.IntRange(1, 7).Draw(t, "policies"))}
+		for i := range board.Results {
+			result := &board.Results[i]
+			result.Policy, result.TokensPerTrial = "constrained", new(100*float64(rapid.IntRange(3, 9).Draw(t, "tokens")))
+			result.Right = rate(rapid.IntRange(0, 10).Draw(t, "right"), 10)
 		}
+		board.Results[0].TokensPerTrial = new(900.0)
 		points, tick := board.costPoints()
 		if tick != 300 || points[0].x != 0.75 {
 			t.Fatalf("900 tokens are at %v, with ticks of %d", points[0].x, tick)
 		}
 		for i, point := range points {
-			if point.labelY < 0 || point.labelY > 1 || i > 0 && points[i-1].labelY-point.labelY < labelHeight-1e-9 {
-				t.Errorf("at %d of 10, label %d is at %v", right, i, point.labelY)
-			}
-		}
-	}
-}
-
-func TestCostLabelsCoverNoPoint(t *testing.T) {
-	proptest.Check(t, func(t *rapid.T) {
-		var board Board
-		for range rapid.IntRange(2, 8).Draw(t, "policies") {
-			result := metrics.Result{TokensPerTrial: new(rapid.Float64Range(300, 900).Draw(t, "tokens"))}
-			result.Right = rate(rapid.IntRange(0, 20).Draw(t, "right"), 20)
-			board.Results = append(board.Results, result)
-		}
-		points, _ := board.costPoints()
-		for _, label := range points {
-			for _, point := range points {
-				if point.x > label.labelX && point.x < label.labelX+labelWidth && math.Abs(point.y-label.labelY) < labelHeight {
-					t.Fatalf("the label at %v, %v covers the point at %v, %v", label.labelX, label.labelY, point.x, point.y)
+			l := point.label
+			for j, other := range points {
+				onPoint := other.x > l.left && other.x < l.right && math.Abs(other.y-l.y) < labelHeight
+				onLabel := i != j && other.label.left < l.right && other.label.right > l.left && math.Abs(other.label.y-l.y) < labelHeight
+				if onPoint || onLabel || l.y < 0 || l.y > 1 {
+					t.Fatalf("label %d, %+v, is out of the plot or covers point %d or its label", i, l, j)
 				}
 			}
 		}
