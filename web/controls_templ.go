@@ -599,7 +599,7 @@ func commandView(offered commands, line string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if offered.database == "" {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<p class=\"byline\">These runs are in memory. Start the server with <code>--demo --db toolmend.db</code> first.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<p class=\"byline\">These runs are in memory. Start the server with <code class=\"tight\">--demo --db toolmend.db</code> first.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
