@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"toolmend/internal/chat"
@@ -63,8 +64,10 @@ func (b Board) summaryRows(focus metrics.Result) (rows []metrics.Result) {
 	return rows
 }
 
-func sameCount(a, b *metrics.Rate) bool {
-	return a == b || a != nil && b != nil && a.K == b.K && a.N == b.N
+// ownValidity reports whether a policy changes its model's validity, as revealing constraints can.
+// A point or two come from the later steps of a run-through.
+func ownValidity(r, plain metrics.Result) bool {
+	return math.Abs(r.Validity.Value()-plain.Validity.Value()) >= 0.05
 }
 
 // Failing is one tool or field under one model and policy.
