@@ -42,36 +42,47 @@ type race struct {
 	ids    []string
 	best   variant
 	trials map[string]propose.Trial
+	// waiting are the search cases that there has been no time for.
+	waiting []string
 	// tried has each edit that ran a heat, and whether it is out for good.
 	tried map[string]bool
 	// deadline is the models' time at which the search ends.
 	deadline time.Duration
-	// firstPassTime is what one pass over the search cases took.
-	firstPassTime time.Duration
+	// trialTime is the mean of the first pass.
+	trialTime time.Duration
 }
 
 // firstPass finds the misses of the suite as it is.
 func (t *tuner) firstPass(ctx context.Context, search []string) (*race, error) {
-	r := &race{tuner: t, best: t.original, trials: map[string]propose.Trial{}, tried: map[string]bool{}}
+	r := &race{tuner: t, waiting: search, best: t.original, trials: map[string]propose.Trial{}, tried: map[string]bool{}}
+	if err := r.addCases(ctx, share(t.Budget, firstPassShare)); err != nil {
+		return nil, err
+	}
+	r.trialTime = t.replies.spent / time.Duration(len(r.ids))
+	return r, nil
+}
+
+// addCases runs waiting cases, at least one, until the models' time passes a limit.
+func (r *race) addCases(ctx context.Context, limit time.Duration) error {
 	var detail string
-	for i, id := range search {
-		if i > 0 && t.replies.spent > share(t.Budget, firstPassShare) {
-			break
-		} else if i%progressEvery == 0 {
-			t.tell("finding misses: %d of %d cases", i, len(search))
+	for i := 0; len(r.waiting) > 0 && (i == 0 || r.replies.spent <= limit); i++ {
+		if i%progressEvery == 0 {
+			r.tell("finding misses: %d of %d cases", len(r.ids), len(r.ids)+len(r.waiting))
 		}
-		trial, err := t.try(ctx, t.original, id)
+		id := r.waiting[0]
+		r.waiting = r.waiting[1:]
+		trial, err := r.try(ctx, r.best, id)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if detail = trial.Transcript.Detail; trial.Transcript.Outcome != loop.Error {
-			r.ids, r.trials[id] = append(r.ids, id), explain(t.original.cases[id], trial.Transcript)
+			r.ids, r.trials[id] = append(r.ids, id), explain(r.best.cases[id], trial.Transcript)
 		}
 	}
-	if r.firstPassTime = t.replies.spent; len(r.ids) == 0 {
-		return nil, fmt.Errorf("%w: %s", ErrNoTrials, detail)
+	if len(r.ids) == 0 {
+		return fmt.Errorf("%w: %s", ErrNoTrials, detail)
 	}
-	return r, nil
+	return nil
 }
 
 func explain(c *dataset.Case, transcript loop.Transcript) propose.Trial {
@@ -125,8 +136,19 @@ func (r *race) run(ctx context.Context) error {
 			}
 		}
 		candidates, err := r.candidates(ctx, trials)
-		if err != nil || len(candidates) == 0 {
+		if err != nil || len(candidates)+len(r.waiting) == 0 {
 			return err
+		}
+		if len(candidates) == 0 {
+			// A third of the time that is left goes to more cases, on which every edit gets another chance.
+			if err := r.addCases(ctx, r.replies.spent+(r.deadline-r.replies.spent)/3); err != nil {
+				return err
+			}
+			for key := range r.tried {
+				r.tried[key] = false
+			}
+			round--
+			continue
 		}
 		r.tell("round %d: %d of %d right, and %d edits to try", round, right, len(r.ids), len(candidates))
 		entries, err := r.heats(ctx, candidates)
@@ -152,7 +174,7 @@ func (r *race) candidates(ctx context.Context, trials []propose.Trial) ([]propos
 
 // heats leaves time for a final, and returns the winners, the most promising first.
 func (r *race) heats(ctx context.Context, candidates []propose.Candidate) (entries []entry, _ error) {
-	finalTime := r.firstPassTime * 5 / 4
+	finalTime := min(r.trialTime*time.Duration(len(r.ids))*5/4, (r.deadline-r.replies.spent)*2/3)
 	for _, candidate := range candidates {
 		if !r.hasTime() || len(entries) > 0 && r.replies.spent+finalTime > r.deadline {
 			break

@@ -127,7 +127,7 @@ func (t *tuner) search(ctx context.Context, search, unseen []string) error {
 		return err
 	}
 	// The size of the proof is settled before any of its cases is seen.
-	pairTime := max(1, 2*r.firstPassTime/time.Duration(len(r.ids)))
+	pairTime := max(1, 2*r.trialTime)
 	t.unseen = unseen[:min(len(unseen), max(1, int(share(t.Budget, proofShare)/pairTime)))]
 	if len(t.unseen) < len(unseen) {
 		t.tell("the time budget allows a proof on %d of the unseen cases", len(t.unseen))

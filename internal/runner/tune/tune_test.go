@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -323,9 +324,9 @@ func TestNoiseIsProvedInAtMostOneRunInTwenty(t *testing.T) {
 	}
 }
 
-func TestTheTimeBudgetHolds(t *testing.T) {
+func TestTheTimeBudgetIsUsedAndHolds(t *testing.T) {
 	request, _ := setUp(t, twoFaults, "shop/suite.yaml", refundYAML, "shop/cases.jsonl", refundCases(200, ""))
-	request.Budget = 300 * time.Second
+	request.Budget = 500 * time.Second
 	tuning := &tuner{Request: request}
 	search, unseen, err := tuning.prepare(t.Context())
 	if err != nil {
@@ -334,6 +335,10 @@ func TestTheTimeBudgetHolds(t *testing.T) {
 	defer tuning.replies.close()
 	tuning.job.Models[request.Model] = modelFunc(func(request chat.Request) chat.Reply {
 		tuning.replies.spent += time.Second
+		// The first pass has time for 76 cases, and finds no miss in them.
+		if dollars := dollarsOf(request); slices.Contains(search[:76], fmt.Sprint("c", dollars)) {
+			return refund(`{"amount": %d00}`, dollars)
+		}
 		return twoFaults(request)
 	})
 	err = errors.Join(tuning.search(t.Context(), search, unseen), tuning.prove(t.Context()))
