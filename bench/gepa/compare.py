@@ -127,8 +127,8 @@ def main() -> None:
     adapter = Adapter(options)
     seed = adapter.seed_candidate()
     before = adapter.run(seed, unseen)
-    # The calls of the run after are set aside, as many as the run before took.
-    limit = tuning["model_calls"] - adapter.model_calls
+    # If the tuning paid for a run after its edits, as many calls as the run before took are set aside for GEPA's.
+    limit = tuning["model_calls"] - (adapter.model_calls if tuning["edits"] else 0)
     result = gepa.optimize(
         seed_candidate=seed, trainset=search[::2], valset=search[1::2], adapter=adapter, reflection_lm=adapter.reflect,
         stop_callbacks=lambda state: adapter.model_calls >= limit or state.i >= limit, logger=Log(), seed=1,
