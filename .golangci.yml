@@ -98,9 +98,8 @@ linters:
           files: ["**/internal/**", "!$test"]
           deny:
             - {pkg: toolmend/web, desc: "only the server imports the dashboard"}
-        one-json-library:
+        json:
           deny:
-            - {pkg: encoding/json, desc: use github.com/go-json-experiment/json/v1}
             - {pkg: github.com/tidwall, desc: use jsonval.Raw}
   exclusions:
     generated: lax
