@@ -3,6 +3,9 @@ linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, revive, rowserrcheck, unconvert, unparam, usestdlibvars]
   settings:
+    # Tests and word lists hold these slips on purpose.
+    misspell:
+      ignore-rules: [onyl, sacremento, tommorow]
     # The arrows of docs/architecture.md.
     depguard:
       rules:
@@ -25,6 +28,7 @@ linters:
             - toolmend/internal/text
             - toolmend/internal/metrics
             - toolmend/internal/contract
+            - toolmend/internal/program
         dataset:
           list-mode: lax
           files: ["**/internal/dataset/**", "!$test"]

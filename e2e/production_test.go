@@ -113,7 +113,7 @@ func TestFailureInProductionBecomesAGate(t *testing.T) {
 		t.Fatalf("reply = %s, %v", reply, err)
 	}
 
-	// It shows in the inbox, redacted. The user says what should have happened, and tries that.
+	// It shows in the inbox, redacted. The user checks what should have happened, and tries that.
 	browser.Open(dashboard + "/inbox")
 	browser.Until(`fetch("/api/v1/inbox").then(r => r.json()).then(r => { window.captured = r.groups.length }), window.captured`)
 	browser.Open(dashboard + "/inbox")
@@ -122,7 +122,9 @@ func TestFailureInProductionBecomesAGate(t *testing.T) {
 	if text := browser.Text("main"); !strings.Contains(text, "@example.com") || strings.Contains(text, "ada.l") {
 		t.Errorf("the page is not redacted: %s", text)
 	}
-	browser.Set("#calls", strings.Replace(browsertest.Eval[string](browser, `document.querySelector("#calls").value`), `"email"`, `"minutes": 30, "email"`, 1))
+	if draft := browsertest.Eval[string](browser, `document.querySelector("#calls").value`); !strings.Contains(draft, `"minutes": 30`) {
+		t.Errorf("the draft does not follow the user's words: %s", draft)
+	}
 	browser.Follow("#try")
 	browser.Wait(`#tried > header [data-grade="right"]`)
 	browser.Follow("#promote")

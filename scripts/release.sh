@@ -33,7 +33,7 @@ for platform in "$@"; do
   GOOS=${platform%/*} GOARCH=${platform#*/}
   name=toolmend-$version-$GOOS-$GOARCH
   go build -trimpath -ldflags "-s -w -X toolmend/internal/program.release=$version" -o "$stage/$name/bin/" ./cmd/...
-  for extra in README.md LICENSE docs deploy/*.y*ml; do
+  for extra in README.md CHANGELOG.md LICENSE docs schemas/*.json deploy/*.y*ml; do
     [ -e "$extra" ] || continue
     mkdir -p "$stage/$name/$(dirname "$extra")"
     cp -R "$extra" "$stage/$name/$extra"

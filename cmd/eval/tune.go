@@ -86,11 +86,12 @@ func (f *tuneFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	result, err := tune.Run(cmd.Context(), f.request)
-	if errors.Is(err, context.Canceled) {
+	switch {
+	case errors.Is(err, context.Canceled):
 		return exitError{exitInconclusive, errors.New("interrupted; every reply is kept, and the same command resumes")}
-	} else if errors.Is(err, backend.ErrNoServer) || errors.Is(err, tune.ErrNoTrials) {
+	case errors.Is(err, backend.ErrNoServer) || errors.Is(err, tune.ErrNoTrials):
 		return exitError{exitInconclusive, fmt.Errorf("%w; the same command resumes", err)}
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if f.json {

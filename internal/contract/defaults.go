@@ -39,7 +39,7 @@ func completeObject(schemas []*Node, members map[string]any, strip bool) map[str
 	completed := make(map[string]any, len(members))
 	for key, member := range members {
 		inner := mapped(schemas, func(n *Node) *Node {
-			return cmp.Or(n.named("properties", key), n.patternMember(key), n.child("additionalProperties"), n.child("unevaluatedProperties"))
+			return cmp.Or(n.ownProperty(key), n.patternMember(key), n.child("additionalProperties"), n.child("unevaluatedProperties"))
 		})
 		if !strip || !declares || slices.ContainsFunc(inner, func(n *Node) bool { return n != nil && !n.never }) ||
 			slices.ContainsFunc(schemas, func(n *Node) bool { return slices.Contains(n.check.Required, key) }) {

@@ -69,7 +69,7 @@ func (c constraintSearch) finds(n *Node, s visibility, steps []string, descripti
 		}
 		return c.finds(n.ownItem(index), s.into(n, keyword), steps[1:], description)
 	}
-	if property := n.named("properties", steps[0]); property != nil {
+	if property := n.ownProperty(steps[0]); property != nil {
 		return c.finds(property, s.into(n, "properties"), steps[1:], "")
 	}
 	return c.finds(n.patternMember(steps[0]), s.into(n, "patternProperties"), steps[1:], description) ||

@@ -44,8 +44,8 @@ type Node struct {
 func (n *Node) child(keyword string) *Node      { return as[*Node](n.keywords.get(keyword)) }
 func (n *Node) children(keyword string) []*Node { return as[[]*Node](n.keywords.get(keyword)) }
 
-func (n *Node) named(keyword, name string) *Node {
-	return as[*Node](n.keywords.object(keyword).get(name))
+func (n *Node) ownProperty(name string) *Node {
+	return as[*Node](n.keywords.object("properties").get(name))
 }
 
 // nodesOf lists the subschemas in one keyword's value.
@@ -91,7 +91,7 @@ func (n *Node) subschemas() []*Node {
 }
 
 func (n *Node) ownMember(key string) *Node {
-	return cmp.Or(n.named("properties", key), n.child("additionalProperties"))
+	return cmp.Or(n.ownProperty(key), n.child("additionalProperties"))
 }
 
 func (n *Node) ownItem(index int) *Node {
@@ -268,7 +268,7 @@ func (n *Node) position(name string) int {
 
 // Property is the schema of a declared member, or nil.
 func (n *Node) Property(name string) *Node {
-	return gather(n, "object", func(n *Node) *Node { return n.named("properties", name) }, combine("allOf"), combine("anyOf"))
+	return gather(n, "object", func(n *Node) *Node { return n.ownProperty(name) }, combine("allOf"), combine("anyOf"))
 }
 
 // Member is Property, or else the schema that patternProperties or

@@ -31,7 +31,7 @@ func BenchmarkCompare(b *testing.B) {
 			}.Store(b)
 			side := Side{st, run}
 			for b.Loop() {
-				if _, err := Compare(b.Context(), Row{side, Arm{"a", "feedback"}}, Row{side, Arm{"b", "feedback"}}, Options{}); err != nil {
+				if _, err := Compare(b.Context(), Row{side, Arm{Model: "a", Policy: "feedback"}}, Row{side, Arm{Model: "b", Policy: "feedback"}}, Options{}); err != nil {
 					b.Fatal(err)
 				}
 			}

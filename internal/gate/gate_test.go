@@ -224,7 +224,7 @@ func TestDetectableIsLargerOnFewerCases(t *testing.T) {
 func TestCompareTwoRowsOfOneRun(t *testing.T) {
 	// More cases than one page of the store.
 	side := sideOf(t, gt.Night{Run: record.Run{Policies: gt.Policies("none", "feedback")}, Cases: gt.Cases(600, gt.Expects), Script: night(10, gt.Heals, gt.Right).Script})
-	none, feedback := Row{side, Arm{"small", "none"}}, Row{side, Arm{"small", "feedback"}}
+	none, feedback := Row{side, Arm{Model: "small", Policy: "none"}}, Row{side, Arm{Model: "small", Policy: "feedback"}}
 	c, err := Compare(t.Context(), none, feedback, Options{})
 	if err != nil {
 		t.Fatal(err)

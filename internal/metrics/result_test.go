@@ -47,10 +47,10 @@ func TestResultOfAnOutageHasNoFigures(t *testing.T) {
 	var totals Totals
 	totals.AddCase(Tally{Trials: 2, Outcomes: map[string]int{"error": 2}})
 	got, err := json.Marshal(totals.Result("m", "p"))
-	const want = `{"model":"m","policy":"p","cases":1,"trials":2,"outcomes":{"error":2},"grades":{},"flags":{},` +
+	const want = `{"model":"m","policy":"p","cases":1,"trials":2,"outcomes":{"error":2},"grades":{},"flags":{},"losses":{},"right_by_outcome":{},` +
 		`"first_attempt_validity":null,"correction_success":null,"fallback":null,"right":null,"failed_calls":null,"doubted":null,"doubt_was_miss":null,"dropped":null,` +
 		`"invented":null,"missed":null,"constrained":false,"policy_only":0,"retries_per_trial":null,` +
-		`"tokens_per_trial":null,"latency_ms_per_trial":null,"cost":{},"pass_k":[],"retries":[],"tools":[],"fields":[]}`
+		`"tokens_per_trial":null,"latency_ms_per_trial":null,"cost":{},"pass_k":[],"retries":[],"tools":[],"fields":[],"misses":[]}`
 	if string(got) != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}

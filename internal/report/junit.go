@@ -153,7 +153,7 @@ func (r *junitReport) addCases(ctx context.Context, s subject) error {
 	}
 	for _, result := range s.results {
 		arm := store.Arm{Model: result.Model, Policy: result.Policy}
-		suite := r.suite(gate.Arm(arm).String())
+		suite := r.suite(arm.String())
 		suite.Out = headlineRates(result)
 		for tally, err := range s.Store.ArmTallies(ctx, s.Run.ID, arm) {
 			if err != nil {

@@ -96,7 +96,7 @@ func TestPageStandsAloneInABrowser(t *testing.T) {
 		`document.querySelectorAll("script, link, [src], [href]").length === 0`,
 		`![...document.querySelectorAll("i")].some(i => i.textContent === "x")`,
 		`getComputedStyle(document.querySelector("main")).display === "grid"`,
-		`document.querySelectorAll("svg.bar").length > 0 && document.querySelectorAll("table.heat").length === 3`,
+		`document.querySelectorAll("svg.bar").length > 0 && document.querySelectorAll("table.heat").length === 6`,
 	} {
 		if !browsertest.Eval[bool](browser, truth) {
 			t.Error("false:", truth)

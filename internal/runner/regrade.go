@@ -123,9 +123,11 @@ func PlanRegrade(ctx context.Context, request Request, stored Stored) (*Job, err
 	for trial, err := range stored.Store.Trials(ctx, stored.Run.ID) {
 		if err != nil {
 			return nil, err
-		} else if trial.Pruned() || stored.Run.Pruned {
+		}
+		if trial.Pruned() || stored.Run.Pruned {
 			return nil, fmt.Errorf("run %s was pruned, so it has no transcripts to grade", stored.Run.ID)
-		} else if trial.Transcript.Outcome != loop.Error {
+		}
+		if trial.Transcript.Outcome != loop.Error {
 			break
 		}
 	}

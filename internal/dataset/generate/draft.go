@@ -51,7 +51,7 @@ func (d *drafter) draft(ctx context.Context, tool *contract.Tool) (Draft, error)
 	}
 	options := d.writer.Options
 	options.Seed = int(d.sampler.random.Int32())
-	reply, err := d.writer.Model.Chat(ctx, chat.Request{Messages: d.prompt(p), Options: options})
+	reply, err := d.writer.Chat(ctx, chat.Request{Messages: d.prompt(p), Options: options})
 	if err != nil {
 		return Draft{}, err
 	}

@@ -3,6 +3,7 @@ package ground
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
@@ -161,6 +162,10 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 		finding.Kind, finding.Message = chat.Omitted, fmt.Sprintf("%s: left out, but the user said %.80q", f.Field, said)
 	case f.value == nil:
 		return finding, f.required
+	case e.stated && strings.EqualFold(show(f.value), said) && len(readings) > 0:
+		finding.Kind, finding.Message = chat.Contradicted, fmt.Sprintf("%s, which are the user's words for %s", got, jsonval.Encode(readings[0].Value))
+	case e.stated && strings.EqualFold(show(f.value), said):
+		finding.Kind, finding.Message = chat.Contradicted, got+", as the user said, but the tool cannot take it"
 	case e.stated:
 		finding.Kind, finding.Message = chat.Contradicted, fmt.Sprintf("%s, but the user said %.80q", got, said)
 	case f.isDefault(f.value):

@@ -84,7 +84,7 @@ func readOpenInference(s span) (call modelCall, err error) {
 		return modelCall{}, NotModelCall
 	}
 	if output := pluck(unflatten(a, "llm.output_messages"), "message"); s.lostAttributes || !output.Exists() {
-		if call, err = readPayloads(a["input.value"], a["output.value"]); err != nil && s.lostAttributes && !(s.failed && errors.Is(err, NoContent)) {
+		if call, err = readPayloads(a["input.value"], a["output.value"]); err != nil && s.lostAttributes && (!s.failed || !errors.Is(err, NoContent)) {
 			return modelCall{}, fmt.Errorf("%w: the span lost attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", Damaged)
 		}
 	} else {

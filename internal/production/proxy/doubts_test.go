@@ -14,8 +14,8 @@ import (
 const flightTool = `[{"type":"function","function":{"name":"search_flights","description":"Search for flights to a city.","parameters":{"type":"object",` +
 	`"properties":{"city":{"type":"string","description":"Destination city"},"date":{"type":"string","format":"date"}},"required":["city","date"]}}}]`
 
-func searches(city, date string) backendtest.Response {
-	return backendtest.Response{Reply: chat.Reply{Calls: []chat.Call{{Name: "search_flights", Arguments: `{"city":"` + city + `","date":"` + date + `"}`}}}}
+func searches(date string) backendtest.Response {
+	return backendtest.Response{Reply: chat.Reply{Calls: []chat.Call{{Name: "search_flights", Arguments: `{"city":"Denver","date":"` + date + `"}`}}}}
 }
 
 func TestDoubtsAndTheSecondLookReachTheClient(t *testing.T) {
@@ -34,15 +34,15 @@ func TestDoubtsAndTheSecondLookReachTheClient(t *testing.T) {
 		// TOMORROW stands for the day after the request's, in the zone.
 		text, date string
 	}{
-		{"read-only by annotation", annotated, "", zone, request, script{searches("Denver", "2020-01-02")}, loop.Revised, "", "TOMORROW"},
-		{"read-only by the file", flightTool, annotated, zone, request, script{searches("Denver", "2020-01-02")}, loop.Revised, "", "TOMORROW"},
-		{"no zone", annotated, "", "", request, script{searches("Denver", "2020-01-02")}, loop.Valid, "", "2020-01-02"},
-		{"put to the model", flightTool, "", zone, request, script{searches("Denver", "2020-01-02"), says(`{"date":"TOMORROW"}`)}, loop.Revised, "", "TOMORROW"},
-		{"kept by the model", flightTool, "", zone, request, script{searches("Denver", "2020-01-02"), says(`{"date":"2020-01-02"}`)}, loop.Valid, "", "2020-01-02"},
-		{"a check that fails", flightTool, "", zone, request, script{searches("Denver", "2020-01-02"), outage}, loop.Valid, "", "2020-01-02"},
-		{"asked", annotated, "", zone, "Search for flights to Denver.", script{searches("Denver", "2020-01-02")}, loop.Asked, "date", ""},
+		{"read-only by annotation", annotated, "", zone, request, script{searches("2020-01-02")}, loop.Revised, "", "TOMORROW"},
+		{"read-only by the file", flightTool, annotated, zone, request, script{searches("2020-01-02")}, loop.Revised, "", "TOMORROW"},
+		{"no zone", annotated, "", "", request, script{searches("2020-01-02")}, loop.Valid, "", "2020-01-02"},
+		{"put to the model", flightTool, "", zone, request, script{searches("2020-01-02"), says(`{"date":"TOMORROW"}`)}, loop.Revised, "", "TOMORROW"},
+		{"kept by the model", flightTool, "", zone, request, script{searches("2020-01-02"), says(`{"date":"2020-01-02"}`)}, loop.Valid, "", "2020-01-02"},
+		{"a check that fails", flightTool, "", zone, request, script{searches("2020-01-02"), outage}, loop.Valid, "", "2020-01-02"},
+		{"asked", annotated, "", zone, "Search for flights to Denver.", script{searches("2020-01-02")}, loop.Asked, "date", ""},
 		{"drafted", annotated, "", zone, request, script{says(recital), says(`{"name":"search_flights","arguments":{"city":"Denver"}}`)}, loop.Rescued, "", "TOMORROW"},
-		{"reminded", flightTool, "", zone, request, script{says(recital), searches("Denver", "TOMORROW")}, loop.Rescued, "", "TOMORROW"},
+		{"reminded", flightTool, "", zone, request, script{says(recital), searches("TOMORROW")}, loop.Rescued, "", "TOMORROW"},
 		{"reminded in vain", flightTool, "", zone, request, script{says(recital), says("As I said.")}, loop.NoCall, recital, ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -53,7 +53,7 @@ func TestDoubtsAndTheSecondLookReachTheClient(t *testing.T) {
 				for _, response := range test.script {
 					response.Content = strings.ReplaceAll(response.Content, "TOMORROW", day)
 					if len(response.Calls) > 0 && strings.Contains(response.Calls[0].Arguments, "TOMORROW") {
-						response = searches("Denver", day)
+						response = searches(day)
 					}
 					responses = append(responses, response)
 				}
@@ -83,7 +83,7 @@ func TestDoubtsAndTheSecondLookReachTheClient(t *testing.T) {
 
 func TestAPolicyThatIgnoresDoubtsStillCapturesThem(t *testing.T) {
 	r, sink := route{openAI, false}, new(recorder)
-	opts := Options{Upstream: scripted(t, searches("Denver", "2020-01-02")).URL, Policy: preset("feedback"), Sink: sink}
+	opts := Options{Upstream: scripted(t, searches("2020-01-02")).URL, Policy: preset("feedback"), Sink: sink}
 	opts.Config.TimeZone = "UTC"
 	got := r.post(t, start(t, opts).URL, strings.Replace(r.body("Search for flights to Denver tomorrow."), bookTool, flightTool, 1))
 	if step := sink.steps[0]; got.outcome != string(loop.Valid) || step.Attempts[0].Calls[0].Compared || !step.Capture().First().Doubted() {

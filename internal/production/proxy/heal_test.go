@@ -164,7 +164,7 @@ func TestOtherModels(t *testing.T) {
 	}
 	policy := preset("feedback")
 	policy.Retries, policy.EscalateTo, policy.StandIn = 1, "big", "big"
-	connect := func(string) (chat.ConfiguredModel, error) { return chat.ConfiguredModel{Model: helper}, nil }
+	var connect loop.Connector = func(string) (chat.ConfiguredModel, error) { return chat.ConfiguredModel{Model: helper}, nil } //nolint:unparam // The type asks for an error.
 	eachRoute(t, func(t *testing.T, r route) {
 		through := func(response backendtest.Response) received {
 			return r.post(t, start(t, Options{Upstream: scripted(t, response).URL, Policy: policy, Connect: connect}).URL, r.body("Book"))

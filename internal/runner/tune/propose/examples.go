@@ -25,7 +25,8 @@ func requestOf(c *dataset.Case) string {
 	for _, message := range c.Messages {
 		if message.Role == chat.ToolRole {
 			return ""
-		} else if message.Role == chat.User {
+		}
+		if message.Role == chat.User {
 			words = append(words, strings.Fields(message.Content)...)
 		}
 	}
