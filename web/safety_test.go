@@ -213,7 +213,8 @@ func TestBrowserLogsInBehindATLSProxy(t *testing.T) {
 	b.Set("#token", "secret")
 	b.Follow("form button")
 	b.Wait("#trials")
-	if got := b.Location(); got != front.URL+"/trials?policy=none" {
+	// A list adds its run to the address.
+	if got := b.Location(); !strings.HasPrefix(got, front.URL+"/trials?policy=none") {
 		t.Errorf("logging in led to %s", got)
 	}
 	if cookies := b.Cookies(); len(cookies) != 1 || !cookies[0].Secure || !cookies[0].HTTPOnly {
