@@ -5,7 +5,7 @@ linters:
   settings:
     # Tests and word lists hold these slips on purpose.
     misspell:
-      ignore-rules: [onyl, sacremento, tommorow]
+      ignore-rules: [onyl, sacremento, tommorow, tommorrow]
     # The arrows of docs/architecture.md.
     depguard:
       rules:
