@@ -23,9 +23,19 @@ type edit struct {
 	revisions []Revision
 	// done holds the pointers of the fields that have been dealt with.
 	done []string
+	// result is the comparison of the arguments as they now stand, or nil until it is needed.
+	result *ground.Result
 }
 
-func (e *edit) compare() ground.Result { return e.said.Check(e.tool, e.arguments, e.batch) }
+// compare returns a result that the caller is free to change.
+func (e *edit) compare() ground.Result {
+	if e.result == nil {
+		e.result = new(e.said.Check(e.tool, e.arguments, e.batch))
+	}
+	result := *e.result
+	result.Findings = slices.Clone(result.Findings)
+	return result
+}
 
 func (e *edit) call() chat.Call {
 	return chat.Call{ID: e.id, Name: e.tool.Name, Arguments: jsonval.Encode(e.arguments)}
@@ -71,6 +81,7 @@ func (e *edit) useWords(atFault func(pointer string) bool) {
 
 // set changes a field, or with nil removes it, and records why.
 func (e *edit) set(finding ground.Finding, value any, action Action, reason string) {
+	e.result = nil
 	pointer := jsontext.Pointer(finding.Pointer)
 	parent, _ := jsonval.At(e.arguments, string(pointer.Parent()))
 	switch parent := parent.(type) {

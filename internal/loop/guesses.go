@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
@@ -30,22 +31,10 @@ func checkGuesses(t *trial, call repair.Call, _ []string) (found checkResult) {
 	if t.first == nil {
 		return found
 	}
-	var known, said strings.Builder
-	for _, message := range t.evidence {
-		if message.Role == chat.User {
-			said.WriteString(message.Content + "\n")
-		}
-		known.WriteString(message.Content + "\n")
-		for _, call := range message.Calls {
-			known.WriteString(call.Arguments + "\n")
-		}
-	}
-	for _, call := range t.first.Calls {
-		known.WriteString(call.Sent.Arguments + "\n")
-	}
-	text, usersText := strings.ToLower(known.String()), strings.ToLower(said.String())
+	sources := sync.OnceValues(t.guessSources)
 	jsonval.Walk(arguments(call), func(place jsonval.Place, value any) {
 		for _, guess := range identifiers(place.Field, value) {
+			text, usersText := sources()
 			if lower := strings.ToLower(guess); ground.HoldsWhole(text, lower) || ground.SaidWithoutPrefix(usersText, lower) {
 				continue
 			}
@@ -60,6 +49,24 @@ func checkGuesses(t *trial, call repair.Call, _ []string) (found checkResult) {
 		}
 	})
 	return found
+}
+
+// guessSources is, in lower case, all the text that a retry may take a value from, and the user's part of it.
+func (t *trial) guessSources() (text, usersText string) {
+	var known, said strings.Builder
+	for _, message := range t.evidence {
+		if message.Role == chat.User {
+			said.WriteString(message.Content + "\n")
+		}
+		known.WriteString(message.Content + "\n")
+		for _, call := range message.Calls {
+			known.WriteString(call.Arguments + "\n")
+		}
+	}
+	for _, call := range t.first.Calls {
+		known.WriteString(call.Sent.Arguments + "\n")
+	}
+	return strings.ToLower(known.String()), strings.ToLower(said.String())
 }
 
 // guessedFields names the fields whose values were refused as guesses.

@@ -22,13 +22,15 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 	if !t.Policy.ActOnDoubts || repair.VerdictOf(calls) != repair.Invalid {
 		return nil
 	}
+	batch := toolsOf(calls)
 	for i := range calls {
 		call := &calls[i]
-		e, ok := t.editable(*call, toolsOf(calls))
+		e, ok := t.editable(*call, batch)
 		if !ok || len(call.Open()) == 0 {
 			continue
 		}
-		e.useWords(func(pointer string) bool { return hasIssueAt(*call, pointer) })
+		atFault := func(pointer string) bool { return hasIssueAt(*call, pointer) }
+		e.useWords(atFault)
 		if len(e.revisions) > 0 {
 			// A guess that was refused stays so, unless it has been replaced.
 			refused := slices.DeleteFunc(slices.Clone(call.Open()), func(issue chat.Issue) bool {
@@ -38,7 +40,7 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 			call.Remaining = append(e.tool.ValidateValue(e.arguments), refused...)
 			step.Revisions = append(step.Revisions, e.revisions...)
 		}
-		lacking = append(lacking, t.lacking(e, func(pointer string) bool { return hasIssueAt(*call, pointer) })...)
+		lacking = append(lacking, t.lacking(e, atFault)...)
 	}
 	return lacking
 }
