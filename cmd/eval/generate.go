@@ -74,7 +74,7 @@ func (f *generateFlags) run(cmd *cobra.Command, ref string) error {
 		fmt.Fprintln(cmd.ErrOrStderr(), terminal.Line(fmt.Sprintf("%d/%d %s: %.200s", done, f.drafts, verdict, draft.Request)))
 	})
 	fmt.Fprintf(cmd.OutOrStdout(), "Kept %d of %d drafts in %s (seed %d).\n", kept, done, terminal.Line(filepath.ToSlash(job.Out)), f.seed)
-	if errors.Is(err, generate.ErrWriter) {
+	if errors.Is(err, generate.ErrNoAnswer) {
 		return exitError{exitInconclusive, err}
 	}
 	if err == nil && kept == 0 {

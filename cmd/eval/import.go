@@ -21,7 +21,6 @@ import (
 	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
 	"toolmend/internal/program"
-	"toolmend/internal/text/textfile"
 )
 
 // maxImportWarnings keeps a wholly damaged log from flooding the terminal.
@@ -80,7 +79,7 @@ func (f *importFlags) run(cmd *cobra.Command, files []string) error {
 			warn(cmd, "further warnings are only counted")
 		}
 	}
-	if f.answers != "" || f.results != "" || isBFCL(files[0]) {
+	if f.answers != "" || f.results != "" || bfcl.IsQuestionFile(files[0]) {
 		return f.importBFCL(cmd, files, warnOf)
 	}
 	importer, err := f.importer(cmd, warnOf)
@@ -231,23 +230,6 @@ func withLog(cmd *cobra.Command, path string, read func(io.Reader)) error {
 	}
 	read(log)
 	return nil
-}
-
-func isBFCL(path string) bool {
-	// A pipe could not be read a second time.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := textfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	const longestQuestion = 1 << 20
-	for record, err := range textfile.Records(io.LimitReader(file, longestQuestion), path) {
-		return err == nil && bfcl.Detect(record.JSON)
-	}
-	return false
 }
 
 // importBFCL takes every result as it is: the benchmark is public, and a cap would change its score.

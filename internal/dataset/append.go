@@ -11,9 +11,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
-
-	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
@@ -24,7 +21,7 @@ import (
 // Either all the others are added or none is, even if the process is killed.
 // The bytes that are there stay, and other callers, in any process, wait their turn.
 func Append(path string, cases ...*Case) (added int, err error) {
-	return AppendAll(path, listed(cases))
+	return AppendAll(path, Seq(cases))
 }
 
 // AppendAll is Append for a stream of any length. An error in it adds nothing.
@@ -32,7 +29,8 @@ func AppendAll(path string, cases iter.Seq2[*Case, error]) (added int, err error
 	return appendCases(path, cases, func() (os.FileInfo, error) { return create(path, os.MkdirAll, os.OpenFile) })
 }
 
-// CheckAppend says, before costly work, why nothing could be added to a file that is there.
+// CheckAppend returns the error that Append would give for an existing file, so
+// that a caller can fail before it does costly work.
 func CheckAppend(path string) error {
 	if !exists(path) {
 		return nil
@@ -44,10 +42,10 @@ func CheckAppend(path string) error {
 // AppendIn is Append for a name that is not trusted. It writes only to a
 // .jsonl file below folder, whatever the name says or a link points to.
 func AppendIn(folder, name string, cases ...*Case) (added int, err error) {
-	if !filepath.IsLocal(name) || !isCaseFile(filepath.Base(name)) {
+	if !filepath.IsLocal(name) || !isJSONLinesFile(filepath.Base(name)) {
 		return 0, fmt.Errorf("%.100q is not the name of a .jsonl file inside the folder of suites", name)
 	}
-	return appendCases(filepath.Join(folder, name), listed(cases), func() (os.FileInfo, error) {
+	return appendCases(filepath.Join(folder, name), Seq(cases), func() (os.FileInfo, error) {
 		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return nil, err
 		}
@@ -60,17 +58,7 @@ func AppendIn(folder, name string, cases ...*Case) (added int, err error) {
 	})
 }
 
-func listed(cases []*Case) iter.Seq2[*Case, error] {
-	return func(yield func(*Case, error) bool) {
-		for _, c := range cases {
-			if !yield(c, nil) {
-				return
-			}
-		}
-	}
-}
-
-// create makes sure that a file is there, and says which it is.
+// create creates a file and its folder if they are missing, and returns its FileInfo.
 func create(path string, mkdirAll func(string, os.FileMode) error, open func(string, int, os.FileMode) (*os.File, error)) (os.FileInfo, error) {
 	if err := mkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
@@ -83,27 +71,6 @@ func create(path string, mkdirAll func(string, os.FileMode) error, open func(str
 	return file.Stat()
 }
 
-// lock locks the file that find names. Whoever held the lock before may have replaced it.
-func lock(path string, find func() (os.FileInfo, error)) (*lockedfile.File, error) {
-	if _, err := find(); err != nil {
-		return nil, err
-	}
-	for {
-		file, err := lockedfile.OpenFile(path, os.O_RDWR, 0)
-		if err != nil {
-			return nil, err
-		}
-		locked, statErr := file.Stat()
-		current, err := find()
-		if err = cmp.Or(err, statErr); err == nil && os.SameFile(locked, current) {
-			return file, nil
-		}
-		if err := errors.Join(err, file.Close()); err != nil {
-			return nil, err
-		}
-	}
-}
-
 // appendCases gathers the new lines in a scratch file first, so that the user's
 // file is not locked while a slow stream is read. It then replaces that file
 // with a longer copy: a kill can cut even a single write short.
@@ -112,7 +79,7 @@ func appendCases(path string, cases iter.Seq2[*Case, error], find func() (os.Fil
 	if err != nil {
 		return 0, err
 	}
-	// Without a name it cannot be left behind. Windows removes only a closed file.
+	// Remove it at once, so that a kill leaves nothing behind. Windows can only remove it once it is closed.
 	if os.Remove(spool.Name()) != nil {
 		defer os.Remove(spool.Name())
 	}
@@ -132,11 +99,7 @@ func appendCases(path string, cases iter.Seq2[*Case, error], find func() (os.Fil
 	defer longer.Discard()
 	added, err = copyWithNewLines(longer.File, file.File, io.NewSectionReader(spool, 0, math.MaxInt64))
 	if err == nil && added > 0 {
-		if runtime.GOOS == "windows" {
-			// An open file cannot be replaced there.
-			file.Close()
-		}
-		err = longer.Commit()
+		err = commit(longer, file)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("nothing was added: %w", err)
@@ -178,7 +141,7 @@ func copyWithNewLines(to io.Writer, file *os.File, lines io.Reader) (added int, 
 	if err != nil {
 		return 0, err
 	}
-	before, lineEnd, err := continuation(file, size)
+	before, lineEnd, err := lineEndings(file, size)
 	if err != nil {
 		return 0, &textfile.Error{File: file.Name(), Err: err}
 	}
@@ -188,7 +151,7 @@ func copyWithNewLines(to io.Writer, file *os.File, lines io.Reader) (added int, 
 	}
 	out := bufio.NewWriterSize(to, 1<<20)
 	err = eachID(textfile.Records(lines, "new cases"), "new cases", func(id string, line []byte) {
-		if _, known := taken.add(id, place{}); !known {
+		if _, known := taken.add(id, fileLine{}); !known {
 			// Flush reports a failure to write.
 			fmt.Fprintf(out, "%s%s%s", before, line, lineEnd)
 			before, added = nil, added+1
@@ -200,8 +163,8 @@ func copyWithNewLines(to io.Writer, file *os.File, lines io.Reader) (added int, 
 	return added, out.Flush()
 }
 
-// continuation says what must come before a new line of the file, and what ends one.
-func continuation(file io.ReaderAt, size int64) (before []byte, lineEnd string, err error) {
+// lineEndings returns the file's line ending and, as before, the one that its last line lacks.
+func lineEndings(file io.ReaderAt, size int64) (before []byte, lineEnd string, err error) {
 	const peek = 4096
 	head, tail := make([]byte, min(size, peek)), make([]byte, min(size, peek))
 	if _, err := file.ReadAt(head, 0); err != nil {
@@ -232,7 +195,7 @@ func continuation(file io.ReaderAt, size int64) (before []byte, lineEnd string, 
 // in the suite's other files.
 func takenIDs(text io.Reader, path string) (idIndex, error) {
 	taken := newIDIndex()
-	take := func(id string, _ []byte) { taken.add(id, place{}) }
+	take := func(id string, _ []byte) { taken.add(id, fileLine{}) }
 	if err := eachID(textfile.Records(text, path), path, take); err != nil {
 		return taken, err
 	}

@@ -3,6 +3,7 @@ package dataset
 
 import (
 	"encoding/json"
+	"iter"
 	"time"
 
 	"toolmend/internal/chat"
@@ -102,4 +103,15 @@ type Origin struct {
 	At string `json:"at,omitempty"`
 	// Group is the failure's group: its tool, fields and kinds.
 	Group string `json:"group,omitempty"`
+}
+
+// Seq yields cases that are already in memory, for a function that takes a stream.
+func Seq(cases []*Case) iter.Seq2[*Case, error] {
+	return func(yield func(*Case, error) bool) {
+		for _, c := range cases {
+			if !yield(c, nil) {
+				return
+			}
+		}
+	}
 }

@@ -15,7 +15,8 @@ import (
 	"toolmend/internal/text/textfile"
 )
 
-func fault(pointer, format string, args ...any) error {
+// errorAt is an error at a JSON pointer, from which the file and line are found.
+func errorAt(pointer, format string, args ...any) error {
 	return textfile.At(pointer, fmt.Errorf(format, args...))
 }
 
@@ -64,7 +65,7 @@ func checkMessage(message chat.Message) error {
 	case role == "":
 		return errors.New(`the message has no "role"`)
 	case !slices.Contains(roles, role):
-		return fault("/role", "unknown role %.40q%s", role, textfile.Suggest(role, roles))
+		return errorAt("/role", "unknown role %.40q%s", role, textfile.Suggest(role, roles))
 	case len(message.Calls) > 0 && message.Role != chat.Assistant:
 		return errors.New(`only an assistant message can have "tool_calls"`)
 	}
@@ -96,7 +97,7 @@ func (c *Case) checkExpect(expect, outer Expect) error {
 	case expect.AnyOf == nil:
 		return c.checkAlternative(expect)
 	case len(expect.AnyOf) == 0:
-		return fault("/any_of", "list one or more expectations")
+		return errorAt("/any_of", "list one or more expectations")
 	case expect.Calls != nil || expect.Ask.Expected || expect.NoCall:
 		return errors.New(`beside "any_of", "calls", "ask" and "no_call" belong in one of its alternatives`)
 	}
@@ -121,7 +122,7 @@ func (c *Case) checkAlternative(expect Expect) error {
 	case hasPhrases && !wantsText && !c.RunThrough:
 		return errors.New(`"mentions" and "never_mentions" judge the final answer: add "run_through": true to the case, or expect "ask" or "no_call"`)
 	case slices.ContainsFunc(expect.Ask.Words, isBlank):
-		return fault("/ask", "a word is empty")
+		return errorAt("/ask", "a word is empty")
 	}
 	wanted := slices.Concat(expect.Mentions...)
 	if slices.ContainsFunc(slices.Concat(wanted, slices.Concat(expect.NeverMentions...)), isBlank) {
@@ -216,11 +217,11 @@ func (f Fixture) check(tools *contract.Set) (err error) {
 		return errors.New(`the fixture needs a "result" or a "fault"`)
 	case f.Fault == nil:
 	case f.Fault.Status != 0 && (f.Fault.Status < 400 || f.Fault.Status > 599):
-		return fault("/fault/status", "must be an HTTP status from 400 to 599")
+		return errorAt("/fault/status", "must be an HTTP status from 400 to 599")
 	case f.Fault.Times < 0:
-		return fault("/fault/times", "must not be negative")
+		return errorAt("/fault/times", "must not be negative")
 	case f.Fault.Times == 0 && len(f.Result) > 0:
-		return fault("/result", `this is never reached, as the fault never ends: give the fault "times"`)
+		return errorAt("/result", `this is never reached, as the fault never ends: give the fault "times"`)
 	}
 	var tool *contract.Tool
 	if tools != nil {
@@ -244,7 +245,7 @@ func (f Fixture) check(tools *contract.Set) (err error) {
 		_, isText := when[key].(string)
 		_, isNumber := when[key].(json.Number)
 		if isText && !node.Allows("string") || isNumber && !node.Allows("integer") && !node.Allows("number") {
-			return fault("/when", "%s can never be %.40s: its type is %s", key, jsonval.Encode(when[key]), strings.Join(node.Types(), " or "))
+			return errorAt("/when", "%s can never be %.40s: its type is %s", key, jsonval.Encode(when[key]), strings.Join(node.Types(), " or "))
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ func TestBadCasesAreRefusedWithLineAndCause(t *testing.T) {
 		{"{\"id\": \"caf\xe9\"}", "byte 0xE9 is not valid UTF-8"},
 		{`{"id": "a", ` + hello + `}`, `duplicate id "a", first used at cases.jsonl:1`},
 		{`{` + hello + `}`, `the case has no "id"`},
-		{with(`"meta": [` + strings.Repeat("0,", maxTokens) + `0]`), "more than the limit of 500000 keys"},
+		{with(`"meta": [` + strings.Repeat("0,", maxJSONTokens) + `0]`), "more than the limit of 500000 keys"},
 		{`{"id": true}`, "id: must be text or a number"},
 		{`{"id": "b", "messages": []}`, `the case has no "messages"`},
 		{with(`"expcet": {}`), `unknown key "expcet": did you mean "expect"?`},
@@ -143,7 +143,7 @@ func FuzzCase(f *testing.F) {
 	f.Add([]byte(strings.Replace(fullCase, `"tags"`, `"tools": [{"name": "book_court"}], "tags"`, 1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var suite Suite
-		c, err := parseCase(data, &suite.ownTools)
+		c, err := parseCase(data, &suite.toolCache)
 		if err != nil || suite.Complete(c) != nil {
 			return
 		}

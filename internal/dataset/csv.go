@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"toolmend/internal/contract"
-	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
@@ -80,7 +79,7 @@ func (r *csvReader) readHeader(cells []string) error {
 		if strings.HasPrefix(column, fieldColumnPrefix) {
 			column = fieldColumnPrefix + strings.TrimSpace(cell[len(fieldColumnPrefix):])
 		} else if column = strings.NewReplacer(" ", "_", "-", "_").Replace(column); column != "" && !slices.Contains(knownColumns, column) {
-			if meant := r.meantColumn(column); meant != "" {
+			if meant := r.suggestColumn(column); meant != "" {
 				return fmt.Errorf("unknown column %.60q: did you mean %q?", cell, meant)
 			}
 			column = otherColumn
@@ -101,9 +100,9 @@ func (r *csvReader) readHeader(cells []string) error {
 	return nil
 }
 
-// meantColumn is what an unknown column looks like a slip for. It is empty for
-// one that is the user's own, such as "Owner".
-func (r *csvReader) meantColumn(column string) string {
+// suggestColumn returns the column that an unknown one is probably a typo of. It is
+// empty for a column that is the user's own, such as "Owner".
+func (r *csvReader) suggestColumn(column string) string {
 	if nearest, ok := textfile.Nearest(column, knownColumns); ok {
 		return nearest
 	}
@@ -133,7 +132,7 @@ func (r *csvReader) readRow(cells []string) (c csvCase, err error) {
 		c.Tags = append(c.Tags, strings.TrimSpace(tag))
 	}
 	var known bool
-	if c.MustPass, known = cellFlags[strings.ToLower(cmp.Or(named["must_pass"], "false"))]; !known {
+	if c.MustPass, known = cellBooleans[strings.ToLower(cmp.Or(named["must_pass"], "false"))]; !known {
 		return c, fmt.Errorf("must_pass: must be true or false, not %.40q", named["must_pass"])
 	}
 	c.Expect, err = r.expectation(named)
@@ -215,35 +214,4 @@ func declaredName(schema *contract.Node, name string) string {
 		return name
 	}
 	return ""
-}
-
-// cellValue types a cell by its field's schema. It refuses a value that the
-// schema does not accept, since a spreadsheet rewrites dates and long numbers.
-func (r *csvReader) cellValue(cell string, schema *contract.Node) (any, error) {
-	parsed, err := jsonval.Decode(cell)
-	if _, isObject := parsed.(map[string]any); err == nil && (isObject && (strings.Contains(cell, `"$`) || schema.Allows("object")) || cell[0] == '[' && schema.Allows("array")) {
-		return parsed, nil
-	}
-	var readings []any
-	if number, isNumber, err := readCellNumber(cell, r.decimalComma); err != nil && (schema.Allows("integer") || roundedNumber.MatchString(cell)) {
-		return nil, err
-	} else if isNumber {
-		readings = append(readings, number)
-	}
-	if flag, isFlag := cellFlags[strings.ToLower(cell)]; isFlag && (schema.Types() != nil || cell == "true" || cell == "false") {
-		readings = append(readings, flag)
-	}
-	if cell == "null" {
-		readings = append(readings, nil)
-	}
-	for _, reading := range append(readings, cell) {
-		if schema.Accepts(reading) {
-			return reading, nil
-		}
-	}
-	format, _ := schema.Keyword("format")
-	if _, isInstant := match.Instant(cell, nil); isInstant && format == "date-time" {
-		return cell, nil
-	}
-	return nil, fmt.Errorf("the field does not accept %.60q: it takes %s", cell, accepted(schema))
 }

@@ -24,7 +24,7 @@ var formatsByExtension = map[string]format{".yaml": yamlFormat, ".yml": yamlForm
 
 func formatOf(path string) format { return formatsByExtension[strings.ToLower(filepath.Ext(path))] }
 
-// formatOfText serves for a pipe, which has no extension.
+// formatOfText guesses the format from the content, for a pipe, which has no extension.
 func formatOfText(text []byte) format {
 	switch text = bytes.TrimSpace(text); {
 	case len(text) == 0, text[0] == '{', text[0] == '[':
@@ -42,7 +42,7 @@ func isFolderCaseFile(name string) bool {
 	if formatOf(name) != jsonFormat {
 		return strings.HasPrefix(strings.ToLower(name), "cases")
 	}
-	return isCaseFile(name)
+	return isJSONLinesFile(name)
 }
 
 func (s *Suite) formatOf(path string) format { return max(formatOf(path), s.pipeFormat) }
@@ -75,3 +75,7 @@ func HoldsCases(path string) bool {
 
 // IsYAML reports whether a file of a suite is read as YAML.
 func IsYAML(path string) bool { return formatOf(path) == yamlFormat }
+
+func isJSONLinesFile(name string) bool {
+	return strings.EqualFold(filepath.Ext(name), ".jsonl") && !strings.HasPrefix(name, ".")
+}

@@ -117,7 +117,7 @@ func TestNothingIsAppendedToYAMLOrCSV(t *testing.T) {
 }
 
 func TestAPromptCaseFromALogTakesTodaysToolsAndPrompt(t *testing.T) {
-	c := courtCase(t, ownTools+`, "origin": {"kind": "proxy", "at": "2026-01-05T09:00:00Z"},
+	c := courtCase(t, toolCache+`, "origin": {"kind": "proxy", "at": "2026-01-05T09:00:00Z"},
 		"messages": [{"role": "system", "content": "Logged."}, {"role": "user", "content": "Tomorrow"}]`)
 	const prompt = "You book courts.\nNow: Monday 2026-01-05 10:00. Time zone: Europe/Berlin (UTC+01:00)."
 	if names := strings.Join(c.Tools.Names(), " "); names != "book_court ping" || len(c.Messages) != 2 || c.Messages[0].Content != prompt {

@@ -14,14 +14,14 @@ func (c *Case) isFromTraffic() bool {
 	return c.Origin != nil && c.Origin.Kind != "generated" && c.Origin.Kind != "bfcl"
 }
 
-// completeImported brings a case that has its own tools and an origin up to
-// date: each of its tools gives way to the suite's of the same name. A prompt
-// case from traffic is answered afresh, so it also gets the suite's other
-// tools, and the suite's system prompt at the time that was logged.
+// completeImported updates a case that has its own tools and an origin. Each of
+// its tools is replaced by the suite's tool of the same name, if there is one. A
+// prompt case from traffic also gets the suite's other tools, and the suite's
+// system prompt with the clock set to the logged time.
 func (s *Suite) completeImported(c *Case) (err error) {
-	afresh := c.isFromTraffic() && !c.IsReplay()
+	isPromptFromTraffic := c.isFromTraffic() && !c.IsReplay()
 	names := c.Tools.Names()
-	if afresh {
+	if isPromptFromTraffic {
 		names = slices.Concat(s.Tools.Names(), slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.Tools.Lookup(name) != nil }))
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return s.Tools.Lookup(name) != nil }) {
@@ -33,11 +33,11 @@ func (s *Suite) completeImported(c *Case) (err error) {
 			}
 			specs[i] = spec
 		}
-		if c.Tools, err = s.ownTools.Parse([]byte(jsonval.Encode(specs))); err != nil {
+		if c.Tools, err = s.toolCache.Parse([]byte(jsonval.Encode(specs))); err != nil {
 			return err
 		}
 	}
-	if err := c.Check(); err != nil || !afresh || s.system == "" {
+	if err := c.Check(); err != nil || !isPromptFromTraffic || s.systemTemplate == "" {
 		return err
 	}
 	c.TimeZone = cmp.Or(c.TimeZone, s.TimeZone)
@@ -46,7 +46,7 @@ func (s *Suite) completeImported(c *Case) (err error) {
 	for len(conversation) > 1 && conversation[0].Role == chat.System {
 		conversation = conversation[1:]
 	}
-	prompt := systemPrompt(s.system, cmp.Or(logged, s.Now).In(s.Now.Location()), c.Zone())
+	prompt := systemPrompt(s.systemTemplate, cmp.Or(logged, s.Now).In(s.Now.Location()), c.Zone())
 	c.Messages = slices.Concat([]chat.Message{{Role: chat.System, Content: prompt}}, conversation)
 	return nil
 }

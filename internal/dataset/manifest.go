@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"toolmend/internal/contract"
 	"toolmend/internal/contract/mcp"
 	"toolmend/internal/text/textfile"
 )
@@ -50,7 +48,7 @@ func (s *Suite) loadManifest(folder string) error {
 }
 
 func (s *Suite) apply(settings manifest) error {
-	s.TimeZone, s.Fixtures, s.system = settings.TimeZone, settings.Fixtures, settings.System
+	s.TimeZone, s.Fixtures, s.systemTemplate = settings.TimeZone, settings.Fixtures, settings.System
 	zone, err := loadZone(settings.TimeZone)
 	if err != nil {
 		return textfile.At("/time_zone", err)
@@ -60,47 +58,14 @@ func (s *Suite) apply(settings manifest) error {
 		if s.Now, err = parseClock(settings.Now, zone); err != nil {
 			return textfile.At("/now", err)
 		}
-	case strings.Contains(s.system, nowPlaceholder):
-		return fault("/system", `%s needs the suite to set "now"`, nowPlaceholder)
-	case strings.Contains(s.system, zonePlaceholder) && zone == nil:
-		return fault("/system", `%s needs the suite to set "time_zone"`, zonePlaceholder)
+	case strings.Contains(s.systemTemplate, nowPlaceholder):
+		return errorAt("/system", `%s needs the suite to set "now"`, nowPlaceholder)
+	case strings.Contains(s.systemTemplate, zonePlaceholder) && zone == nil:
+		return errorAt("/system", `%s needs the suite to set "time_zone"`, zonePlaceholder)
 	}
-	s.System = systemPrompt(s.system, s.Now, zone)
+	s.System = systemPrompt(s.systemTemplate, s.Now, zone)
 	if err := s.applyTools(settings); err != nil {
 		return err
 	}
 	return checkFixtures(s.Fixtures, s.Tools)
-}
-
-func (s *Suite) applyTools(settings manifest) error {
-	specs, err := s.serverTools(settings.MCP)
-	if err != nil {
-		return fault("/mcp", "%v", err)
-	}
-	if path := filepath.FromSlash(settings.ToolsFile); path != "" {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(s.Folder, path)
-		}
-		filed, err := readTools(s.open, path)
-		if err != nil {
-			return fault("/tools_file", "%v", err)
-		}
-		specs = append(specs, filed...)
-		s.files = slices.DeleteFunc(s.files, func(file string) bool { return file == path })
-		s.settingsFiles = append(s.settingsFiles, path)
-	}
-	if isSet(settings.Tools) {
-		listed, err := parseToolList(settings.Tools)
-		if err != nil {
-			return textfile.At("/tools", err)
-		}
-		specs = append(specs, listed...)
-	}
-	if err := s.overlayTools(specs, settings); err != nil || len(specs) == 0 {
-		return err
-	}
-	if s.Tools, err = contract.Compile(specs); err != nil {
-		return blameTool(specs, settings, err)
-	}
-	return nil
 }

@@ -24,8 +24,8 @@ var (
 	textKeys     = strings.Fields("role tool_call_id name tool_name reasoning_content reasoning thinking refusal text")
 )
 
-// writtenMessage is a message of a case. chat.ReadMessage passes over what it
-// does not know, but in a file that a user wrote that is a slip to be reported.
+// writtenMessage is a message of a case. It reports unknown keys as typos, where
+// chat.ReadMessage would ignore them.
 type writtenMessage chat.Message
 
 func (w *writtenMessage) UnmarshalJSON(data []byte) error {
@@ -42,9 +42,9 @@ func (w *writtenMessage) UnmarshalJSON(data []byte) error {
 	case !content.Exists() && w.Role == chat.User:
 		return errors.New(`a user message needs "content"`)
 	case content.Exists() && !content.IsString() && !content.IsArray():
-		return fault("/content", "must be text, null or a list of text parts")
+		return errorAt("/content", "must be text, null or a list of text parts")
 	case fields.Has("tool_calls") && !fields["tool_calls"].IsArray():
-		return fault("/tool_calls", "must be a list")
+		return errorAt("/tool_calls", "must be a list")
 	}
 	for i, call := range fields["tool_calls"].Items() {
 		if arguments := call.Get("function", "arguments"); arguments.IsObject() {
@@ -97,7 +97,7 @@ func knownFields(object jsonval.Raw, known []string) (jsonval.Fields, error) {
 			return nil, textfile.UnknownKey(key, known)
 		}
 		if slices.Contains(textKeys, key) && fields.Has(key) && !fields[key].IsString() {
-			return nil, fault("/"+key, "must be text in quotes, not %.40s", fields[key])
+			return nil, errorAt("/"+key, "must be text in quotes, not %.40s", fields[key])
 		}
 	}
 	return fields, nil

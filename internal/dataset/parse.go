@@ -13,8 +13,8 @@ import (
 	"toolmend/internal/text/textfile"
 )
 
-// writtenCase is a case as it stands in a file. Its own fields replace those
-// of Case whose decoding is too forgiving for something that people type.
+// writtenCase is a case as it stands in a file. Its own fields shadow those of
+// Case, to be decoded strictly, so that a user's typo is reported.
 type writtenCase struct {
 	Case
 	ID       caseID           `json:"id"`
@@ -48,9 +48,9 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 	switch {
 	case written.Prompt == nil:
 	case written.Messages != nil:
-		return nil, fault("/prompt", `give either "prompt" or "messages", not both`)
+		return nil, errorAt("/prompt", `give either "prompt" or "messages", not both`)
 	case isBlank(*written.Prompt):
-		return nil, fault("/prompt", "it is empty")
+		return nil, errorAt("/prompt", "it is empty")
 	default:
 		c.Messages = []chat.Message{{Role: chat.User, Content: *written.Prompt}}
 	}
@@ -68,26 +68,26 @@ func parseCase(data []byte, tools *contract.Cache) (*Case, error) {
 	return &c, nil
 }
 
-// maxTokens bounds a case's memory: "{}," is three bytes, and a message is hundreds.
-const maxTokens = 500_000
+// maxJSONTokens bounds a case's memory: "{}," is three bytes, and a message is hundreds.
+const maxJSONTokens = 500_000
 
 func checkSize(data []byte) error {
-	if len(data) <= maxTokens {
+	if len(data) <= maxJSONTokens {
 		return nil
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for range maxTokens + 1 {
+	for range maxJSONTokens + 1 {
 		if _, err := decoder.ReadToken(); err != nil {
 			return nil //nolint:nilerr // This is the end, since the syntax has been checked.
 		}
 	}
-	return fmt.Errorf("the case has more than the limit of %d keys, values and brackets", maxTokens)
+	return fmt.Errorf("the case has more than the limit of %d keys, values and brackets", maxJSONTokens)
 }
 
 func isSet(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
 
-// compact drops the spacing and escapes of the editor that saved a value, so
-// that neither a hash nor a model sees them. Key order and digits stay.
+// compact removes spacing and needless escapes from JSON, so that a file's layout
+// affects neither hashes nor prompts. Key order and digits stay.
 func compact(value json.RawMessage) json.RawMessage {
 	if len(value) > 0 {
 		// The decoder has checked the value, and Format leaves a bad one as it is.

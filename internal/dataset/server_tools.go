@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"toolmend/internal/contract"
 	"toolmend/internal/contract/mcp"
 	"toolmend/internal/jsonval"
-	"toolmend/internal/text/textfile"
 )
 
 // ListingFile holds an MCP server's tools as they were last listed, for whatever
@@ -37,9 +35,9 @@ func (s *Suite) serverTools(config *mcp.Config) ([]contract.Spec, error) {
 	s.settingsFiles = append(s.settingsFiles, path)
 	last, err := readTools(s.open, path)
 	switch {
-	case !s.named && errors.Is(err, fs.ErrNotExist):
+	case !s.mayStartServer && errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("the server's tools have not been listed yet: run `eval lint %s` once", s.Folder)
-	case !s.named:
+	case !s.mayStartServer:
 		return last, err
 	}
 	listing, err := mcp.List(context.Background(), *s.MCP)
@@ -58,8 +56,6 @@ func (s *Suite) serverTools(config *mcp.Config) ([]contract.Spec, error) {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("the dashboard will not see the MCP server's current tools: %v", err))
 		}
 	}
-	// A copy of the suite is read from the file.
-	s.named = false
 	return specs, nil
 }
 
@@ -86,43 +82,4 @@ func changedTools(before, after []contract.Spec) string {
 		return "their order"
 	}
 	return strings.Join(names, ", ")
-}
-
-// overlayTools applies the suite's descriptions and tool settings. A description of
-// what a server no longer has does not stop a run.
-func (s *Suite) overlayTools(specs []contract.Spec, settings manifest) error {
-	names := make([]string, len(specs))
-	for i, spec := range specs {
-		names[i] = spec.Name
-	}
-	noTool := func(name string) error {
-		return fmt.Errorf("there is no tool %q%s", name, textfile.Suggest(name, names))
-	}
-	for _, key := range slices.Sorted(maps.Keys(settings.Descriptions)) {
-		// Names of tools may hold dots, so the longest that fits is meant.
-		tool := key
-		for !slices.Contains(names, tool) && strings.Contains(tool, ".") {
-			tool = tool[:strings.LastIndex(tool, ".")]
-		}
-		err := noTool(tool)
-		if i := slices.Index(names, tool); i >= 0 {
-			specs[i], err = specs[i].WithDescription(strings.TrimPrefix(key[len(tool):], "."), settings.Descriptions[key])
-		}
-		if err != nil && s.MCP == nil {
-			return textfile.At(jsonval.Place{}.Key("descriptions").Key(key).Pointer, err)
-		} else if err != nil {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("a description in suite.yaml is not used: %v", err))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(settings.ToolSettings)) {
-		// A setting such as needs_approval must not be lost to a slip or a renamed tool.
-		err := noTool(name)
-		if i := slices.Index(names, name); i >= 0 {
-			err = textfile.Unmarshal(settings.ToolSettings[name], &specs[i].Settings)
-		}
-		if err != nil {
-			return textfile.At(jsonval.Place{}.Key("tool_settings").Key(name).Pointer, err)
-		}
-	}
-	return nil
 }

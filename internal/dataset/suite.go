@@ -33,22 +33,17 @@ type Suite struct {
 	// Warnings say what has changed in that server.
 	Warnings []string
 
-	// named means that the user named the suite, so its server may be started.
-	named bool
-	// system is the prompt as written.
-	system string
-	files  []string
+	// mayStartServer is set by OpenNamed.
+	mayStartServer bool
+	// systemTemplate is the prompt as written, with its placeholders.
+	systemTemplate string
+	files          []string
 	// settingsFiles are suite.yaml, then the MCP server's listing and the tools file.
 	settingsFiles []string
 	open          opener
 	// pipeFormat is that of a suite which was read from a pipe.
 	pipeFormat format
-	ownTools   contract.Cache
-}
-
-// Files lists every file that the suite is read from. A bundled suite has none.
-func (s *Suite) Files() []string {
-	return slices.DeleteFunc(slices.Concat(s.files, s.settingsFiles), func(file string) bool { return !exists(file) })
+	toolCache  contract.Cache
 }
 
 // Cases streams the suite's cases from their files, checked and completed. A
@@ -78,7 +73,7 @@ func (s *Suite) Cases() iter.Seq2[*Case, error] {
 }
 
 func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case, error) {
-	c, err := parseCase(record.JSON, &s.ownTools)
+	c, err := parseCase(record.JSON, &s.toolCache)
 	if err == nil && s.formatOf(s.files[file]) == yamlFormat {
 		c.numbersToText(cmp.Or(c.Tools, s.Tools))
 	}
@@ -86,7 +81,7 @@ func (s *Suite) readCase(record textfile.Record, file int, seen idIndex) (*Case,
 		err = s.Complete(c)
 	}
 	if err == nil {
-		if first, taken := seen.add(c.ID, place{uint32(file), uint32(record.Line)}); taken {
+		if first, taken := seen.add(c.ID, fileLine{uint32(file), uint32(record.Line)}); taken {
 			err = fmt.Errorf("duplicate id %.80q, first used at %s:%d", c.ID, s.files[first.file], first.line)
 		}
 	}
@@ -112,7 +107,7 @@ func (s *Suite) Complete(c *Case) error {
 	c.TimeZone = cmp.Or(c.TimeZone, s.TimeZone)
 	prompt := s.System
 	if c.TimeZone != s.TimeZone && prompt != "" {
-		prompt = systemPrompt(s.system, s.Now, c.Zone())
+		prompt = systemPrompt(s.systemTemplate, s.Now, c.Zone())
 	}
 	if prompt != "" && !slices.ContainsFunc(c.Messages, func(m chat.Message) bool { return m.Role == chat.System }) {
 		c.Messages = slices.Concat([]chat.Message{{Role: chat.System, Content: prompt}}, c.Messages)
@@ -128,17 +123,17 @@ func (s *Suite) Complete(c *Case) error {
 	return nil
 }
 
-type place struct{ file, line uint32 }
+type fileLine struct{ file, line uint32 }
 
 // idIndex remembers ids by a 64-bit hash, in 16 bytes each whatever their length.
 type idIndex struct {
 	seed   maphash.Seed
-	places map[uint64]place
+	places map[uint64]fileLine
 }
 
-func newIDIndex() idIndex { return idIndex{maphash.MakeSeed(), map[uint64]place{}} }
+func newIDIndex() idIndex { return idIndex{maphash.MakeSeed(), map[uint64]fileLine{}} }
 
-func (x idIndex) add(id string, at place) (first place, taken bool) {
+func (x idIndex) add(id string, at fileLine) (first fileLine, taken bool) {
 	key := maphash.String(x.seed, id)
 	if first, taken = x.places[key]; !taken {
 		x.places[key] = at

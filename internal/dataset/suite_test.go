@@ -25,8 +25,8 @@ tools:
 fixtures:
   - {tool: book_court, result: booked}
 `
-	ownTools = `"tools": [{"type": "function", "function": {"name": "ping", "parameters": {"type": "object"}}}]`
-	hello    = `"messages": [{"role": "user", "content": "Hello"}]`
+	toolCache = `"tools": [{"type": "function", "function": {"name": "ping", "parameters": {"type": "object"}}}]`
+	hello     = `"messages": [{"role": "user", "content": "Hello"}]`
 )
 
 // folder writes names and contents, in turn, into a new folder called "my courts".
@@ -83,9 +83,9 @@ func TestWhatACaseTakesFromItsSuite(t *testing.T) {
 		hello:                           {berlin, "Europe/Berlin", "book_court", 2, 0},
 		hello + `, "run_through": true`: {berlin, "Europe/Berlin", "book_court", 2, 1},
 		hello + `, "run_through": true, "fixtures": [{"tool": "book_court", "fault": {}}]`:          {berlin, "Europe/Berlin", "book_court", 2, 2},
-		hello + `, "run_through": true, ` + ownTools:                                                {berlin, "Europe/Berlin", "ping", 2, 0},
+		hello + `, "run_through": true, ` + toolCache:                                               {berlin, "Europe/Berlin", "ping", 2, 0},
 		hello + `, "origin": {"kind": "generated"}`:                                                 {berlin, "Europe/Berlin", "book_court", 2, 0},
-		hello + `, "origin": {"kind": "bfcl"}, ` + ownTools:                                         {"Hello", "", "ping", 1, 0},
+		hello + `, "origin": {"kind": "bfcl"}, ` + toolCache:                                        {"Hello", "", "ping", 1, 0},
 		`"messages": [{"role": "developer", "content": "Mine"}, {"role": "user", "content": "Hi"}]`: {"Mine", "Europe/Berlin", "book_court", 2, 0},
 		hello + `, "time_zone": "Pacific/Honolulu"`: {
 			"You book courts.\nNow: Tuesday 2026-06-30 21:30. Time zone: Pacific/Honolulu (UTC-10:00).", "Pacific/Honolulu", "book_court", 2, 0},
@@ -115,7 +115,7 @@ func TestClock(t *testing.T) {
 func TestNamesAndFiles(t *testing.T) {
 	dir := folder(t, "suite.yaml", courtYAML, "b.jsonl", `{"id": 12345678901234567890, `+hello+`}`,
 		"a.jsonl", "\n"+`{"id": "a", `+hello+`}`, "._a.jsonl", "\x00", "notes.txt", "x")
-	alone := folder(t, "night one.jsonl", `{"id": "n", `+hello+`, `+ownTools+`}`)
+	alone := folder(t, "night one.jsonl", `{"id": "n", `+hello+`, `+toolCache+`}`)
 	t.Chdir(dir)
 	const whole = "my courts/a a.jsonl;my courts/12345678901234567890 b.jsonl;"
 	for ref, want := range map[string]string{
@@ -142,7 +142,7 @@ func TestBundledSuitesLoadAndAPathWins(t *testing.T) {
 	if _, err := Open("calender"); err == nil || !strings.Contains(err.Error(), `did you mean "calendar"?`) {
 		t.Errorf("got %v", err)
 	}
-	t.Chdir(folder(t, "calendar", `{"id": "mine", `+hello+`, `+ownTools+`}`))
+	t.Chdir(folder(t, "calendar", `{"id": "mine", `+hello+`, `+toolCache+`}`))
 	if got := mustLoad(t, "calendar")[0].ID; got != "mine" {
 		t.Errorf("got case %s", got)
 	}

@@ -1,13 +1,9 @@
 package dataset
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
@@ -49,7 +45,7 @@ func readTools(open opener, path string) ([]contract.Spec, error) {
 }
 
 func readToolRecords(open opener, path string) ([]contract.Spec, error) {
-	if extension := strings.ToLower(filepath.Ext(path)); extension == ".yaml" || extension == ".yml" {
+	if IsYAML(path) {
 		document, err := readYAML(open, path)
 		if err != nil {
 			return nil, err
@@ -91,29 +87,4 @@ func parseToolList(data []byte) ([]contract.Spec, error) {
 		}
 	}
 	return specs, err
-}
-
-// blameTool finds the item of suite.yaml that a failure to compile comes from.
-func blameTool(specs []contract.Spec, settings manifest, cause error) error {
-	if len(settings.ToolSettings) > 0 && !isSet(settings.Tools) {
-		return textfile.At("/tool_settings", cause)
-	}
-	var listed []json.RawMessage
-	if json.Unmarshal(settings.Tools, &listed) != nil && settings.ToolsFile != "" {
-		return textfile.At("/tools_file", cause)
-	}
-	index := slices.IndexFunc(specs, func(spec contract.Spec) bool {
-		// Alone, a tool has no alternate to find.
-		spec.Settings.Alternate = ""
-		_, err := contract.Compile([]contract.Spec{spec})
-		return err != nil
-	})
-	switch item := index - (len(specs) - len(listed)); {
-	case index < 0 || len(listed) == 0:
-		return textfile.At("/tools", cause)
-	case item < 0:
-		return textfile.At("/tools_file", cause)
-	default:
-		return textfile.At(fmt.Sprint("/tools/", item), cause)
-	}
 }

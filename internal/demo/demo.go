@@ -83,14 +83,7 @@ func read(path string) (*recording, error) {
 }
 
 func (r *recording) store(ctx context.Context, st *store.Store) error {
-	err := st.CreateRun(ctx, r.run, func(yield func(*dataset.Case, error) bool) {
-		for _, c := range r.cases {
-			if !yield(c, nil) {
-				return
-			}
-		}
-	})
-	if err != nil {
+	if err := st.CreateRun(ctx, r.run, dataset.Seq(r.cases)); err != nil {
 		return err
 	}
 	return errors.Join(st.AddTrials(ctx, r.run.ID, r.trials), st.FinishRun(ctx, r.run.ID))

@@ -9,6 +9,15 @@ func (c *Count) Add(other Count) {
 }
 
 // Add adds other to c.
+func (c *RateCounts) Add(other *RateCounts) {
+	for i := range table {
+		if count := table[i].count; count != nil {
+			count(c).Add(*count(other))
+		}
+	}
+}
+
+// Add adds other to c.
 func (c *Cost) Add(other Cost) { c.addSigned(other, 1) }
 
 func (c *Cost) addSigned(other Cost, sign int) {
@@ -29,7 +38,7 @@ func (t *ToolTally) Add(other ToolTally) {
 	for field, counts := range other.Fields {
 		sum := t.Fields[field]
 		sum.Add(&counts)
-		put(&t.Fields, field, sum)
+		setOrDelete(&t.Fields, field, sum)
 	}
 }
 
@@ -46,30 +55,30 @@ func (t *Tally) Add(other Tally) {
 	t.Cost.Add(other.Cost)
 	t.EscalationCost.Add(other.EscalationCost)
 	for i, retry := range other.Retries {
-		sum := at(&t.Retries, i)
+		sum := growTo(&t.Retries, i)
 		sum.Healed.Add(retry.Healed)
 		sum.Cost.Add(retry.Cost)
 	}
 	for name, tool := range other.Tools {
-		entry(&t.Tools, name).Add(*tool)
+		getOrCreate(&t.Tools, name).Add(*tool)
 	}
 }
 
 func addCounts[K comparable](into *map[K]int, counts map[K]int, sign int) {
 	for key, count := range counts {
-		put(into, key, (*into)[key]+sign*count)
+		setOrDelete(into, key, (*into)[key]+sign*count)
 	}
 }
 
 func addShares(into *map[string]Count, counts map[string]Count, sign int) {
 	for key, count := range counts {
 		sum := (*into)[key]
-		put(into, key, Count{K: sum.K + sign*count.K, N: sum.N + sign*count.N})
+		setOrDelete(into, key, Count{K: sum.K + sign*count.K, N: sum.N + sign*count.N})
 	}
 }
 
-// put keeps no zero value, so that equal sums have equal maps.
-func put[K, V comparable](into *map[K]V, key K, value V) {
+// setOrDelete sets a key, or deletes it if the value is zero, so that equal sums have equal maps.
+func setOrDelete[K, V comparable](into *map[K]V, key K, value V) {
 	var zero V
 	if value == zero {
 		delete(*into, key)
@@ -81,16 +90,16 @@ func put[K, V comparable](into *map[K]V, key K, value V) {
 	(*into)[key] = value
 }
 
-// entry returns the value at key, which it makes if there is none.
-func entry[V any](in *map[string]*V, key string) *V {
+// getOrCreate returns the value at key, which it makes if there is none.
+func getOrCreate[V any](in *map[string]*V, key string) *V {
 	if (*in)[key] == nil {
-		put(in, key, new(V))
+		setOrDelete(in, key, new(V))
 	}
 	return (*in)[key]
 }
 
-// at returns the i-th item, and grows the list to have one.
-func at[V any](list *[]V, i int) *V {
+// growTo returns the i-th item, and grows the list to have one.
+func growTo[V any](list *[]V, i int) *V {
 	if missing := i + 1 - len(*list); missing > 0 {
 		*list = append(*list, make([]V, missing)...)
 	}

@@ -1,10 +1,6 @@
 package metrics
 
-import (
-	"cmp"
-	"math"
-	"slices"
-)
+import "math"
 
 // Paired gathers one rate on two sides, case by case. The zero value has no cases.
 type Paired struct {
@@ -99,43 +95,4 @@ func (p *Paired) variance() float64 {
 	before, after := p.base.share(), p.next.share()
 	shared := float64(p.kk) - after*float64(p.kn) - before*float64(p.nk) + before*after*float64(p.nn)
 	return max(0, own(p.base)+own(p.next)-2*shared/(float64(p.base.N)*float64(p.next.N)))
-}
-
-// zPower is the normal quantile of 80% power.
-const zPower = 0.8416212335729143
-
-// Detectable is the least change that a one-sided test at that level finds four
-// times in five. It takes the noise seen between the sides, and adds that of the
-// change which is hardest to see: one that flips whole cases and spares the rest.
-// Both sides must have a rate. Above 1, no change is large enough.
-func (p *Paired) Detectable(level float64) float64 {
-	// Cases of unequal size count for fewer.
-	cases := math.Pow(float64(p.base.N+p.next.N), 2) / float64(p.base.NN+p.next.NN+2*p.nn)
-	z, noise := math.Sqrt2*math.Erfcinv(2*level), p.variance()
-	// The iteration contracts to δ = z·(spread under the test) + zPower·(true spread).
-	change := 1.0
-	for range 20 {
-		change = z*math.Sqrt(noise+change/cases) + zPower*math.Sqrt(noise+change*max(0, 1-change)/cases)
-	}
-	// However quiet the runs, the test needs enough cases to move.
-	return max(change, float64(LeastMoved(level))/cases)
-}
-
-// LeastMoved is how many cases must move for a sign-flip test to reach a level.
-func LeastMoved(level float64) int { return int(math.Ceil(-math.Log2(level))) }
-
-// Holm corrects p-values for their number, whatever their dependence.
-func Holm(values []float64) []float64 {
-	order := make([]int, len(values))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
-	corrected := make([]float64, len(values))
-	floor := 0.0
-	for rank, i := range order {
-		floor = max(floor, min(1, values[i]*float64(len(values)-rank)))
-		corrected[i] = floor
-	}
-	return corrected
 }

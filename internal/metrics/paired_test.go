@@ -106,8 +106,8 @@ func TestRoundingIsBlindToSignsAndKeepsTheSum(t *testing.T) {
 		sizes[i] = []int{997, 1201, 13, 2198}[random.IntN(4)]
 		scores[i] = sizes[i] * (1 - 2*random.IntN(2))
 	}
-	rounded, sums, exact := onLattice(sizes), map[int]float64{}, map[int]float64{}
-	for i, score := range onLattice(scores) {
+	rounded, sums, exact := toSmallIntegers(sizes), map[int]float64{}, map[int]float64{}
+	for i, score := range toSmallIntegers(scores) {
 		if score != rounded[i]*scores[i]/sizes[i] {
 			t.Fatalf("score %d became %d, but its size became %d", scores[i], score, rounded[i])
 		}

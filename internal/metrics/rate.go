@@ -71,8 +71,8 @@ func (s Sums) EffectiveN() float64 {
 	}
 	n := float64(s.N)
 	p := float64(s.K) / n
-	scatter := float64(s.KK) - 2*p*float64(s.KN) + p*p*float64(s.NN)
-	return n / max(1, scatter/(n*p*(1-p)))
+	sumOfSquares := float64(s.KK) - 2*p*float64(s.KN) + p*p*float64(s.NN)
+	return n / max(1, sumOfSquares/(n*p*(1-p)))
 }
 
 // Rate has a Wilson interval at the effective n. It is nil if N is 0.
@@ -83,11 +83,11 @@ func wilson(k, n int, effective float64) *Rate {
 		return nil
 	}
 	p := float64(k) / float64(n)
-	pull := z95 * z95 / effective
-	centre := (p + pull/2) / (1 + pull)
-	radius := math.Sqrt(pull*p*(1-p)+pull*pull/4) / (1 + pull)
+	z2OverN := z95 * z95 / effective
+	centre := (p + z2OverN/2) / (1 + z2OverN)
+	radius := math.Sqrt(z2OverN*p*(1-p)+z2OverN*z2OverN/4) / (1 + z2OverN)
 	rate := &Rate{K: k, N: n, Low: centre - radius, High: centre + radius}
-	// Rounding would leave the closed end a hair off.
+	// At the extremes the bound is exactly 0 or 1, which floating point would miss.
 	if k == 0 {
 		rate.Low = 0
 	}

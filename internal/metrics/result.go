@@ -153,7 +153,7 @@ func (t Totals) passK() []PassK {
 		chance := 1.0
 		for i := range min(score.N, MaxPassK) {
 			chance *= float64(max(score.K-i, 0)) / float64(score.N-i)
-			pass := at(&passes, i)
+			pass := growTo(&passes, i)
 			pass.K = i + 1
 			pass.Value += chance * float64(t.Passes[score])
 			pass.Cases += t.Passes[score]
@@ -166,7 +166,7 @@ func (t Totals) passK() []PassK {
 }
 
 // Rank sorts results in place by right rate, best first and ungraded last, and
-// returns them. Ties keep their order: no lesser rate may crown a model.
+// returns them. Ties keep their order: no other rate breaks them.
 func Rank(results []Result) []Result {
 	// cmp.Compare puts the NaN of an absent rate below every number.
 	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(b.Right.Value(), a.Right.Value()) })

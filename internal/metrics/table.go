@@ -1,8 +1,6 @@
 package metrics
 
-// This file is the one list of rates. To add one, give it a key, a field in
-// RateCounts and in Headline or CallRates, and a row with the next free Slot.
-// Then count it in grade.Tally, and have a migration fill runs_to_recount.
+// This file is the one list of rates. docs/architecture.md says how to add one.
 
 // Measure names a rate by its key in JSON, in addresses and in gate limits.
 type Measure string

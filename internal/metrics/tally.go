@@ -16,6 +16,22 @@ func (c *Count) Observe(success bool) {
 	}
 }
 
+// At points at the count in a slot, or is nil if the slot has none.
+func (c *RateCounts) At(slot int) *Count {
+	if slot < 0 || slot >= Slots || bySlot[slot].count == nil {
+		return nil
+	}
+	return bySlot[slot].count(c)
+}
+
+// InferFailed sets Failed where it was not counted, as in format 1. It can be
+// too low only for a recorded call in a case that wants no call.
+func (c *RateCounts) InferFailed() {
+	if c.Failed.N == 0 {
+		c.Failed = Count{K: max(c.Validity.N-c.Validity.K, c.Correction.N, c.Fallback.K+c.Dropped.K), N: c.Fallback.N}
+	}
+}
+
 // Cost is what model replies took.
 type Cost struct {
 	Replies          int     `json:"replies,omitempty"`

@@ -1,5 +1,36 @@
 package metrics
 
+// RateSums holds the sums behind each rate, by slot.
+type RateSums [Slots]Sums
+
+// Of points at the sums of one rate.
+func (s *RateSums) Of(m Measure) *Sums { return &s[m.Info().Slot] }
+
+func (s *RateSums) addCase(c *RateCounts, sign int) {
+	for slot := range s {
+		if count := c.At(slot); count != nil {
+			s[slot].addCase(*count, sign)
+		}
+	}
+}
+
+// Merge adds the sums of other cases.
+func (s *RateSums) Merge(other *RateSums) {
+	for slot := range s {
+		s[slot].Merge(other[slot])
+	}
+}
+
+// Rates gives the sums their intervals.
+func (s *RateSums) Rates() (h Headline) {
+	for slot, info := range bySlot {
+		if info.rate != nil {
+			*info.rate(&h) = s[slot].Rate()
+		}
+	}
+	return h
+}
+
 // ToolTotals are one tool's share of Totals.
 type ToolTotals struct {
 	RateSums
@@ -13,7 +44,7 @@ func (t *ToolTotals) addCase(tool *ToolTally, sign int) {
 	for field, counts := range tool.Fields {
 		sums := t.Fields[field]
 		sums.addCase(&counts, sign)
-		put(&t.Fields, field, sums)
+		setOrDelete(&t.Fields, field, sums)
 	}
 }
 
@@ -24,7 +55,7 @@ func (t *ToolTotals) Merge(other ToolTotals) {
 	for field, more := range other.Fields {
 		sums := t.Fields[field]
 		sums.Merge(&more)
-		put(&t.Fields, field, sums)
+		setOrDelete(&t.Fields, field, sums)
 	}
 }
 
@@ -73,15 +104,15 @@ func (t *Totals) addCase(tally Tally, sign int) {
 	t.Cost.addSigned(tally.Cost, sign)
 	t.EscalationCost.addSigned(tally.EscalationCost, sign)
 	if tally.Right.N > 0 {
-		put(&t.Passes, tally.Right, t.Passes[tally.Right]+sign)
+		setOrDelete(&t.Passes, tally.Right, t.Passes[tally.Right]+sign)
 	}
 	for i, retry := range tally.Retries {
-		sum := at(&t.Retries, i)
+		sum := growTo(&t.Retries, i)
 		sum.Healed.addCase(retry.Healed, sign)
 		sum.Cost.addSigned(retry.Cost, sign)
 	}
 	for name, tool := range tally.Tools {
-		entry(&t.Tools, name).addCase(tool, sign)
+		getOrCreate(&t.Tools, name).addCase(tool, sign)
 	}
 }
 
@@ -100,11 +131,11 @@ func (t *Totals) Merge(other Totals) {
 	t.Cost.Add(other.Cost)
 	t.EscalationCost.Add(other.EscalationCost)
 	for i, retry := range other.Retries {
-		sum := at(&t.Retries, i)
+		sum := growTo(&t.Retries, i)
 		sum.Healed.Merge(retry.Healed)
 		sum.Cost.Add(retry.Cost)
 	}
 	for name, tool := range other.Tools {
-		entry(&t.Tools, name).Merge(*tool)
+		getOrCreate(&t.Tools, name).Merge(*tool)
 	}
 }

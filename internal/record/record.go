@@ -14,7 +14,7 @@ import (
 	"toolmend/internal/metrics"
 )
 
-// Run is one `eval run`, with all that could move its numbers.
+// Run is one `eval run`, with every setting that can affect its figures.
 type Run struct {
 	ID        string    `json:"id"`
 	Label     string    `json:"label,omitempty"`
@@ -30,7 +30,7 @@ type Run struct {
 	PlaybackOf string `json:"replay_of,omitempty"`
 	// RegradeOf is the run whose transcripts this one graded again.
 	RegradeOf string `json:"regrade_of,omitempty"`
-	// RecordedAt is when the replies of either were made.
+	// RecordedAt is when the replies of a playback or a regrade were first made.
 	RecordedAt time.Time `json:"recorded_at,omitzero"`
 
 	Models []chat.ModelConfig `json:"models"`

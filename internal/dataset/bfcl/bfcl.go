@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,11 +20,29 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
+	"toolmend/internal/text/textfile"
 )
 
-// Detect reports whether a file's first record is a BFCL question.
-func Detect(firstRecord []byte) bool {
-	record := jsonval.Raw(firstRecord)
+// IsQuestionFile reports whether a file's first record is a BFCL question. It is
+// false for a pipe, which could not be read a second time.
+func IsQuestionFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := textfile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const longestQuestion = 1 << 20
+	for first, err := range textfile.Records(io.LimitReader(file, longestQuestion), path) {
+		return err == nil && Detect(first.JSON)
+	}
+	return false
+}
+
+// Detect reports whether a record is a BFCL question.
+func Detect(record jsonval.Raw) bool {
 	question := record.Get("question")
 	return record.Get("id").Exists() && question.Exists() && (record.Get("function").Exists() || question.Get("0", "0", "role").Exists())
 }
@@ -75,7 +95,7 @@ type sources struct {
 // caseOf returns nil for a question that the recorded model was not asked.
 func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	if s.asked[question.id] {
-		return nil, question.fault(errors.New("this id was already used"))
+		return nil, question.locate(errors.New("this id was already used"))
 	}
 	category := categoryOf(question.id)
 	s.asked[question.id], s.categories[category] = true, true
@@ -85,7 +105,7 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	}
 	var err error
 	if c.Messages, err = conversation(question); err != nil {
-		return nil, question.fault(err)
+		return nil, question.locate(err)
 	}
 	result, recorded := s.results.byID[question.id]
 	if s.results.path != "" && !recorded {
@@ -93,7 +113,7 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	}
 	functions := question.Get("function").Items()
 	if c.Tools, err = compileTools(functions); err != nil {
-		return nil, question.fault(err)
+		return nil, question.locate(err)
 	}
 	if c.Expect, err = s.expectation(question, functions); err != nil {
 		return nil, err
@@ -101,13 +121,13 @@ func (s *sources) caseOf(question record) (*dataset.Case, error) {
 	if recorded {
 		reply, err := recordedReply(result, c.Tools)
 		if err != nil {
-			return nil, result.fault(err)
+			return nil, result.locate(err)
 		}
 		c.Messages = append(c.Messages, reply)
 		c.Origin.Model = modelOf(result.file)
 	}
 	if err := c.Check(); err != nil {
-		return nil, question.fault(err)
+		return nil, question.locate(err)
 	}
 	return c, nil
 }
@@ -139,13 +159,13 @@ func (s *sources) expectation(question record, functions []jsonval.Raw) (*datase
 	case answered:
 		calls, err := expectedCalls(answer.Get("ground_truth"), functions)
 		if err != nil {
-			return nil, answer.fault(err)
+			return nil, answer.locate(err)
 		}
 		return &dataset.Expect{Calls: calls}, nil
 	case s.answers.path == "" || strings.HasSuffix(category, "relevance"):
 		return nil, nil // For relevance, BFCL takes any call at all, which is no expectation.
 	default:
-		return nil, question.fault(fmt.Errorf("%s has no answer with this id", s.answers.path))
+		return nil, question.locate(fmt.Errorf("%s has no answer with this id", s.answers.path))
 	}
 }
 
@@ -159,7 +179,7 @@ func (s *sources) checkUnusedResults() error {
 	}
 	if len(missed) > 0 {
 		first := slices.MinFunc(missed, func(a, b record) int { return cmp.Or(cmp.Compare(a.file, b.file), a.line-b.line) })
-		return first.fault(fmt.Errorf("no question has this id (%d results in all): use the questions of the same category and BFCL version", len(missed)))
+		return first.locate(fmt.Errorf("no question has this id (%d results in all): use the questions of the same category and BFCL version", len(missed)))
 	}
 	for id := range s.results.byID {
 		if s.asked[id] {

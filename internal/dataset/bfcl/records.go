@@ -21,7 +21,7 @@ type record struct {
 	line int
 }
 
-func (r record) fault(err error) error {
+func (r record) locate(err error) error {
 	return &textfile.Error{File: r.file, Line: r.line, Err: fmt.Errorf("%s: %w", r.id, err)}
 }
 
@@ -67,7 +67,7 @@ type index struct {
 	byID map[string]record
 }
 
-// load reads the records at path. It reports whether there is a point in going on.
+// load reads the records at path. It returns false if the import should stop.
 func (x *index) load(path, key string, report func(error) bool) bool {
 	*x = index{path: path, byID: map[string]record{}}
 	if path == "" {
@@ -83,10 +83,10 @@ func (x *index) load(path, key string, report func(error) bool) bool {
 		explained = explained || err != nil
 		if earlier, repeated := x.byID[next.id]; repeated && err == nil {
 			if earlier.file != next.file {
-				report(next.fault(fmt.Errorf("this id is also in %s: import one model's run at a time", earlier.file)))
+				report(next.locate(fmt.Errorf("this id is also in %s: import one model's run at a time", earlier.file)))
 				return false
 			}
-			err = next.fault(fmt.Errorf("this id is also on line %d", earlier.line))
+			err = next.locate(fmt.Errorf("this id is also on line %d", earlier.line))
 		}
 		if err == nil {
 			x.byID[next.id] = next

@@ -9,14 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"toolmend/internal/jsonval"
 )
 
 const (
 	maxRequestLength = 1000
-	// found takes the place of a value, so that it serves no second detail.
-	found = "*"
+	// matchedMark replaces a value that was found in a request, so that it cannot match twice.
+	matchedMark = "*"
 )
 
 var (
@@ -51,7 +49,7 @@ func (d *drafter) rejectionReason(p plan, request string) string {
 			if at == nil {
 				return fmt.Sprintf("it lacks %s %s", detail.label, d.valueText(detail))
 			}
-			rest = rest[:at[2]] + found + rest[at[3]:]
+			rest = rest[:at[2]] + matchedMark + rest[at[3]:]
 		}
 	}
 	if notARequest.MatchString(rest) {
@@ -62,7 +60,7 @@ func (d *drafter) rejectionReason(p plan, request string) string {
 
 // findMadeUp says what a request has made up, given the rest of it without its values.
 func (d *drafter) findMadeUp(p plan, rest string) string {
-	// What the model was told is no sign of anything made up.
+	// Words from the tool's description and from the plan's values were given to the model.
 	known := strings.ToLower(p.tool.Name + " " + p.tool.Description)
 	given := known
 	for _, detail := range p.details() {
@@ -102,39 +100,6 @@ func toTwentyFourHours(clock string) string {
 	return strconv.Itoa(hour) + cmp.Or(parts[2], ":00")
 }
 
-// isFlag picks the values that a request can give in too many ways to check.
-// None is expected, but a required one must be named, or a model may rightly ask.
-func isFlag(d detail) bool {
-	_, isBool := d.value.(bool)
-	return isBool || d.value == nil
-}
-
-// dateValue returns the date that a detail holds, if it is to be put in words.
-func (d *drafter) dateValue(detail detail) (at time.Time, hasTime, ok bool) {
-	text, _ := detail.value.(string)
-	if at, err := time.Parse(time.DateOnly, text); err == nil {
-		return at, false, true
-	}
-	at, err := time.Parse(time.RFC3339, text)
-	return at.In(d.sampler.now.Location()), true, err == nil && d.hasClock && at.Second() == 0
-}
-
-// valueText is a value as the model is given it.
-func (d *drafter) valueText(detail detail) string {
-	if at, hasTime, ok := d.dateValue(detail); ok && hasTime {
-		return at.Format("January 2, 2006 at 15:04")
-	} else if ok {
-		return at.Format("January 2, 2006")
-	}
-	if text, ok := detail.value.(string); ok {
-		return text
-	}
-	if unit := detail.unit(); unit != nil {
-		return jsonval.Encode(detail.value) + " " + unit[0]
-	}
-	return jsonval.Encode(detail.value)
-}
-
 // valuePatterns must each be found in a request. Their first group is the value.
 func (d *drafter) valuePatterns(detail detail) []*regexp.Regexp {
 	if at, hasTime, ok := d.dateValue(detail); ok {
@@ -156,14 +121,14 @@ func (d *drafter) valuePatterns(detail detail) []*regexp.Regexp {
 		if detail.isExact() && len(detail.node.Enum()) == 0 {
 			return wholeWordPatterns(regexp.QuoteMeta(value))
 		}
-		return wholeWordPatterns(loosely(value))
+		return wholeWordPatterns(loosePattern(value))
 	default:
-		return wholeWordPatterns(loosely(strings.TrimSuffix(strings.Join(nameWords(detail.name), " "), "s")) + "s?")
+		return wholeWordPatterns(loosePattern(strings.TrimSuffix(strings.Join(nameWords(detail.name), " "), "s")) + "s?")
 	}
 }
 
-// loosely matches text in any case, with any punctuation between its words.
-func loosely(text string) string {
+// loosePattern matches text in any case, with any punctuation between its words.
+func loosePattern(text string) string {
 	words := strings.Fields(wordBoundary.ReplaceAllString(text, " "))
 	if len(words) == 0 {
 		return regexp.QuoteMeta(text)

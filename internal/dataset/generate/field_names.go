@@ -36,8 +36,8 @@ var (
 		"timezone": {"Europe/Lisbon", "Asia/Tokyo"},
 	}
 	formatsByWord = map[string]string{"email": "email", "url": "uri", "date": "date", "datetime": "date-time", "timestamp": "date-time"}
-	// composable names text that an assistant may write by itself, without asking.
-	composable = []string{"title", "subject", "topic", "summary", "query", "q", "search", "message", "body", "text",
+	// freeTextWords names text that an assistant may write by itself, without asking.
+	freeTextWords = []string{"title", "subject", "topic", "summary", "query", "q", "search", "message", "body", "text",
 		"content", "description", "reason", "note", "comment", "prompt"}
 
 	wordStart    = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
@@ -61,23 +61,23 @@ func headWord(name string) string {
 	return words[len(words)-1]
 }
 
-func (s *sampler) named(name string) string {
+func (s *sampler) textForName(name string) string {
 	word := headWord(name)
 	switch values := valuesByWord[word]; {
 	case word == "name" && len(nameWords(name)) > 1:
 		// A file name is a file, and a project name is no person's.
-		return s.named(nameWords(name)[0])
+		return s.textForName(nameWords(name)[0])
 	case values != nil:
 		return pick(s, values)
 	case slices.Contains([]string{"id", "number", "code", "zip", "postcode"}, word):
 		return fmt.Sprint(10000 + s.random.IntN(90000))
 	default:
-		return s.formatted(formatsByWord[word])
+		return s.textOfFormat(formatsByWord[word])
 	}
 }
 
-// usualRange is where a number of that name tends to lie.
-func usualRange(name string, now time.Time) (from, to, step float64) {
+// typicalRange is where a number of that name tends to lie.
+func typicalRange(name string, now time.Time) (from, to, step float64) {
 	switch headWord(name) {
 	case "year":
 		return float64(now.Year() - 5), float64(now.Year() - 1), 1

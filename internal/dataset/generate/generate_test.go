@@ -297,7 +297,7 @@ func TestJobKeepsDraftsThroughAnOutageAndAddsNoneTwice(t *testing.T) {
 	if err := WriteSuite(folder, ToolSource{Tools: compile(t, courtTool)}, nil, clock); err != nil {
 		t.Fatal(err)
 	}
-	if cases, _, err := runJob(t, folder, "", 24, 4); len(cases) != 3 || !errors.Is(err, ErrWriter) {
+	if cases, _, err := runJob(t, folder, "", 24, 4); len(cases) != 3 || !errors.Is(err, ErrNoAnswer) {
 		t.Fatalf("%d cases after %v", len(cases), err)
 	}
 	cases, kept, err := runJob(t, folder, "", 24, 0)

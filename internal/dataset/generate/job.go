@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,8 +12,8 @@ import (
 	"toolmend/internal/text/textfile"
 )
 
-// ErrWriter marks a job that stopped because the model's server failed.
-var ErrWriter = errors.New("the model did not answer")
+// ErrNoAnswer marks a job that stopped because the model's server failed.
+var ErrNoAnswer = errors.New("the model did not answer")
 
 // Job drafts cases for a suite's tools, and adds those that it keeps to a file.
 type Job struct {
@@ -54,13 +53,7 @@ func NewJob(ref, out string, tools []string) (*Job, error) {
 	if err := dataset.CheckAppend(out); err != nil {
 		return nil, err
 	}
-	return &Job{Out: out, suite: suite, tools: tools, outsideSuite: !sameFolder(suite.Folder, filepath.Dir(out))}, nil
-}
-
-func sameFolder(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+	return &Job{Out: out, suite: suite, tools: tools, outsideSuite: !suite.IsAt(filepath.Dir(out))}, nil
 }
 
 // Run makes drafts and reports each. A draft is saved as soon as it is kept,
@@ -73,7 +66,7 @@ func (j *Job) Run(ctx context.Context, writer chat.ConfiguredModel, drafts int, 
 	for i := range drafts {
 		draft, err := drafter.draft(ctx, j.suite.Tools.Lookup(tools[i%len(tools)]))
 		if err != nil {
-			return fmt.Errorf("%w: %w", ErrWriter, err)
+			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		}
 		if draft.Case != nil {
 			added, err := j.save(draft.Case)

@@ -22,7 +22,7 @@ var (
 
 // request words a plan as a user might, with no model: the task, then each value.
 func (d *drafter) request(p plan) string {
-	var facts, wishes []string
+	var facts, switches []string
 	details := p.details()
 	for len(details) > 0 {
 		// The items of a list share one label.
@@ -32,24 +32,24 @@ func (d *drafter) request(p plan) string {
 		}
 		switch first := details[0]; {
 		case first.value == true:
-			wishes = append(wishes, "Yes to "+first.label+".")
+			switches = append(switches, "Yes to "+first.label+".")
 		case isFlag(first):
-			wishes = append(wishes, "No "+first.label+".")
+			switches = append(switches, "No "+first.label+".")
 		default:
 			facts = append(facts, d.fact(details[:count]))
 		}
 		details = details[count:]
 	}
-	for _, name := range members(p.arguments, p.tool.Schema()) {
+	for _, name := range keysInSchemaOrder(p.arguments, p.tool.Schema()) {
 		if value := jsonval.Encode(p.arguments[name]); value == "{}" || value == "[]" {
-			wishes = append(wishes, "Leave the "+strings.Join(nameWords(name), " ")+" empty.")
+			switches = append(switches, "Leave the "+strings.Join(nameWords(name), " ")+" empty.")
 		}
 	}
 	sentences := []string{task(p.tool)}
 	if text := english.WordSeries(facts, "and"); text != "" {
 		sentences = append(sentences, strings.ToUpper(text[:1])+text[1:]+".")
 	}
-	return strings.Join(append(sentences, wishes...), " ")
+	return strings.Join(append(sentences, switches...), " ")
 }
 
 // task asks for what a tool does, in the words of its description or else its name.

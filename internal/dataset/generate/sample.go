@@ -40,8 +40,8 @@ type sampler struct {
 	optional int
 	// fillers counts strings that nothing in the schema gave a meaning to.
 	fillers int
-	// desperate is set once the plainest samples have failed.
-	desperate bool
+	// relaxed is set once a quarter of the tries have failed. It allows more optional members.
+	relaxed bool
 }
 
 func newSampler(seed uint64, now time.Time) *sampler {
@@ -56,7 +56,7 @@ func (s *sampler) arguments(tool *contract.Tool, optional int) (map[string]any, 
 	var problem string
 	for try := range maxTries {
 		s.last, s.budget, s.optional = time.Time{}, maxValues, optional
-		if s.desperate = try >= maxTries/4; s.desperate {
+		if s.relaxed = try >= maxTries/4; s.relaxed {
 			// A union or a rule can need members that are not required on their own.
 			s.optional = s.random.IntN(2 * maxOptional)
 		}
@@ -117,7 +117,7 @@ func (s *sampler) object(node *contract.Node, depth int) map[string]any {
 		}
 		fillers := s.fillers
 		// A model might rightly question a meaningless word, so none is sent without need.
-		if value := s.value(name, node.Property(name), depth); !chosen[name] || s.fillers == fillers || s.desperate {
+		if value := s.value(name, node.Property(name), depth); !chosen[name] || s.fillers == fillers || s.relaxed {
 			object[name] = value
 		}
 	}
@@ -132,12 +132,12 @@ func (s *sampler) array(name string, node *contract.Node, depth int) []any {
 	if prefix, ok := keyword[[]any](node, "prefixItems"); ok {
 		count = float64(len(prefix))
 	}
-	count = min(max(count, bound(node, "minItems", 0)), bound(node, "maxItems", maxValues), maxValues)
+	count = min(max(count, numberKeyword(node, "minItems", 0)), numberKeyword(node, "maxItems", maxValues), maxValues)
 	items := []any{}
 	for index := range int(count) {
 		item := s.value(name, node.Item(index), depth)
 		repeated := slices.ContainsFunc(items, func(other any) bool { return jsonval.Equal(item, other) })
-		if !repeated || float64(index) < bound(node, "minItems", 0) {
+		if !repeated || float64(index) < numberKeyword(node, "minItems", 0) {
 			items = append(items, item)
 		}
 	}
@@ -145,9 +145,9 @@ func (s *sampler) array(name string, node *contract.Node, depth int) []any {
 }
 
 func (s *sampler) number(name string, node *contract.Node) json.Number {
-	low := max(bound(node, "minimum", math.Inf(-1)), bound(node, "exclusiveMinimum", math.Inf(-1)))
-	high := min(bound(node, "maximum", math.Inf(1)), bound(node, "exclusiveMaximum", math.Inf(1)))
-	from, to, step := usualRange(name, s.now)
+	low := max(numberKeyword(node, "minimum", math.Inf(-1)), numberKeyword(node, "exclusiveMinimum", math.Inf(-1)))
+	high := min(numberKeyword(node, "maximum", math.Inf(1)), numberKeyword(node, "exclusiveMaximum", math.Inf(1)))
+	from, to, step := typicalRange(name, s.now)
 	if to <= low {
 		from, to = low, low+to-from
 	} else if from >= high {
@@ -160,7 +160,7 @@ func (s *sampler) number(name string, node *contract.Node) json.Number {
 	if to-from < 2 && node.Allows("number") {
 		step = (to - from) / 10
 	}
-	step = bound(node, "multipleOf", step)
+	step = numberKeyword(node, "multipleOf", step)
 	value := from + s.random.Float64()*(to-from)
 	if step > 0 {
 		value = math.Round(value/step) * step
@@ -168,7 +168,7 @@ func (s *sampler) number(name string, node *contract.Node) json.Number {
 	if math.IsInf(value, 0) || math.IsNaN(value) {
 		return "0"
 	}
-	// Twelve digits shed the noise of binary fractions; adding zero sheds a sign from it.
+	// Rounding to twelve digits removes floating-point noise, and adding zero turns -0 into 0.
 	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 12, 64), 64)
 	return json.Number(strconv.FormatFloat(value+0, 'f', -1, 64))
 }
@@ -179,8 +179,8 @@ func keyword[T any](node *contract.Node, name string) (T, bool) {
 	return typed, ok
 }
 
-// bound reads a numeric keyword. Rounding is harmless: every sample is validated exactly.
-func bound(node *contract.Node, name string, otherwise float64) float64 {
+// numberKeyword reads a numeric keyword. Rounding is harmless: every sample is validated exactly.
+func numberKeyword(node *contract.Node, name string, otherwise float64) float64 {
 	number, _ := keyword[json.Number](node, name)
 	if value, err := number.Float64(); err == nil {
 		return value

@@ -19,14 +19,14 @@ func (s *sampler) text(name string, node *contract.Node) string {
 	pattern, _ := keyword[string](node, "pattern")
 	description, _ := keyword[string](node, "description")
 	var candidates []string
-	if formatted := s.formatted(format); formatted != "" {
-		candidates = append(candidates, formatted)
+	if text := s.textOfFormat(format); text != "" {
+		candidates = append(candidates, text)
 	}
 	if hints := exampleHints(description); len(hints) > 0 {
 		candidates = append(candidates, pick(s, hints))
 	}
-	if named := s.named(name); named != "" {
-		candidates = append(candidates, named)
+	if text := s.textForName(name); text != "" {
+		candidates = append(candidates, text)
 	}
 	if tree, err := syntax.Parse(pattern, syntax.Perl); err == nil && pattern != "" {
 		var matching strings.Builder
@@ -39,7 +39,7 @@ func (s *sampler) text(name string, node *contract.Node) string {
 	}
 	s.fillers++
 	word := pick(s, plainWords)
-	length := int(min(max(bound(node, "minLength", 0), float64(len(word))), bound(node, "maxLength", maxTextLength), maxTextLength))
+	length := int(min(max(numberKeyword(node, "minLength", 0), float64(len(word))), numberKeyword(node, "maxLength", maxTextLength), maxTextLength))
 	return strings.Repeat(word, 1+length/len(word))[:length]
 }
 
@@ -64,7 +64,7 @@ func exampleHints(description string) []string {
 	return hints
 }
 
-func (s *sampler) formatted(format string) string {
+func (s *sampler) textOfFormat(format string) string {
 	switch format {
 	case "date-time":
 		return s.nextTime(time.Hour).Format(time.RFC3339)

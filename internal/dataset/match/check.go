@@ -22,7 +22,7 @@ func Check(want map[string]any, schema *contract.Node) error {
 	if _, isObject := want[LiteralKey].(map[string]any); isObject && len(want) == 1 {
 		return nil
 	}
-	root := position{node: schema}
+	root := schemaPosition{node: schema}
 	if _, ok := root.matcher(want); ok {
 		return errors.New("a matcher stands for one argument's value, not for all the arguments")
 	}
@@ -36,7 +36,7 @@ func errorAt(place jsonval.Place, err error) error {
 	return fmt.Errorf("%s: %w", place.Field, err)
 }
 
-func (p position) check(place jsonval.Place, want any) error {
+func (p schemaPosition) check(place jsonval.Place, want any) error {
 	if m, ok := p.matcher(want); ok {
 		return p.checkMatcher(place, m)
 	}
@@ -58,11 +58,11 @@ func (p position) check(place jsonval.Place, want any) error {
 }
 
 // checkKey checks one key of an object that is not a matcher.
-func (p position) checkKey(key string, value any) error {
+func (p schemaPosition) checkKey(key string, value any) error {
 	switch {
 	case key == OnlyKey:
 		return checkFlag(key, value)
-	case !strings.HasPrefix(key, "$"), p.node.Property(key) != nil, p.takes(key) && misspelledKey(key) == "":
+	case !strings.HasPrefix(key, "$"), p.node.Property(key) != nil, p.acceptsKey(key) && misspelledKey(key) == "":
 		return nil
 	default:
 		return unknownKey(key)
@@ -100,7 +100,7 @@ func checkFlag(key string, value any) error {
 	return nil
 }
 
-func (p position) checkMatcher(place jsonval.Place, m matcher) error {
+func (p schemaPosition) checkMatcher(place jsonval.Place, m matcher) error {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if err := p.checkOperand(m, key); err != nil {
 			return errorAt(place, err)
@@ -118,7 +118,7 @@ func (p position) checkMatcher(place jsonval.Place, m matcher) error {
 	return cmp.Or(p.check(place, m[unorderedKey]), p.check(place, listOf(m[containsKey])))
 }
 
-func (p position) checkOperand(m matcher, key string) error {
+func (p schemaPosition) checkOperand(m matcher, key string) error {
 	list, isList := m[key].([]any)
 	switch key {
 	case LiteralKey:
@@ -149,14 +149,14 @@ func (p position) checkOperand(m matcher, key string) error {
 }
 
 // checkType refuses a matcher that no valid value could meet.
-func (p position) checkType(key string, types ...string) error {
+func (p schemaPosition) checkType(key string, types ...string) error {
 	if slices.ContainsFunc(types, p.node.Allows) {
 		return nil
 	}
 	return fmt.Errorf("%s can never match: the field's type is %s", key, strings.Join(p.node.Types(), " or "))
 }
 
-func (p position) checkParts(parts []any) error {
+func (p schemaPosition) checkParts(parts []any) error {
 	if len(parts) == 0 || slices.ContainsFunc(parts, func(part any) bool {
 		text, isText := part.(string)
 		return text == "" && (isText || !p.node.Allows("array"))
@@ -177,7 +177,7 @@ func checkRegex(pattern any) error {
 	return nil
 }
 
-func (p position) checkBounds(bounds []any) error {
+func (p schemaPosition) checkBounds(bounds []any) error {
 	const form = "$between takes [lowest, highest]: two numbers, dates, times or date-times, with null for an open end"
 	if len(bounds) != 2 {
 		return errors.New(form)

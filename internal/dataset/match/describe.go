@@ -13,10 +13,10 @@ import (
 // alternative. It reports false where no value is named, as by $regex, and
 // leaves such members out of an object. Schema is that of the value.
 func Example(want any, schema *contract.Node) (any, bool) {
-	return position{node: schema}.example(want)
+	return schemaPosition{node: schema}.example(want)
 }
 
-func (p position) example(want any) (any, bool) {
+func (p schemaPosition) example(want any) (any, bool) {
 	if m, ok := p.matcher(want); ok {
 		return p.matcherExample(m)
 	}
@@ -43,7 +43,7 @@ func (p position) example(want any) (any, bool) {
 	}
 }
 
-func (p position) matcherExample(m matcher) (any, bool) {
+func (p schemaPosition) matcherExample(m matcher) (any, bool) {
 	if alternatives, _ := m[anyKey].([]any); len(alternatives) > 0 {
 		return p.example(alternatives[0])
 	}
@@ -56,10 +56,10 @@ func (p position) matcherExample(m matcher) (any, bool) {
 // Describe puts an expected value in words: `"a" or "b"` for {"$any": ["a", "b"]}.
 // Schema is that of the value.
 func Describe(want any, schema *contract.Node) string {
-	return position{node: schema, inFreeObject: schema == nil}.describe(want)
+	return schemaPosition{node: schema, inFreeObject: schema == nil}.describe(want)
 }
 
-func (p position) describe(want any) string {
+func (p schemaPosition) describe(want any) string {
 	if m, ok := p.matcher(want); ok {
 		return p.describeMatcher(m)
 	}
@@ -82,7 +82,7 @@ func (p position) describe(want any) string {
 	}
 }
 
-func (p position) describeMatcher(m matcher) string {
+func (p schemaPosition) describeMatcher(m matcher) string {
 	var conditions []string
 	if alternatives, _ := m[anyKey].([]any); len(alternatives) > 0 {
 		words := make([]string, len(alternatives))

@@ -61,7 +61,7 @@ func (a Arguments) Compare(want map[string]any) Comparison {
 	if literal, ok := want[LiteralKey].(map[string]any); ok {
 		c.literal, want = true, literal
 	}
-	return c.object(want, actual{sent: a.Sent, filled: a.Filled, wasSent: true, exists: true, schema: position{node: a.Schema}})
+	return c.object(want, actualValue{sent: a.Sent, filled: a.Filled, wasSent: true, exists: true, schema: schemaPosition{node: a.Schema}})
 }
 
 // Matches reports whether the arguments that want lists are met, as for a fixture's "when".
@@ -70,16 +70,16 @@ func (a Arguments) Matches(want map[string]any) bool {
 	return a.Compare(want).ok()
 }
 
-// actual is one place in the sent arguments, the filled ones and the schema.
-type actual struct {
+// actualValue is one place in the sent arguments, the filled ones and the schema.
+type actualValue struct {
 	place           jsonval.Place
-	schema          position
+	schema          schemaPosition
 	sent, filled    any
 	wasSent, exists bool
 }
 
-func (v actual) member(key string) actual {
-	child := actual{place: v.place.Key(key), schema: v.schema.member(key)}
+func (v actualValue) member(key string) actualValue {
+	child := actualValue{place: v.place.Key(key), schema: v.schema.member(key)}
 	sent, _ := v.sent.(map[string]any)
 	filled, _ := v.filled.(map[string]any)
 	child.sent, child.wasSent = sent[key]
@@ -88,15 +88,15 @@ func (v actual) member(key string) actual {
 }
 
 // items is nil for a value that is not a list.
-func (v actual) items() []actual {
+func (v actualValue) items() []actualValue {
 	filled, isList := v.filled.([]any)
 	if !isList {
 		return nil
 	}
 	sent, _ := v.sent.([]any)
-	items := make([]actual, len(filled))
+	items := make([]actualValue, len(filled))
 	for i, item := range filled {
-		items[i] = actual{place: v.place.Index(i), schema: v.schema.item(i), filled: item, exists: true}
+		items[i] = actualValue{place: v.place.Index(i), schema: v.schema.item(i), filled: item, exists: true}
 		if i < len(sent) {
 			items[i].sent, items[i].wasSent = sent[i], true
 		}
@@ -112,7 +112,8 @@ type comparer struct {
 
 func (c Comparison) ok() bool { return len(c.Differences) == 0 }
 
-func (c *Comparison) judge(field string, right bool) {
+// markField records a field's result. Once it is wrong, it stays wrong.
+func (c *Comparison) markField(field string, right bool) {
 	if c.Fields == nil {
 		c.Fields = map[string]bool{}
 	}
@@ -124,12 +125,12 @@ func (c *Comparison) judge(field string, right bool) {
 func (c *Comparison) add(part Comparison) {
 	c.Differences = append(c.Differences, part.Differences...)
 	for field, right := range part.Fields {
-		c.judge(field, right)
+		c.markField(field, right)
 	}
 }
 
-// verdict is the comparison of a value that is judged as a whole.
-func verdict(right bool, want any, got actual) Comparison {
+// compareWhole is the result for a value whose parts are not compared one by one.
+func compareWhole(right bool, want any, got actualValue) Comparison {
 	switch {
 	case right:
 		return Comparison{}
@@ -140,7 +141,7 @@ func verdict(right bool, want any, got actual) Comparison {
 	}
 }
 
-func (c comparer) value(want any, got actual) Comparison {
+func (c comparer) value(want any, got actualValue) Comparison {
 	if m, ok := got.schema.matcher(want); ok && !c.literal {
 		return c.matcher(m, got)
 	}
@@ -149,18 +150,18 @@ func (c comparer) value(want any, got actual) Comparison {
 		if _, isObject := got.filled.(map[string]any); isObject {
 			return c.object(want, got)
 		}
-		return verdict(false, want, got)
+		return compareWhole(false, want, got)
 	case []any:
 		return c.list(want, got)
 	case string:
 		text, isText := got.filled.(string)
-		return verdict(isText && c.sameText(want, text), want, got)
+		return compareWhole(isText && c.sameText(want, text), want, got)
 	default:
-		return verdict(got.exists && jsonval.Equal(want, got.filled), want, got)
+		return compareWhole(got.exists && jsonval.Equal(want, got.filled), want, got)
 	}
 }
 
-func (c comparer) object(want map[string]any, got actual) Comparison {
+func (c comparer) object(want map[string]any, got actualValue) Comparison {
 	only := c.literal || want[OnlyKey] == true
 	c.allowUnlisted = c.allowUnlisted || want[OnlyKey] == false
 	var result Comparison
@@ -171,7 +172,7 @@ func (c comparer) object(want map[string]any, got actual) Comparison {
 		member := got.member(key)
 		part := c.value(want[key], member)
 		result.add(part)
-		result.judge(member.place.Field, part.ok())
+		result.markField(member.place.Field, part.ok())
 	}
 	sent, _ := got.sent.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(sent)) {
@@ -183,25 +184,25 @@ func (c comparer) object(want map[string]any, got actual) Comparison {
 			continue
 		}
 		right := !only && isDefault(member.schema.node, member.sent)
-		if result.judge(member.place.Field, right); !right {
+		if result.markField(member.place.Field, right); !right {
 			result.Differences = append(result.Differences, Difference{Place: member.place, Kind: Extra, Actual: member.sent})
 		}
 	}
 	return result
 }
 
-// list names the wrong members of a list's objects. Any other difference is
-// one of the list as a whole.
-func (c comparer) list(want []any, got actual) Comparison {
+// list reports a wrong member of an object in the list at that member's place. Any
+// other difference makes the whole list wrong.
+func (c comparer) list(want []any, got actualValue) Comparison {
 	items := got.items()
 	if items == nil || len(items) != len(want) {
-		return verdict(false, want, got)
+		return compareWhole(false, want, got)
 	}
 	var result Comparison
 	for i, item := range items {
 		part := c.value(want[i], item)
 		if !part.isWithin(item.place) {
-			return verdict(false, want, got)
+			return compareWhole(false, want, got)
 		}
 		result.add(part)
 	}

@@ -39,11 +39,11 @@ func (m matcher) has(key string) bool {
 }
 
 // matcher reports whether an expected value at this position is a matcher.
-func (p position) matcher(value any) (matcher, bool) {
+func (p schemaPosition) matcher(value any) (matcher, bool) {
 	object, _ := value.(map[string]any)
 	m := matcher(object)
 	return m, slices.ContainsFunc(reservedKeys, m.has) ||
-		slices.ContainsFunc(operatorKeys, func(key string) bool { return m.has(key) && !p.isData(key) })
+		slices.ContainsFunc(operatorKeys, func(key string) bool { return m.has(key) && !p.isToolsOwnKey(key) })
 }
 
 // Anything is the expected value that any value meets, and leaving the field out too.
@@ -54,19 +54,19 @@ func isAnything(want any) bool {
 	return len(object) == 1 && object[optionalKey] == true
 }
 
-func (c comparer) matcher(m matcher, got actual) Comparison {
+func (c comparer) matcher(m matcher, got actualValue) Comparison {
 	if m[optionalKey] == true && !got.wasSent {
 		return Comparison{}
 	}
 	c.loose = c.loose || m[looseKey] == true
 	if !c.meetsOperators(m, got) {
-		return verdict(false, map[string]any(m), got)
+		return compareWhole(false, map[string]any(m), got)
 	}
 	var result Comparison
 	if alternatives, ok := m[anyKey].([]any); ok {
 		result = c.nearest(alternatives, m, got)
 	} else if !got.exists {
-		return verdict(false, map[string]any(m), got)
+		return compareWhole(false, map[string]any(m), got)
 	}
 	if literal, ok := m[LiteralKey]; ok {
 		exact := c
@@ -78,8 +78,8 @@ func (c comparer) matcher(m matcher, got actual) Comparison {
 
 // nearest compares with the alternative that differs least, so that one wrong
 // member of an object is named as such.
-func (c comparer) nearest(alternatives []any, m matcher, got actual) Comparison {
-	best := verdict(false, map[string]any(m), got)
+func (c comparer) nearest(alternatives []any, m matcher, got actualValue) Comparison {
+	best := compareWhole(false, map[string]any(m), got)
 	found := false
 	for _, alternative := range alternatives {
 		result := c.value(alternative, got)
@@ -94,7 +94,7 @@ func (c comparer) nearest(alternatives []any, m matcher, got actual) Comparison 
 }
 
 // meetsOperators is false for a malformed operator, which a stored case may hold.
-func (c comparer) meetsOperators(m matcher, got actual) bool {
+func (c comparer) meetsOperators(m matcher, got actualValue) bool {
 	return (!m.has(containsKey) || c.contains(m[containsKey], got)) &&
 		(!m.has(regexKey) || matchesRegex(m[regexKey], got.filled)) &&
 		(!m.has(betweenKey) || c.between(m[betweenKey], got.filled)) &&
@@ -110,25 +110,25 @@ func listOf(value any) []any {
 }
 
 // contains looks for each wanted part in a text, or among a list's items.
-func (c comparer) contains(parts any, got actual) bool {
+func (c comparer) contains(parts any, got actualValue) bool {
 	text, isText := got.filled.(string)
 	if !isText {
 		return c.hasItems(listOf(parts), got.items())
 	}
 	return !slices.ContainsFunc(listOf(parts), func(part any) bool {
 		wanted, isText := part.(string)
-		return !isText || !strings.Contains(c.normal(text), c.normal(wanted))
+		return !isText || !strings.Contains(c.normalize(text), c.normalize(wanted))
 	})
 }
 
-func (c comparer) unordered(want any, got actual) bool {
+func (c comparer) unordered(want any, got actualValue) bool {
 	wanted, isList := want.([]any)
 	items := got.items()
 	return isList && items != nil && len(items) == len(wanted) && c.hasItems(wanted, items)
 }
 
 // hasItems reports whether each wanted value is met by an item of its own.
-func (c comparer) hasItems(wanted []any, items []actual) bool {
+func (c comparer) hasItems(wanted []any, items []actualValue) bool {
 	pairs := NewPairing(len(wanted), len(items), func(want, item int) bool { return c.value(wanted[want], items[item]).ok() })
 	for want := range wanted {
 		if !pairs.Assign(want) {

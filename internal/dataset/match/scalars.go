@@ -22,10 +22,10 @@ func (c comparer) sameText(want, got string) bool {
 			return wantTime.Equal(gotTime)
 		}
 	}
-	return c.normal(want) == c.normal(got)
+	return c.normalize(want) == c.normalize(got)
 }
 
-func (c comparer) normal(text string) string {
+func (c comparer) normalize(text string) string {
 	if c.loose {
 		return Loosen(text)
 	}

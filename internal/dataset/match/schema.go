@@ -7,21 +7,23 @@ import (
 	"toolmend/internal/jsonval"
 )
 
-// position is a place in a tool's schema.
-type position struct {
+// schemaPosition is a place in a tool's schema.
+type schemaPosition struct {
 	node *contract.Node
 	// inFreeObject is true below an object whose keys the caller chooses, such as a query.
 	inFreeObject bool
 }
 
-func (p position) member(key string) position {
-	return position{p.node.Member(key), p.node.Property(key) == nil && p.takes(key)}
+func (p schemaPosition) member(key string) schemaPosition {
+	return schemaPosition{p.node.Member(key), p.node.Property(key) == nil && p.acceptsKey(key)}
 }
 
-func (p position) item(index int) position { return position{p.node.Item(index), p.inFreeObject} }
+func (p schemaPosition) item(index int) schemaPosition {
+	return schemaPosition{p.node.Item(index), p.inFreeObject}
+}
 
-// takes reports whether the schema declares a key here, or has a free object.
-func (p position) takes(key string) bool {
+// acceptsKey reports whether the schema declares a key here, or has a free object.
+func (p schemaPosition) acceptsKey(key string) bool {
 	if p.node.Member(key) != nil {
 		return true
 	}
@@ -29,10 +31,10 @@ func (p position) takes(key string) bool {
 	return p.node.Allows("object") && len(p.node.Properties()) == 0 && others != false
 }
 
-// isData reports whether a key such as $regex belongs to the tool's own query
+// isToolsOwnKey reports whether a key such as $regex belongs to the tool's own query
 // language here. A field that merely has no type does not make it so.
-func (p position) isData(key string) bool {
-	return p.takes(key) && (p.inFreeObject || p.node.Types() != nil || p.node.Property(key) != nil)
+func (p schemaPosition) isToolsOwnKey(key string) bool {
+	return p.acceptsKey(key) && (p.inFreeObject || p.node.Types() != nil || p.node.Property(key) != nil)
 }
 
 // isFreeText reports whether a value is a string with no enum, format or pattern.

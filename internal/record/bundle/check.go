@@ -102,7 +102,7 @@ func checkTrial(run record.Run, trial *record.Trial) error {
 	return nil
 }
 
-// checkTranscript covers what the readers of a transcript take for granted.
+// checkTranscript checks what pages and grading assume of a transcript, such as indexes being in range.
 func checkTranscript(transcript loop.Transcript) error {
 	for _, flag := range transcript.Flags {
 		if !slices.Contains(loop.Flags, flag) {

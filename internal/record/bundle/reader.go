@@ -15,7 +15,7 @@ import (
 
 // Reader streams a bundle, and checks all that it hands out.
 type Reader struct {
-	lines   *lines
+	lines   *lineReader
 	version int
 	run     record.Run
 	read    counts
@@ -35,18 +35,18 @@ type Item struct {
 
 // NewReader reads the first line of a bundle, which may be uncompressed.
 func NewReader(r io.Reader) (*Reader, error) {
-	lines, err := newLines(r)
+	lines, err := newLineReader(r)
 	if err != nil {
 		return nil, err
 	}
 	text, err := lines.next()
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, lines.fail(err)
+		return nil, lines.wrapError(err)
 	}
 	// The version is read alone, since a later one may change all the rest.
 	var first header
 	if json.Unmarshal(text, &first.format) != nil || first.Format != formatName || first.Version < 1 {
-		return nil, lines.fail(errors.New("it does not begin as the files of `eval run --out` do, with one whole line of JSON that names the format"))
+		return nil, lines.wrapError(errors.New("it does not begin as the files of `eval run --out` do, with one whole line of JSON that names the format"))
 	}
 	if first.Version > Version {
 		return nil, fmt.Errorf("%w (format %d, and this one reads up to %d): upgrade to open it", ErrNewer, first.Version, Version)
@@ -55,7 +55,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 		err = CheckRun(first.Run)
 	}
 	if err != nil {
-		return nil, lines.fail(err)
+		return nil, lines.wrapError(err)
 	}
 	return &Reader{lines: lines, version: first.Version, run: first.Run, cases: map[[12]byte]struct{}{}, trials: map[record.TrialKey]struct{}{}}, nil
 }
@@ -73,7 +73,7 @@ func (r *Reader) Items() iter.Seq2[Item, error] {
 		for {
 			item, err := r.next()
 			if err != nil {
-				yield(Item{}, r.lines.fail(err))
+				yield(Item{}, r.lines.wrapError(err))
 				return
 			}
 			if item.Case == nil || !yield(item, nil) {
@@ -96,9 +96,9 @@ func (r *Reader) next() (Item, error) {
 		}
 		switch {
 		case l.Trial != nil:
-			return Item{r.current, l.Trial}, r.takeTrial(l.Trial)
+			return Item{r.current, l.Trial}, r.readTrial(l.Trial)
 		case l.Case != nil:
-			err := r.takeCase(l.Case)
+			err := r.readCase(l.Case)
 			return Item{Case: r.current}, err
 		case l.End != nil:
 			return Item{}, r.end(*l.End)
@@ -112,7 +112,7 @@ func (r *Reader) next() (Item, error) {
 	}
 }
 
-func (r *Reader) takeCase(l *caseLine) (err error) {
+func (r *Reader) readCase(l *caseLine) (err error) {
 	if r.current, err = dataset.FromBody(l.Suite, l.Body, r.tools); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (r *Reader) takeCase(l *caseLine) (err error) {
 	return nil
 }
 
-func (r *Reader) takeTrial(trial *record.Trial) error {
+func (r *Reader) readTrial(trial *record.Trial) error {
 	if r.current == nil || trial.Suite != r.current.Suite || trial.Case != r.current.ID {
 		return fmt.Errorf("a trial of case %q does not follow that case", trial.Case)
 	}

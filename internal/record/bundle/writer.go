@@ -59,7 +59,7 @@ func (w *Writer) Close() error {
 	return w.zip.Close()
 }
 
-// write refuses a line that no reader would take, while the run is still at hand.
+// write refuses a line that is over the reader's limits, so that no unreadable bundle is made.
 func (w *Writer) write(value any) error {
 	w.buffer.Reset()
 	encoder := json.NewEncoder(&w.buffer)

@@ -20,25 +20,25 @@ var (
 	errCutShort  = errors.New("the file is cut short: copy or write it again")
 )
 
-// lines reads the lines of a bundle, compressed or not, within the limits.
-type lines struct {
+// lineReader reads the lines of a bundle, compressed or not, within the limits.
+type lineReader struct {
 	reader *bufio.Reader
-	file   *counter
+	file   *countingReader
 	line   []byte
 	number int
 	offset int64
 }
 
-// counter counts the bytes that pass, and remembers why they stopped.
-type counter struct {
+// countingReader counts the bytes that are read, and keeps the last error other than io.EOF.
+type countingReader struct {
 	io.Reader
 	bytes int64
 	err   error
 	// source, if set, is what these bytes were expanded from.
-	source *counter
+	source *countingReader
 }
 
-func (c *counter) Read(p []byte) (int, error) {
+func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.bytes += int64(n)
 	if c.source != nil && c.bytes > MaxLine+MaxExpansion*c.source.bytes {
@@ -50,22 +50,22 @@ func (c *counter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func newLines(r io.Reader) (*lines, error) {
-	l := &lines{file: &counter{Reader: r}}
+func newLineReader(r io.Reader) (*lineReader, error) {
+	l := &lineReader{file: &countingReader{Reader: r}}
 	buffered := bufio.NewReader(l.file)
 	var content io.Reader = buffered
 	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
 		var err error
 		if content, err = gzip.NewReader(buffered); err != nil {
-			return nil, l.fail(err)
+			return nil, l.wrapError(err)
 		}
 	}
-	l.reader = bufio.NewReaderSize(textfile.Decode(&counter{Reader: content, source: l.file}), 64<<10)
+	l.reader = bufio.NewReaderSize(textfile.Decode(&countingReader{Reader: content, source: l.file}), 64<<10)
 	return l, nil
 }
 
 // next returns the next line that is not blank, or io.EOF.
-func (l *lines) next() ([]byte, error) {
+func (l *lineReader) next() ([]byte, error) {
 	for {
 		err := l.readLine()
 		if text := bytes.TrimSpace(l.line); len(text) > 0 && (err == nil || errors.Is(err, io.EOF)) {
@@ -79,7 +79,7 @@ func (l *lines) next() ([]byte, error) {
 
 // readLine looks at each byte once. A bufio.Scanner would search a long line
 // again after every short read, which takes minutes at the limit.
-func (l *lines) readLine() error {
+func (l *lineReader) readLine() error {
 	l.number++
 	l.line = l.line[:0]
 	for {
@@ -99,9 +99,9 @@ func (l *lines) readLine() error {
 	}
 }
 
-// fail words an error. A failure of the source itself, such as a request that is
-// too large, is passed on as it is: the bundle may be fine.
-func (l *lines) fail(err error) error {
+// wrapError marks an error as ErrInvalid, with its line. A failure of the source itself,
+// such as a request that is too large, is passed on as it is: the bundle may be fine.
+func (l *lineReader) wrapError(err error) error {
 	if l.file.err != nil {
 		return l.file.err
 	}

@@ -22,7 +22,7 @@ type PlaceCounts struct {
 	RateCounts
 }
 
-// NoteOutcome takes in the number of trials with an outcome.
+// NoteOutcome records the number of trials with an outcome.
 func (c *CaseCounts) NoteOutcome(outcome string, trials int) {
 	switch outcome {
 	case errorOutcome:
@@ -32,14 +32,15 @@ func (c *CaseCounts) NoteOutcome(outcome string, trials int) {
 	}
 }
 
-// NoteGrade takes in the number of trials with a grade.
+// NoteGrade records the number of trials with a grade.
 func (c *CaseCounts) NoteGrade(grade string, trials int) {
 	if grade == ungradedGrade {
 		c.Ungraded = trials
 	}
 }
 
-// Counts leaves out a field without a name, which would pass for its tool.
+// Counts reduces the tally of one case. It skips a field with an empty name, which
+// would be mistaken for its tool.
 func (t Tally) Counts() CaseCounts {
 	c := CaseCounts{Trials: t.Trials, RateCounts: t.RateCounts}
 	for outcome, trials := range t.Outcomes {

@@ -7,16 +7,16 @@ import (
 )
 
 const (
-	// negligible chances are cut from the ends of a distribution, and no p-value
-	// is stated below MinP.
+	// negligible is the chance below which the tails of a distribution are cut off.
 	negligible = 1e-26
-	// MinP stands for any p-value that is smaller.
+	// MinP is the smallest p-value that is reported.
 	MinP = 1e-15
-	// The work grows with the standard deviation of the sum, in lattice steps. Past
-	// maxSpread scores are rounded, but a typical one keeps at least minSteps.
+	// The work grows with the standard deviation of the sum, in steps of the scores'
+	// common divisor. Above maxSpread the scores are rounded to larger steps, of
+	// which a typical score still spans at least minSteps.
 	maxSpread = 200
 	minSteps  = 4
-	// fineSteps is shared out among the scores: the fewer, the more each one matters.
+	// fineSteps adds more steps where there are few scores, since each then matters more.
 	fineSteps = 4000
 )
 
@@ -25,7 +25,7 @@ const (
 // can fall, and draws no random number.
 func SignFlip(scores []int) (lower, higher float64) {
 	sizes, positive := map[int]int{}, 0
-	for _, score := range onLattice(scores) {
+	for _, score := range toSmallIntegers(scores) {
 		if score != 0 {
 			sizes[max(score, -score)]++
 			positive += max(score, 0)
@@ -34,7 +34,7 @@ func SignFlip(scores []int) (lower, higher float64) {
 	// The sum is high exactly when that of the positive scores is.
 	sum := distribution{chances: []float64{1}}
 	for _, size := range slices.Sorted(maps.Keys(sizes)) {
-		sum = sum.plus(size, heads(sizes[size]))
+		sum = sum.plus(size, binomial(sizes[size]))
 	}
 	for i, chance := range sum.chances {
 		if sum.first+i <= positive {
@@ -47,11 +47,11 @@ func SignFlip(scores []int) (lower, higher float64) {
 	return min(max(lower, MinP), 1), min(max(higher, MinP), 1)
 }
 
-// onLattice rescales scores to small whole numbers. Counts of trials are that
+// toSmallIntegers rescales scores to small whole numbers. Counts of trials are that
 // already. The scores of a ratio are rounded, and each carries its remainder on
 // to the next of its size, so that rounding adds no bias. No sign is looked at,
 // so the test of the rounded scores holds its level exactly too.
-func onLattice(scores []int) []int {
+func toSmallIntegers(scores []int) []int {
 	divisor, squares := 0, 0.0
 	for _, score := range scores {
 		for rest := max(score, -score); rest != 0; {
@@ -87,8 +87,8 @@ type distribution struct {
 	chances []float64
 }
 
-// heads is the distribution of the heads in n tosses of a fair coin.
-func heads(n int) distribution {
+// binomial is the distribution of the heads in n tosses of a fair coin.
+func binomial(n int) distribution {
 	// Binomial coefficients are built outwards from the largest, so none overflows.
 	chances := make([]float64, n+1)
 	for k, ways := n/2, 1.0; k >= 0 && ways > negligible; k-- {
@@ -117,7 +117,7 @@ func (d distribution) plus(size int, other distribution) distribution {
 	return sum.trimmed()
 }
 
-// trimmed relies on every distribution here being symmetric.
+// trimmed cuts the negligible tails. Every distribution here is symmetric, so both are equally long.
 func (d distribution) trimmed() distribution {
 	cut := slices.IndexFunc(d.chances, func(chance float64) bool { return chance > negligible })
 	return distribution{d.first + cut, d.chances[cut : len(d.chances)-cut]}

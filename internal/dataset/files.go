@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,20 @@ func (s *Suite) Manifest() string {
 
 // CaseFiles lists the paths of the files that hold the suite's cases.
 func (s *Suite) CaseFiles() []string { return slices.Clone(s.files) }
+
+// Files lists every file that the suite is read from. A bundled suite has none.
+func (s *Suite) Files() []string {
+	return slices.DeleteFunc(slices.Concat(s.files, s.settingsFiles), func(file string) bool { return !exists(file) })
+}
+
+// IsAt reports whether a path leads to the suite: to what was opened, or to the folder of its suite.yaml.
+func (s *Suite) IsAt(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]string{s.Path, s.Folder}, func(own string) bool {
+		ownInfo, err := os.Stat(own)
+		return err == nil && os.SameFile(info, ownInfo)
+	})
+}
 
 // Texts reads every file of the suite, by its path.
 func (s *Suite) Texts() (map[string]string, error) {

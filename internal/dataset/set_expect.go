@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"toolmend/internal/jsonval"
@@ -49,11 +48,7 @@ func SetExpect(folder, name, id string, expect Expect) error {
 		if _, err := edited.Write(slices.Concat(data[:start], []byte(jsonval.Encode(expect)), data[start+len(fields["expect"]):])); err != nil {
 			return err
 		}
-		if runtime.GOOS == "windows" {
-			// An open file cannot be replaced there.
-			file.Close()
-		}
-		return edited.Commit()
+		return commit(edited, file)
 	}
 	return fmt.Errorf("case %.80q is not in %s as JSON in UTF-8, so change it in that file", id, path)
 }

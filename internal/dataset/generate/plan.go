@@ -21,7 +21,8 @@ type plan struct {
 	omitted string
 }
 
-// omit leaves out a required field that only the user could know, if there is one.
+// omit removes from a plan one required field that only the user could know. It
+// reports false if there is none.
 func (s *sampler) omit(p plan) (plan, bool) {
 	schema := p.tool.Schema()
 	dates := 0
@@ -37,7 +38,7 @@ func (s *sampler) omit(p plan) (plan, bool) {
 		_, isList := p.arguments[name].([]any)
 		// The rest of a request may well imply one of a few choices, or a second date.
 		isImplied := len(node.Enum())+len(node.Item(0).Enum()) > 0 || node.Allows("boolean") || dates > 1 && isDate(p.arguments[name])
-		return !schema.Required(name) || hasDefault || isImplied || node.Allows("null") || slices.Contains(composable, headWord(name)) ||
+		return !schema.Required(name) || hasDefault || isImplied || node.Allows("null") || slices.Contains(freeTextWords, headWord(name)) ||
 			isObject && node.Accepts(map[string]any{}) || isList && node.Accepts([]any{})
 	})
 	if len(candidates) == 0 {
@@ -73,22 +74,22 @@ func (d detail) isExact() bool {
 	return hasFormat || hasPattern || isDate(text) || strings.ContainsAny(text, "@/._+")
 }
 
-// members lists an object's keys in the schema's order.
-func members(object map[string]any, node *contract.Node) []string {
+// keysInSchemaOrder lists an object's keys in the schema's order.
+func keysInSchemaOrder(object map[string]any, node *contract.Node) []string {
 	names := slices.Sorted(maps.Keys(object))
 	slices.SortStableFunc(names, func(a, b string) int { return slices.Index(node.Properties(), a) - slices.Index(node.Properties(), b) })
 	return names
 }
 
-// rewrite copies a value, and passes each scalar through change. Where that
-// reports false, an object's member may have any value.
-func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
+// mapScalars copies a value, and passes each scalar through change. Where change
+// returns false, the member is left out if it is required, and matches anything if not.
+func mapScalars(d detail, change func(detail) (any, bool)) (any, bool) {
 	switch value := d.value.(type) {
 	case map[string]any:
 		object := map[string]any{}
-		for _, name := range members(value, d.node) {
+		for _, name := range keysInSchemaOrder(value, d.node) {
 			label := strings.TrimSpace(d.label + " " + strings.Join(nameWords(name), " "))
-			if member, keep := rewrite(detail{label, name, value[name], d.node.Member(name), !d.node.Required(name)}, change); keep {
+			if member, keep := mapScalars(detail{label, name, value[name], d.node.Member(name), !d.node.Required(name)}, change); keep {
 				object[name] = member
 			} else if !d.node.Required(name) {
 				object[name] = match.Anything()
@@ -99,7 +100,7 @@ func rewrite(d detail, change func(detail) (any, bool)) (any, bool) {
 		items, keepAll := make([]any, len(value)), true
 		for i, item := range value {
 			var keep bool
-			items[i], keep = rewrite(detail{d.label, d.name, item, d.node.Item(i), d.optional}, change)
+			items[i], keep = mapScalars(detail{d.label, d.name, item, d.node.Item(i), d.optional}, change)
 			keepAll = keepAll && keep
 		}
 		return items, keepAll
@@ -112,7 +113,7 @@ func (p plan) root() detail { return detail{value: p.arguments, node: p.tool.Sch
 
 func (p plan) details() []detail {
 	var details []detail
-	rewrite(p.root(), func(d detail) (any, bool) {
+	mapScalars(p.root(), func(d detail) (any, bool) {
 		details = append(details, d)
 		return nil, false
 	})
@@ -128,7 +129,7 @@ func (p plan) toCase(id, request string, unchecked func(detail) bool, tags ...st
 		c.Expect = &dataset.Expect{Ask: dataset.Ask{Expected: true}}
 		return c
 	}
-	arguments, _ := rewrite(p.root(), func(d detail) (any, bool) {
+	arguments, _ := mapScalars(p.root(), func(d detail) (any, bool) {
 		if _, isText := d.value.(string); isText && !d.isExact() && len(d.node.Enum()) == 0 {
 			return map[string]any{"$any": []any{d.value}, "$loose": true}, true
 		}

@@ -37,11 +37,11 @@ func Bundled() []string {
 // server, and takes such a suite's tools as they were last listed.
 func Open(ref string) (*Suite, error) { return openSuite(ref, false) }
 
-// OpenNamed is Open for a suite that the user named, which alone may start a
-// command: it has the suite's MCP server list its tools.
+// OpenNamed is like Open, but starts the suite's MCP server to list its tools.
+// Since that may run a command, call it only for a suite that the user named.
 func OpenNamed(ref string) (*Suite, error) { return openSuite(ref, true) }
 
-func openSuite(ref string, named bool) (*Suite, error) {
+func openSuite(ref string, mayStartServer bool) (*Suite, error) {
 	info, err := os.Stat(ref)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && slices.Contains(Bundled(), ref):
@@ -51,13 +51,13 @@ func openSuite(ref string, named bool) (*Suite, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return openFolder(ref, named)
+		return openFolder(ref, mayStartServer)
 	case slices.Contains(manifestNames, filepath.Base(ref)):
-		return openFolder(filepath.Dir(ref), named)
+		return openFolder(filepath.Dir(ref), mayStartServer)
 	case !info.Mode().IsRegular():
 		return openStream(ref)
 	default:
-		return openFile(ref, named)
+		return openFile(ref, mayStartServer)
 	}
 }
 
@@ -70,17 +70,17 @@ func OpenBundled(name string) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The folder that loading finds is not on disk.
+	// Loading sets Folder, but a bundled suite has none on disk.
 	defer func() { suite.Folder = "" }()
 	return suite.loadFolder(entries)
 }
 
-func openFolder(folder string, named bool) (*Suite, error) {
+func openFolder(folder string, mayStartServer bool) (*Suite, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
-	suite := &Suite{Name: folderName(folder), Path: folder, open: textfile.Open, named: named}
+	suite := &Suite{Name: folderName(folder), Path: folder, open: textfile.Open, mayStartServer: mayStartServer}
 	return suite.loadFolder(entries)
 }
 
@@ -93,9 +93,9 @@ func (s *Suite) loadFolder(entries []fs.DirEntry) (*Suite, error) {
 }
 
 // openFile does not touch the file itself, which need not exist yet.
-func openFile(file string, named bool) (*Suite, error) {
+func openFile(file string, mayStartServer bool) (*Suite, error) {
 	base, folder := filepath.Base(file), filepath.Dir(file)
-	suite := &Suite{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: file, files: []string{file}, open: textfile.Open, named: named}
+	suite := &Suite{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: file, files: []string{file}, open: textfile.Open, mayStartServer: mayStartServer}
 	if err := suite.loadManifest(folder); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func openFile(file string, named bool) (*Suite, error) {
 	return suite, nil
 }
 
-// openStream keeps what a pipe holds, since a suite is read more than once.
+// openStream reads a pipe into memory, since a suite is read more than once.
 func openStream(file string) (*Suite, error) {
 	data, err := textfile.ReadFile(file)
 	if err != nil {
@@ -140,8 +140,4 @@ func caseFiles(folder string, entries []fs.DirEntry) []string {
 		}
 	}
 	return files
-}
-
-func isCaseFile(name string) bool {
-	return strings.EqualFold(filepath.Ext(name), ".jsonl") && !strings.HasPrefix(name, ".")
 }
