@@ -67,7 +67,7 @@ func newCompareCommand() *cobra.Command {
 	return cmd
 }
 
-// judgeRows completes the arms that the flags began, and pairs them.
+// judgeRows compares one model and policy of each side, after filling in those that the flags leave out.
 func judgeRows(cmd *cobra.Command, base, next gate.Row, kind record.CaseKind) (_ *gate.Verdict, err error) {
 	if next.Arm, err = pickArm(next, base.Arm, "--"); err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func judgeRows(cmd *cobra.Command, base, next gate.Row, kind record.CaseKind) (_
 	return &verdict, err
 }
 
-// pickArm takes what a row leaves open from the run, if that has one choice, or else from the other side.
+// pickArm fills in a model or policy that was not given: the run's only one, or else the other side's.
 func pickArm(row gate.Row, other gate.Arm, flagPrefix string) (gate.Arm, error) {
 	pick := func(what, given, others string, nameOf func(gate.Arm) string) (string, error) {
 		var names []string

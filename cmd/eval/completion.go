@@ -9,10 +9,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// completionName is what cobra's scripts are written for. Under the name eval
-// they would also fire for the shell's builtin, and run the line being typed.
-// They call the program as it was typed, so each binding only has to add paths
-// that end in eval.
+// completionName is the command name that cobra's scripts are generated for. Under
+// the name eval they would also fire for the shell's builtin, and run the line being
+// typed. Each script's binding adds completion for paths that end in /eval.
 const completionName = "toolmend-eval"
 
 type completionScript struct {

@@ -15,13 +15,13 @@ import (
 	"toolmend/internal/store"
 )
 
-// isFile is true of a pipe too.
+// isFile reports whether a path exists and is not a folder. A pipe counts.
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
 }
 
-// sameFile sees through links. Paths that do not exist yet are compared as they are written.
+// sameFile follows links. Paths that do not exist yet are compared as they are written.
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -68,17 +68,17 @@ func changeDatabase(path string, change func(*store.Store) error) error {
 		return errors.Join(change(st), st.Close())
 	}
 	if _, err := os.Lstat(path); path != "" && errors.Is(err, fs.ErrNotExist) {
-		draft := draftOf(path)
-		defer os.Remove(draft)
+		temp := tempPathFor(path)
+		defer os.Remove(temp)
 		// Unlike a rename, a link cannot replace a database that another process has just made.
-		if err := apply(draft); err != nil || os.Link(draft, path) == nil {
+		if err := apply(temp); err != nil || os.Link(temp, path) == nil {
 			return err
 		}
 	}
 	return apply(path)
 }
 
-func draftOf(path string) string { return fmt.Sprintf("%s.%s.tmp", path, rand.Text()[:8]) }
+func tempPathFor(path string) string { return fmt.Sprintf("%s.%s.tmp", path, rand.Text()[:8]) }
 
 // writeBundle replaces the file at path only once the new one is whole, so a
 // failure never costs the baseline that was there.
@@ -104,14 +104,14 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	draft := draftOf(path)
-	file, err := os.Create(draft)
+	temp := tempPathFor(path)
+	file, err := os.Create(temp)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft)
+	defer os.Remove(temp)
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	return os.Rename(temp, path)
 }

@@ -13,6 +13,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/dataset/generate"
+	"toolmend/internal/runner"
 	"toolmend/internal/text/terminal"
 )
 
@@ -58,7 +59,7 @@ func (f *generateFlags) run(cmd *cobra.Command, ref string) error {
 	if err != nil {
 		return err
 	}
-	writer, err := f.writer(cmd)
+	writer, err := f.connect(cmd)
 	if err != nil {
 		return err
 	}
@@ -83,14 +84,14 @@ func (f *generateFlags) run(cmd *cobra.Command, ref string) error {
 	return err
 }
 
-func (f *generateFlags) writer(cmd *cobra.Command) (chat.ConfiguredModel, error) {
+func (f *generateFlags) connect(cmd *cobra.Command) (chat.ConfiguredModel, error) {
 	settings, err := config.Load(f.configPath)
 	if err != nil {
 		return chat.ConfiguredModel{}, err
 	}
 	name := cmp.Or(f.model, cmp.Or(settings.Defaults.Models...))
 	if name == "" {
-		return chat.ConfiguredModel{}, errNoModelNamed
+		return chat.ConfiguredModel{}, runner.ErrNoModelNamed
 	}
 	via, err := f.connection(cmd)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// programAsTyped is how to call this program again, given its own argv[0]. From
-// another folder, a relative path would lead nowhere.
+// programAsTyped is how a suggested command should name this program, given its
+// argv[0]. If that command is to be run from another folder, a path is made absolute.
 func programAsTyped(program string, fromElsewhere bool) string {
 	switch hasFolder := filepath.Base(program) != program; {
 	case program == "eval" && runtime.GOOS != "windows":

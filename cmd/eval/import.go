@@ -21,12 +21,13 @@ import (
 	"toolmend/internal/production/logs"
 	"toolmend/internal/production/redact"
 	"toolmend/internal/program"
+	"toolmend/internal/report"
 )
 
 // maxImportWarnings keeps a wholly damaged log from flooding the terminal.
 const maxImportWarnings = 100
 
-// importMemory is about twice what an import keeps alive at most.
+// importMemory is the soft limit of the heap: about twice the most that an import needs.
 const importMemory = 110 << 20
 
 type importFlags struct {
@@ -96,11 +97,15 @@ func (f *importFlags) run(cmd *cobra.Command, files []string) error {
 	// The other files of the suite may hold some of the cases.
 	summary.Cases.Existing += summary.Cases.Added - added
 	summary.Cases.Added = added
-	verdict := f.verdict(cmd, summary.Reading)
-	if verdict != nil && errors.Is(statErr, os.ErrNotExist) {
-		verdict = errors.Join(verdict, os.Remove(f.out))
+	err = f.checkReading(cmd, summary.Reading)
+	if err != nil && errors.Is(statErr, os.ErrNotExist) {
+		err = errors.Join(err, os.Remove(f.out))
 	}
-	return errors.Join(f.writeSummary(cmd.OutOrStdout(), summary), verdict)
+	return errors.Join(f.report().WriteLogs(cmd.OutOrStdout(), summary), err)
+}
+
+func (f *importFlags) report() report.Import {
+	return report.Import{Out: f.out, MaxPerGroup: f.maxPerGroup, AsPrompt: f.as == "prompt", Redacted: !f.noRedact, JSON: f.json}
 }
 
 // check finds what would stop the import before any log is read.
@@ -164,8 +169,8 @@ func (f *importFlags) importer(cmd *cobra.Command, warnOf func(error)) (*logs.Im
 	return importer, nil
 }
 
-// verdict fails an import that could check nothing.
-func (f *importFlags) verdict(cmd *cobra.Command, reading logs.Reading) error {
+// checkReading fails an import that could check nothing.
+func (f *importFlags) checkReading(cmd *cobra.Command, reading logs.Reading) error {
 	const advice = "the log has no tool schemas for %s: give them with --tools %s"
 	// The suite's tools are only suggested: under the wrong ones, every call would fail.
 	tools := filepath.Join(filepath.Dir(f.out), generate.ToolsFile)
@@ -234,7 +239,7 @@ func withLog(cmd *cobra.Command, path string, read func(io.Reader)) error {
 
 // importBFCL takes every result as it is: the benchmark is public, and a cap would change its score.
 func (f *importFlags) importBFCL(cmd *cobra.Command, files []string, warnOf func(error)) error {
-	var summary bfclSummary
+	var summary report.BFCLSummary
 	added, err := dataset.AppendAll(f.out, func(yield func(*dataset.Case, error) bool) {
 		for c, err := range bfcl.Cases(files, f.answers, f.results) {
 			if err != nil {
@@ -255,5 +260,5 @@ func (f *importFlags) importBFCL(cmd *cobra.Command, files []string, warnOf func
 	if summary.Cases.Existing > 0 && f.results != "" {
 		warn(cmd, "results keep BFCL's ids, so each model's belong in a file of their own")
 	}
-	return f.writeBFCLSummary(cmd.OutOrStdout(), summary)
+	return f.report().WriteBFCL(cmd.OutOrStdout(), summary)
 }

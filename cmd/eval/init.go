@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolmend/internal/config"
-	"toolmend/internal/contract"
 	"toolmend/internal/contract/mcp"
 	"toolmend/internal/dataset"
 	"toolmend/internal/dataset/generate"
@@ -58,7 +57,7 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 		return fmt.Errorf("--name %q must be a folder inside --dir", o.name)
 	}
 	folder, configPath := filepath.Join(o.dir, o.name), filepath.Join(o.dir, config.DefaultPath)
-	source, variables, err := o.toolSource(cmd.Context(), toolsPath, folder)
+	source, err := o.toolSource(cmd.Context(), toolsPath, folder)
 	if err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 		fmt.Fprintf(out, "Wrote %s, with %d starter cases for the server's %s.\n", terminal.Line(folder), len(cases), english.Plural(len(source.Tools.Names()), "tool", ""))
 		fmt.Fprintln(out, "Every run lists the tools afresh. Calls reach the server only under --live-tools.")
 	}
-	for _, name := range variables {
+	for _, name := range source.KeyVariables {
 		warn(cmd, "a key was left out of the suite: set %s in the environment of each run", name)
 	}
 	elsewhere := filepath.Clean(o.dir) != "."
@@ -105,33 +104,16 @@ func (o initOptions) run(cmd *cobra.Command, toolsPath string) error {
 	return nil
 }
 
-// toolSource reads the tools, or has their server list them. Variables stand in
-// the suite for the keys that were typed.
-func (o initOptions) toolSource(ctx context.Context, path, folder string) (source generate.ToolSource, variables []string, err error) {
-	server := mcp.Config{Server: mcp.Parse(o.mcp)}
+func (o initOptions) toolSource(ctx context.Context, path, folder string) (generate.ToolSource, error) {
 	switch file := cmp.Or(path, o.mcp); {
 	case mcp.IsServersFile(file):
-		server = mcp.Config{File: filepath.ToSlash(file), Servers: o.servers}
+		return generate.ListServer(ctx, mcp.Config{File: filepath.ToSlash(file), Servers: o.servers}, folder)
 	case len(o.servers) > 0:
-		return source, nil, errors.New("--server picks from an mcpServers file, and this is none")
-	case o.mcp == "":
-		source.Tools, err = dataset.LoadTools(path)
-		return source, nil, err
+		return generate.ToolSource{}, errors.New("--server picks from an mcpServers file, and this is none")
+	case o.mcp != "":
+		return generate.ListServer(ctx, mcp.Config{Server: mcp.Parse(o.mcp)}, folder)
+	default:
+		tools, err := dataset.LoadTools(path)
+		return generate.ToolSource{Tools: tools}, err
 	}
-	if source.Listing, err = mcp.List(ctx, server); err != nil {
-		return source, nil, err
-	}
-	if server.Server, variables = server.WithoutKeys(); server.URL == "" {
-		// The suite's command starts where it did now. Inside a project, the way there is relative.
-		here, _ := filepath.Abs(".")
-		there, _ := filepath.Abs(folder)
-		server.Dir = here
-		if down, err := filepath.Rel(here, there); err == nil && filepath.IsLocal(down) {
-			server.Dir, _ = filepath.Rel(there, here)
-		}
-		server.Dir = filepath.ToSlash(server.Dir)
-	}
-	source.Server = &server
-	source.Tools, err = new(contract.Cache).Parse(source.Listing)
-	return source, variables, err
 }

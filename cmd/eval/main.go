@@ -78,7 +78,7 @@ func runEval(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	return exitBadInput
 }
 
-// withUsage names the arguments, where cobra only counts them.
+// withUsage adds the usage line to cobra's error about the number of arguments.
 func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"toolmend/internal/report"
 	"toolmend/internal/store"
 	"toolmend/internal/text/terminal"
 )
@@ -75,7 +76,7 @@ func newMergeCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "run %s: %s, %s of %s\n",
-				terminal.Line(id), statusOf(run), humanize.Comma(int64(run.Done)), english.Plural(run.Planned(), "trial", ""))
+				terminal.Line(id), report.RunStatus(run), humanize.Comma(int64(run.Done)), english.Plural(run.Planned(), "trial", ""))
 		}
 		if *outPath == "" {
 			return nil

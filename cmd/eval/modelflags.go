@@ -8,7 +8,6 @@ import (
 
 	"toolmend/internal/backend"
 	"toolmend/internal/config"
-	"toolmend/internal/runner"
 )
 
 // modelFlags are the flags that every command which talks to a model shares.
@@ -46,5 +45,3 @@ func (f *modelFlags) connection(cmd *cobra.Command) (backend.Connection, error) 
 	}
 	return via, via.Override.Check()
 }
-
-var errNoModelNamed = runner.ErrNoModelNamed

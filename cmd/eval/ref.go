@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"toolmend/internal/record"
 	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 )
@@ -13,7 +14,7 @@ import (
 // openRef finds the run that ref names: a bundle file, or else an id, a label or
 // "latest" in the database. A bundle is loaded into a scratch store, and neither
 // needs nor creates the database. The caller closes the store.
-func openRef(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, error) {
+func openRef(ctx context.Context, dbPath, ref string) (*store.Store, record.StoredRun, error) {
 	if !isFile(ref) {
 		return openStored(ctx, dbPath, ref)
 	}
@@ -27,36 +28,36 @@ func openRef(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, 
 	return st, run, err
 }
 
-func openStored(ctx context.Context, dbPath, ref string) (*store.Store, store.Run, error) {
+func openStored(ctx context.Context, dbPath, ref string) (*store.Store, record.StoredRun, error) {
 	st, err := store.OpenExisting(dbPath)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, store.Run{}, fmt.Errorf("run %q %w: there is no such bundle file, and no database %s", ref, store.ErrNotFound, dbPath)
+		return nil, record.StoredRun{}, fmt.Errorf("run %q %w: there is no such bundle file, and no database %s", ref, store.ErrNotFound, dbPath)
 	}
 	if err != nil {
-		return nil, store.Run{}, err
+		return nil, record.StoredRun{}, err
 	}
 	run, err := st.FindRun(ctx, ref)
 	if errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("%w: there is no such bundle file, and no such id or label in %s (`eval runs` lists them)", err, dbPath)
 	}
 	if err != nil {
-		return nil, store.Run{}, errors.Join(err, st.Close())
+		return nil, record.StoredRun{}, errors.Join(err, st.Close())
 	}
 	return st, run, nil
 }
 
-func openBundle(ctx context.Context, path string) (*store.Store, store.Run, error) {
+func openBundle(ctx context.Context, path string) (*store.Store, record.StoredRun, error) {
 	st, err := store.OpenScratch()
 	if err != nil {
-		return nil, store.Run{}, err
+		return nil, record.StoredRun{}, err
 	}
-	var run store.Run
+	var run record.StoredRun
 	merged, err := mergeFile(ctx, st, path)
 	if err == nil {
 		run, err = st.FindRun(ctx, merged.RunID)
 	}
 	if err != nil {
-		return nil, store.Run{}, errors.Join(err, st.Close())
+		return nil, record.StoredRun{}, errors.Join(err, st.Close())
 	}
 	return st, run, nil
 }

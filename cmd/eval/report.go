@@ -11,6 +11,7 @@ import (
 
 	"toolmend/internal/config"
 	"toolmend/internal/gate"
+	"toolmend/internal/record"
 	"toolmend/internal/report"
 	"toolmend/internal/store"
 )
@@ -75,7 +76,7 @@ func (f *reportFlags) open(ctx context.Context, ref, baseline string) (input rep
 	if err := report.CheckFormat(f.format); err != nil {
 		return input, err
 	}
-	kinds := map[string]store.CaseKind{"all": store.AllCases, "prompt": store.PromptCases, "replay": store.ReplayCases}
+	kinds := map[string]record.CaseKind{"all": record.AllCases, "prompt": record.PromptCases, "replay": record.ReplayCases}
 	kind, known := kinds[f.cases]
 	if !known {
 		return input, fmt.Errorf("--cases must be prompt, replay or all, not %q", f.cases)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,8 +16,10 @@ import (
 
 	"toolmend/internal/config"
 	"toolmend/internal/record"
+	"toolmend/internal/record/bundle"
 	"toolmend/internal/runner"
 	"toolmend/internal/runner/execute"
+	"toolmend/internal/store"
 	"toolmend/internal/text/terminal"
 )
 
@@ -30,13 +33,14 @@ type runFlags struct {
 	shard, suite          string
 	replay, rerun, resume string
 	out, baseline, push   string
+	pushURL               *url.URL
 	allowMissingBaseline  bool
 	budget                time.Duration
 	shuffle, json         bool
 	liveTools             bool
 }
 
-// resumeFlags may accompany --resume: they move no number, or must be as the run had them.
+// resumeFlags may accompany --resume: they affect no figure, or are checked against the run.
 var resumeFlags = []string{
 	"resume", "db", "config", "json", "concurrency", "timeout", "pull", "out", "push",
 	"baseline", "allow-missing-baseline", "time-budget", "shuffle", "agent", "live-tools", "tool-endpoint",
@@ -97,7 +101,7 @@ var errReservedName = errors.New(`"latest" always means the newest run, so it ca
 
 const maxConcurrency = 1024
 
-// check refuses what can be refused without reading a file.
+// check finds the bad flags, and bad combinations of them.
 func (f *runFlags) check(cmd *cobra.Command) error {
 	switch {
 	case f.repeat < 1:
@@ -108,7 +112,7 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--limit must be at least 1")
 	case f.budget < 0:
 		return errors.New("--time-budget cannot be negative")
-	case f.request.Label == "latest" || f.request.ID == "latest":
+	case f.request.Label == store.Latest || f.request.ID == store.Latest:
 		return errReservedName
 	case f.request.ID != "" && !runIDPattern.MatchString(f.request.ID):
 		return errors.New("--run-id takes up to 128 letters, digits and . _ : -")
@@ -124,6 +128,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--rerun takes its suites from the run: leave them out, or pick one with --suite")
 	case f.suite != "" && f.rerun == "":
 		return errors.New("--suite goes with --rerun: otherwise name suites as arguments")
+	case f.request.ToolEndpoint != "" && execute.CheckEndpoint(f.request.ToolEndpoint) != nil:
+		return errors.New("--tool-endpoint takes an http:// or https:// URL")
 	}
 	// An unset shell variable must not turn the run into one of another kind.
 	for _, flag := range []string{"baseline", "replay", "rerun", "resume", "shard", "agent"} {
@@ -131,14 +137,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s is empty", flag)
 		}
 	}
-	for _, flag := range []string{"push", "tool-endpoint"} {
-		if address := cmd.Flag(flag).Value.String(); address != "" {
-			if err := execute.CheckEndpoint(address); err != nil {
-				return fmt.Errorf("--%s takes an http:// or https:// URL", flag)
-			}
-		}
-	}
-	return cmp.Or(checkOut(f.out, *f.database, f.configPath, append([]string{f.replay, f.rerun, f.resume}, f.request.Selection.Suites...)...), f.checkResume(cmd))
+	inputs := append([]string{f.replay, f.rerun, f.resume}, f.request.Selection.Suites...)
+	return cmp.Or(checkOut(f.out, *f.database, f.configPath, inputs...), f.checkResume(cmd))
 }
 
 // complete checks the flags, and fills in the request.
@@ -146,6 +146,11 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	request := &f.request
 	if err := f.check(cmd); err != nil {
 		return err
+	}
+	if f.push != "" {
+		if f.pushURL, err = bundle.PushURL(f.push); err != nil {
+			return errors.New("--push takes an http:// or https:// URL")
+		}
 	}
 	if request.Shard, request.ShardCount, err = parseShard(f.shard); err != nil {
 		return err

@@ -49,9 +49,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err := r.create(ctx); err != nil {
 		return err
 	}
-	stopped := r.work(ctx)
+	stopped := r.runTrials(ctx)
 	// What finished is reported and written out, even after Ctrl-C.
-	return r.conclude(context.WithoutCancel(ctx), stopped)
+	return r.finish(context.WithoutCancel(ctx), stopped)
 }
 
 // findBaseline comes before any trial, so that a typo costs no inference and
@@ -77,7 +77,8 @@ func (r *runCommand) findBaseline(ctx context.Context) error {
 	if !sameFile(r.out, r.baseline) || !isFile(r.baseline) {
 		return nil
 	}
-	// The first night's command may run every night, and never replaces what it wrote.
+	// With --allow-missing-baseline the same command runs every night: the first
+	// night writes the baseline, and later ones leave it alone.
 	const adopt = "to adopt a run as the baseline, write it to another file and copy that over"
 	if !r.allowMissingBaseline {
 		return fmt.Errorf("--out would replace the baseline %s: %s", r.baseline, adopt)
@@ -142,8 +143,8 @@ func (r *runCommand) create(ctx context.Context) error {
 	return err
 }
 
-// work runs the trials, and returns what stopped them early.
-func (r *runCommand) work(ctx context.Context) error {
+// runTrials runs the trials, and returns what stopped them early.
+func (r *runCommand) runTrials(ctx context.Context) error {
 	run := r.job.Run
 	remaining, err := r.job.Remaining(ctx)
 	if err != nil {
@@ -155,17 +156,17 @@ func (r *runCommand) work(ctx context.Context) error {
 			warn(r.cmd, "%s runs at temperature 0, so repeats add little; raise --temperature to see its variation", model.Name)
 		}
 	}
-	shown := newProgress(r.cmd.ErrOrStderr(), remaining)
-	r.job.Budget, r.job.Shuffle, r.job.OnStored = r.budget, r.shuffle, shown.observe
+	progress := newProgress(r.cmd.ErrOrStderr(), remaining)
+	r.job.Budget, r.job.Shuffle, r.job.OnStored = r.budget, r.shuffle, progress.observe
 	err = r.job.Do(ctx)
-	shown.finish()
-	if err == nil && shown.done < remaining {
+	progress.finish()
+	if err == nil && progress.done < remaining {
 		warn(r.cmd, "the time budget ended the run; finish it with --resume %s", run.ID)
 	}
 	return err
 }
 
-func (r *runCommand) conclude(ctx context.Context, stopped error) (err error) {
+func (r *runCommand) finish(ctx context.Context, stopped error) (err error) {
 	input := report.Input{Store: r.job.Store}
 	if input.Run, err = input.Store.FindRun(ctx, r.job.Run.ID); err != nil {
 		return errors.Join(stopped, err)
@@ -178,7 +179,7 @@ func (r *runCommand) conclude(ctx context.Context, stopped error) (err error) {
 		err = errors.Join(err, writeBundle(ctx, input.Store, input.Run.ID, r.out))
 	}
 	if r.push != "" && !errors.Is(stopped, context.Canceled) {
-		err = errors.Join(err, pushRun(ctx, input.Store, input.Run.ID, r.push))
+		err = errors.Join(err, pushRun(ctx, input.Store, input.Run.ID, r.pushURL))
 	}
 	// The first code in the chain wins: a failed push must not hide a failed gate.
 	return errors.Join(runStatus(input.Run, stopped, input.Verdict), err)

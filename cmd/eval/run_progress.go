@@ -41,8 +41,11 @@ func newProgress(out io.Writer, total int) *progress {
 }
 
 func (p *progress) observe(trial record.Trial) {
-	if failed := trial.Transcript.Outcome == loop.Error; failed || agent.Misbehaved(trial.Transcript) {
-		level := map[bool]string{true: "error", false: "warning"}[failed]
+	if failed := trial.Transcript.Outcome == loop.Error; failed || agent.HasProcessProblem(trial.Transcript) {
+		level := "warning"
+		if failed {
+			level = "error"
+		}
 		if p.errors++; p.errors <= maxErrorsShown {
 			p.clear()
 			fmt.Fprintln(p.out, terminal.Line(fmt.Sprintf("%s: %s/%s, %s: %s", level, trial.Suite, trial.Case, trial.Policy, trial.Transcript.Detail)))

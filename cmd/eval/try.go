@@ -20,6 +20,7 @@ import (
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/report"
+	"toolmend/internal/runner"
 	"toolmend/internal/runner/execute"
 	"toolmend/internal/store"
 	"toolmend/internal/text/terminal"
@@ -99,7 +100,7 @@ func (f *tryFlags) run(cmd *cobra.Command, prompt string) error {
 	if f.json {
 		fmt.Fprintln(cmd.OutOrStdout(), jsonval.Encode(transcript))
 	} else {
-		report.Ending(cmd.OutOrStdout(), transcript)
+		report.Timeline{Out: cmd.OutOrStdout()}.Ended(transcript)
 	}
 	if transcript.Outcome == loop.Error && (transcript.StandIn == nil || transcript.StandIn.Outcome == loop.Error) {
 		return exitError{exitInconclusive, errors.New(transcript.Detail)}
@@ -150,7 +151,7 @@ func (f *tryFlags) newCase(settings config.File, prompt string) (*dataset.Case, 
 func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.Case) (loop.Loop, error) {
 	model := cmp.Or(f.model, cmp.Or(settings.Defaults.Models...))
 	if model == "" {
-		return loop.Loop{}, errNoModelNamed
+		return loop.Loop{}, runner.ErrNoModelNamed
 	}
 	via, err := f.connection(cmd)
 	if err != nil {
@@ -171,7 +172,7 @@ func (f *tryFlags) newLoop(cmd *cobra.Command, settings config.File, c *dataset.
 		l.Executor = execute.New(c, execute.Options{Endpoint: f.endpoint, Server: f.server, Approve: approver(cmd)})
 	}
 	if !f.json {
-		l.Watcher = report.NewTimeline(cmd.OutOrStdout())
+		l.Watcher = report.Timeline{Out: cmd.OutOrStdout()}
 	}
 	return l, err
 }

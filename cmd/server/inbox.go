@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -47,17 +48,19 @@ func (f *inboxFlags) open(ctx context.Context, env environment) (*inbox.Inbox, e
 		return nil, err
 	}
 	box := inbox.New(env.Store, options)
-	go func() {
-		for wait := time.Duration(0); ; wait = time.Hour {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(wait):
-			}
-			if err := box.Sweep(ctx); err != nil && ctx.Err() == nil {
-				env.Log.Error("old captures could not be removed", "error", err)
-			}
-		}
-	}()
+	go sweepHourly(ctx, box, env.Log)
 	return box, nil
+}
+
+func sweepHourly(ctx context.Context, box *inbox.Inbox, log *slog.Logger) {
+	for ticks := time.Tick(time.Hour); ; {
+		if err := box.Sweep(ctx); err != nil && ctx.Err() == nil {
+			log.Error("old captures could not be removed", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
 }

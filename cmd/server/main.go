@@ -103,10 +103,10 @@ func start(cmd *cobra.Command, f flags) error {
 	if err != nil {
 		return err
 	}
-	var database string
 	if err := env.loadTools(f); err != nil {
 		return err
 	}
+	var database string
 	if f.demo && !cmd.Flags().Changed("db") {
 		env.Store, err = store.OpenMemory()
 	} else if database, err = filepath.Abs(f.database); err == nil {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// grace is how long requests in flight may take to finish at shutdown.
-const grace = 20 * time.Second
+// shutdownGrace is how long requests in flight may take to finish at shutdown.
+const shutdownGrace = 20 * time.Second
 
 // service is one listening server.
 type service struct {
@@ -49,9 +49,9 @@ func serve(ctx context.Context, services []*service, out io.Writer, log *slog.Lo
 		})
 		group.Go(func() error {
 			<-ctx.Done()
-			patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+			shutdownCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 			defer cancel()
-			if err := s.Server.Shutdown(patience); err != nil {
+			if err := s.Server.Shutdown(shutdownCtx); err != nil {
 				log.Warn("cutting off requests that did not finish", "service", s.Name, "error", err)
 				return s.Server.Close()
 			}

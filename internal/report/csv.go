@@ -13,7 +13,7 @@ import (
 )
 
 // writeCSV writes one table: the comparisons if there is a baseline, or else the rates.
-func writeCSV(_ context.Context, out *bufio.Writer, s subject) error {
+func writeCSV(_ context.Context, out *bufio.Writer, s runResults) error {
 	w := rowWriter{sheet.NewWriter(out)}
 	if s.Verdict != nil && s.Verdict.Baseline != nil {
 		comparisonRows(w, s.Run.ID, s.Verdict)
@@ -35,8 +35,8 @@ func (w rowWriter) Row(cells ...any) {
 	w.Writer.Row(cells...)
 }
 
-// number is an empty cell for an absent figure.
-func number(value *float64) any {
+// numberCell is an empty cell for an absent figure.
+func numberCell(value *float64) any {
 	if value == nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func rateHeadings(measures []metrics.Measure) (headings []any) {
 func rateCells(measures []metrics.Measure, rates metrics.Headline) (values []any) {
 	for _, measure := range measures {
 		if rate := measure.InHeadline(rates); rate != nil {
-			values = append(values, number(new(rate.Value())), rate.K, rate.N, number(&rate.Low), number(&rate.High))
+			values = append(values, numberCell(new(rate.Value())), rate.K, rate.N, numberCell(&rate.Low), numberCell(&rate.High))
 		} else {
 			values = append(values, nil, nil, nil, nil, nil)
 		}
@@ -71,7 +71,7 @@ func rateRows(w rowWriter, run string, results []metrics.Result) {
 		row := func(tool, field string, rates metrics.Headline, totals []any) {
 			w.Row(slices.Concat([]any{run, r.Model, r.Policy, tool, field, r.Constrained}, rateCells(mainRates, rates), totals, rateCells(otherRates, rates))...)
 		}
-		row("", "", r.Headline, []any{r.Trials, r.Errors(), r.PolicyOnly, number(r.RetriesPerTrial), number(r.TokensPerTrial), number(r.LatencyMSPerTrial)})
+		row("", "", r.Headline, []any{r.Trials, r.Errors(), r.PolicyOnly, numberCell(r.RetriesPerTrial), numberCell(r.TokensPerTrial), numberCell(r.LatencyMSPerTrial)})
 		blank := make([]any, len(totals))
 		for _, tool := range r.Tools {
 			row(tool.Tool, "", metrics.Headline{CallRates: tool.CallRates}, blank)
@@ -88,7 +88,7 @@ func comparisonRows(w rowWriter, run string, v *gate.Verdict) {
 	for _, c := range v.Comparisons {
 		for _, r := range c.Rates {
 			w.Row(run, v.Baseline.ID, v.Status, c.New.Model, c.Base.Model, c.New.Policy, r.Rate, r.Cases, r.Base.K, r.Base.N, r.New.K, r.New.N,
-				number(&r.Change), number(&r.Low), number(&r.High), number(&r.PCorrected), number(r.Detectable), r.Direction)
+				numberCell(&r.Change), numberCell(&r.Low), numberCell(&r.High), numberCell(&r.PCorrected), numberCell(r.Detectable), r.Direction)
 		}
 	}
 }

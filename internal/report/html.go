@@ -30,17 +30,17 @@ var tones = map[string]string{
 	string(gate.Better): "good", string(gate.Worse): "bad",
 }
 
-// htmlReport is a subject with what only the page reads from the store.
+// htmlReport adds what only the HTML page reads from the store.
 type htmlReport struct {
-	subject
+	runResults
 	// misses is indexed like the models' best policies, and worse like the verdict's comparisons.
 	misses [][]store.MissGroup
 	worse  [][]worseCase
 }
 
-func writeHTML(ctx context.Context, out *bufio.Writer, s subject) error {
-	report := htmlReport{subject: s}
-	for _, best := range (view.Board{Results: s.ranked}).BestPolicies().Results {
+func writeHTML(ctx context.Context, out *bufio.Writer, s runResults) error {
+	report := htmlReport{runResults: s}
+	for _, best := range s.bestPolicies() {
 		misses, err := s.Store.Misses(ctx, store.MissQuery{Run: s.Run.ID, Cases: s.Kind, Model: best.Model, Policy: best.Policy, Limit: topFieldsOnPage, Examples: 1})
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func writeHTML(ctx context.Context, out *bufio.Writer, s subject) error {
 
 // caveats are the footnotes of the ranking, each naming its row, since the
 // leaderboard has no place for their numbers.
-func (s subject) caveats() []string {
+func (s runResults) caveats() []string {
 	var caveats footnotes
 	caveats.markRun(s.Run)
 	for _, r := range s.ranked {

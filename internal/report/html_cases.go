@@ -10,7 +10,7 @@ import (
 	"toolmend/internal/record"
 )
 
-// detailedFlips worse cases of a comparison are shown whole. Any more are only named.
+// detailedFlips is how many worse cases of a comparison are shown whole. The rest are only named.
 const detailedFlips = 300
 
 // worseCase is a case that got worse, with the trial that shows it.
@@ -22,7 +22,7 @@ type worseCase struct {
 }
 
 // worseCases reads every case that a comparison found worse.
-func (s subject) worseCases(ctx context.Context, c gate.Comparison) (cases []worseCase, err error) {
+func (s runResults) worseCases(ctx context.Context, c gate.Comparison) (cases []worseCase, err error) {
 	for _, flip := range c.Flips {
 		if flip.Direction != gate.Worse {
 			continue
@@ -39,7 +39,7 @@ func (s subject) worseCases(ctx context.Context, c gate.Comparison) (cases []wor
 	return cases, nil
 }
 
-func (s subject) readWorseCase(ctx context.Context, arm gate.Arm, worse *worseCase) error {
+func (s runResults) readWorseCase(ctx context.Context, arm gate.Arm, worse *worseCase) error {
 	c, err := s.Store.Case(ctx, s.Run.ID, worse.Suite, worse.Case)
 	if err != nil {
 		return err

@@ -10,23 +10,23 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
-	"toolmend/internal/store"
+	"toolmend/internal/record"
 )
 
-func writeJSON(_ context.Context, out *bufio.Writer, s subject) error {
+func writeJSON(_ context.Context, out *bufio.Writer, s runResults) error {
 	return encodeJSON(out, "  ", struct {
 		Run        string           `json:"run"`
-		Cases      store.CaseKind   `json:"cases,omitempty"`
+		Cases      record.CaseKind  `json:"cases,omitempty"`
 		Results    []metrics.Result `json:"results"`
-		Provenance store.Run        `json:"provenance"`
+		Provenance record.StoredRun `json:"provenance"`
 		Gate       *gate.Verdict    `json:"gate,omitempty"`
 	}{s.Run.ID, s.Kind, s.results, s.Run, s.Verdict})
 }
 
-// controls are those that JSON allows in a string and a terminal obeys.
-var controls = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+// terminalControls are the characters that JSON leaves unescaped and a terminal acts on.
+var terminalControls = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
-// encodeJSON escapes controls too.
+// encodeJSON also escapes terminalControls.
 func encodeJSON(out *bufio.Writer, indent string, value any) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -35,7 +35,7 @@ func encodeJSON(out *bufio.Writer, indent string, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := out.WriteString(controls.ReplaceAllStringFunc(text.String(), func(control string) string {
+	_, err := out.WriteString(terminalControls.ReplaceAllStringFunc(text.String(), func(control string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
 	}))
 	return err

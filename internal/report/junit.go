@@ -12,6 +12,7 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/terminal"
@@ -53,9 +54,9 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
-// note repeats the message in the text, since CI systems differ in which they show.
-func note(message string, details ...string) *junitNote {
-	return &junitNote{terminal.Line(message), terminal.Text(joined("\n", append([]string{message}, details...)...))}
+// newNote repeats the message in the text, since CI systems differ in which they show.
+func newNote(message string, details ...string) *junitNote {
+	return &junitNote{terminal.Line(message), terminal.Text(joinNonEmpty("\n", append([]string{message}, details...)...))}
 }
 
 func (r *junitReport) suite(name string) *junitSuite {
@@ -82,7 +83,7 @@ func (r *junitReport) add(suite *junitSuite, test junitCase) {
 
 // writeJUnit makes tests of the gate's checks, so that CI is red exactly when the
 // gate is. Without a verdict it makes one of each case.
-func writeJUnit(ctx context.Context, out *bufio.Writer, s subject) error {
+func writeJUnit(ctx context.Context, out *bufio.Writer, s runResults) error {
 	report := &junitReport{Name: terminal.Line("toolmend " + runName(s.Run.ID, s.Run.Label))}
 	if s.Verdict != nil {
 		report.addVerdict(s.Verdict)
@@ -104,11 +105,11 @@ func (r *junitReport) addVerdict(v *gate.Verdict) {
 		test := junitCase{Name: name}
 		switch {
 		case !v.Comparable && len(r.Suites) > 1:
-			test.Skipped = note("not judged: " + message)
+			test.Skipped = newNote("not judged: " + message)
 		case status == gate.Fail:
-			test.Failure = note(message, details...)
+			test.Failure = newNote(message, details...)
 		case status == gate.Inconclusive:
-			test.Error = note(message, details...)
+			test.Error = newNote(message, details...)
 		default:
 			test.Out = message
 		}
@@ -121,7 +122,7 @@ func (r *junitReport) addVerdict(v *gate.Verdict) {
 		for _, rate := range c.Rates {
 			message := fmt.Sprintf("%s → %s, p %s, detectable %s", countedRate(rate.Base), countedRate(rate.New), pValue(rate.P), detectable(rate))
 			if rate.Direction == gate.Worse {
-				add(suite, rate.Rate.Label(), gate.Fail, message, behind(c, rate)...)
+				add(suite, rate.Rate.Label(), gate.Fail, message, regressionLines(c, rate)...)
 			} else {
 				add(suite, rate.Rate.Label(), gate.Pass, message)
 			}
@@ -130,8 +131,8 @@ func (r *junitReport) addVerdict(v *gate.Verdict) {
 	if len(v.MustPass) > 0 {
 		suite := r.suite("must_pass")
 		for _, pin := range v.MustPass {
-			if message := string(pin.State) + ": " + describePin(pin); pin.State == gate.PinOpen {
-				r.add(suite, junitCase{Name: pin.String(), Skipped: note(message)})
+			if message := string(pin.State) + ": " + describeMustPass(pin); pin.State == gate.PinOpen {
+				r.add(suite, junitCase{Name: pin.String(), Skipped: newNote(message)})
 			} else {
 				add(suite, pin.String(), map[gate.PinState]gate.Status{gate.PinBroken: gate.Fail, gate.PinUndecided: gate.Inconclusive}[pin.State], message)
 			}
@@ -145,14 +146,14 @@ func (r *junitReport) addVerdict(v *gate.Verdict) {
 	}
 }
 
-func (r *junitReport) addCases(ctx context.Context, s subject) error {
-	if s.Run.Status != store.Complete {
+func (r *junitReport) addCases(ctx context.Context, s runResults) error {
+	if s.Run.Status != record.Complete {
 		var notes footnotes
 		notes.markRun(s.Run)
-		r.add(r.suite("run"), junitCase{Name: "complete", Error: note(notes[0], notes[1:]...)})
+		r.add(r.suite("run"), junitCase{Name: "complete", Error: newNote(notes[0], notes[1:]...)})
 	}
 	for _, result := range s.results {
-		arm := store.Arm{Model: result.Model, Policy: result.Policy}
+		arm := record.Arm{Model: result.Model, Policy: result.Policy}
 		suite := r.suite(arm.String())
 		suite.Out = headlineRates(result)
 		for tally, err := range s.Store.ArmTallies(ctx, s.Run.ID, arm) {
@@ -180,12 +181,12 @@ func headlineRates(r metrics.Result) string {
 	return strings.Join(rates, ", ")
 }
 
-func (s subject) caseTest(ctx context.Context, arm store.Arm, c store.CaseTally) (junitCase, error) {
+func (s runResults) caseTest(ctx context.Context, arm record.Arm, c store.CaseTally) (junitCase, error) {
 	test := junitCase{Name: c.Suite + "/" + c.Case, Seconds: math.Round(c.Tally.Cost.LatencyMS) / 1000}
 	right, errors := c.Tally.Right, c.Tally.Outcomes[string(loop.Error)]
 	if right.K == right.N && errors == 0 {
 		if right.N == 0 {
-			test.Skipped = note("ungraded: the case expects nothing")
+			test.Skipped = newNote("ungraded: the case expects nothing")
 		}
 		return test, nil
 	}
@@ -197,9 +198,9 @@ func (s subject) caseTest(ctx context.Context, arm store.Arm, c store.CaseTally)
 		}
 	}
 	if right.K < right.N {
-		test.Failure = note(fmt.Sprintf("right on %d of %s", right.K, view.Plural(right.N, "repeat")), details...)
+		test.Failure = newNote(fmt.Sprintf("right on %d of %s", right.K, view.Plural(right.N, "repeat")), details...)
 	} else {
-		test.Error = note(fmt.Sprintf("%d of %s ended in error", errors, view.Plural(c.Tally.Trials, "repeat")), details...)
+		test.Error = newNote(fmt.Sprintf("%d of %s ended in error", errors, view.Plural(c.Tally.Trials, "repeat")), details...)
 	}
 	return test, err
 }

@@ -11,19 +11,19 @@ import (
 	"toolmend/internal/text/terminal"
 )
 
-func writeMarkdown(ctx context.Context, out *bufio.Writer, s subject) error {
+func writeMarkdown(ctx context.Context, out *bufio.Writer, s runResults) error {
 	losses, err := s.losses(ctx)
 	if err != nil {
 		return err
 	}
 	// The verdict comes first, where a job summary and a pull request begin.
 	if s.Verdict != nil {
-		fmt.Fprintf(out, "## Gate: %s\n\n%s.\n\n", s.Verdict.Status, literal(sentence(s.Verdict.Summary)))
+		fmt.Fprintf(out, "## Gate: %s\n\n%s.\n\n", s.Verdict.Status, escapeMarkdown(capitalize(s.Verdict.Summary)))
 	}
 	for _, part := range withoutEmpty(slices.Concat([]section{s.ranking()}, verdictSections(s.Verdict), losses, []section{s.failingFields(), s.doubts(), s.setup()})...) {
-		fmt.Fprintf(out, "### %s\n\n", literal(part.title))
+		fmt.Fprintf(out, "### %s\n\n", escapeMarkdown(part.title))
 		for _, item := range part.items {
-			fmt.Fprintf(out, "- %s\n", literal(item))
+			fmt.Fprintf(out, "- %s\n", escapeMarkdown(item))
 		}
 		if len(part.items) > 0 {
 			fmt.Fprintln(out)
@@ -37,22 +37,22 @@ func writeMarkdown(ctx context.Context, out *bufio.Writer, s subject) error {
 			fmt.Fprintln(out)
 		}
 		for _, note := range part.notes {
-			fmt.Fprintf(out, "%s\n\n", literal(note))
+			fmt.Fprintf(out, "%s\n\n", escapeMarkdown(note))
 		}
 	}
-	return out.Flush()
+	return nil
 }
 
 func markdownRow(out *bufio.Writer, row []cell) {
 	for _, c := range row {
 		// A table is split at its bars before code spans are read.
-		fmt.Fprintf(out, "| %s ", strings.ReplaceAll(joined("<br>", literal(c.top), literal(c.below)), "|", `\|`))
+		fmt.Fprintf(out, "| %s ", strings.ReplaceAll(joinNonEmpty("<br>", escapeMarkdown(c.top), escapeMarkdown(c.below)), "|", `\|`))
 	}
 	fmt.Fprintln(out, "|")
 }
 
-// sentence gives a summary its capital, unless it begins with a key.
-func sentence(summary string) string {
+// capitalize leaves alone a summary that begins with a key, such as must_pass.
+func capitalize(summary string) string {
 	if first, _, _ := strings.Cut(summary, " "); first == "" || strings.Contains(first, "_") {
 		return summary
 	}
@@ -60,25 +60,25 @@ func sentence(summary string) string {
 }
 
 var (
-	// active matches a word that Markdown or GitHub would act on: markup, maths,
+	// markdownSyntax matches a word that Markdown or GitHub would act on: markup, maths,
 	// a link, a mention, a reference or an emoji code.
-	active = regexp.MustCompile("(?i)[\\\\`*_\\[\\]<>&~#$@]|://|www\\.|:\\S+:|\\bgh-\\d")
-	// inert matches the report's own marks, which stand for themselves.
-	inert = regexp.MustCompile(`^(~|(\[\d+\])+|<[\d.]+%?)$`)
+	markdownSyntax = regexp.MustCompile("(?i)[\\\\`*_\\[\\]<>&~#$@]|://|www\\.|:\\S+:|\\bgh-\\d")
+	// inert matches what the report itself writes and is safe as it is: ~, [1] and <1%.
+	ownMarks = regexp.MustCompile(`^(~|(\[\d+\])+|<[\d.]+%?)$`)
 	// opensBlock matches the first word of a list or a rule.
 	opensBlock = regexp.MustCompile(`^([-+=]+|\d+[.)])$`)
 	backticks  = regexp.MustCompile("`+")
 )
 
-// literal puts each word that could act into a code span. Backslashes would not
-// do: GitHub finds mentions and links after it has removed them.
-func literal(text string) string {
+// escapeMarkdown puts each word with Markdown syntax into a code span. Backslashes are
+// not enough: GitHub finds mentions and links after it has removed them.
+func escapeMarkdown(text string) string {
 	words := strings.Fields(terminal.Line(text))
 	for i, word := range words {
 		switch {
 		case word == ">99%":
 			words[i] = "&gt;99%"
-		case active.MatchString(word) && !inert.MatchString(word), i == 0 && opensBlock.MatchString(word):
+		case markdownSyntax.MatchString(word) && !ownMarks.MatchString(word), i == 0 && opensBlock.MatchString(word):
 			fence, padding := "`", ""
 			for _, run := range backticks.FindAllString(word, -1) {
 				fence, padding = max(fence, run+"`"), " "

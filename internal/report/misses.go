@@ -14,24 +14,13 @@ import (
 
 const (
 	missesPerModel = 5
-	// maxExample characters of an expected or actual value fit beside the other columns.
+	// maxExample is how many characters of an expected or actual value fit beside the other columns.
 	maxExample = 56
 	maxPlace   = 36
 )
 
-// bestPolicies has each model under its best policy alone, since policies
-// mostly share their first attempts.
-func (s subject) bestPolicies() []metrics.Result {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(s.ranked), func(r metrics.Result) bool {
-		again := seen[r.Model]
-		seen[r.Model] = true
-		return again
-	})
-}
-
 // losses says, for each model, where right answers are lost.
-func (s subject) losses(ctx context.Context) (sections []section, err error) {
+func (s runResults) losses(ctx context.Context) (sections []section, err error) {
 	for _, r := range s.bestPolicies() {
 		if len(r.Losses) == 0 {
 			continue
@@ -58,7 +47,7 @@ func describeLosses(r metrics.Result) string {
 	losses := slices.DeleteFunc(slices.Clone(grade.Losses), func(loss string) bool { return r.Losses[loss] == 0 })
 	slices.SortStableFunc(losses, func(a, b string) int { return r.Losses[b] - r.Losses[a] })
 	return fmt.Sprintf("Not right in %s of %s: %s", view.Count(r.Right.N-r.Right.K), view.Plural(r.Right.N, "graded trial"),
-		someOf(losses, len(losses), func(loss string) string { return view.Words(loss) + " " + view.Count(r.Losses[loss]) }))
+		listFirst(losses, len(losses), func(loss string) string { return view.Words(loss) + " " + view.Count(r.Losses[loss]) }))
 }
 
 func missTable(r *metrics.Result, groups []store.MissGroup) table {
@@ -77,7 +66,7 @@ func missTable(r *metrics.Result, groups []store.MissGroup) table {
 			actual = view.Clip(actual, maxExample/2) + " (" + example.Detail + ")"
 		}
 		misses.rows = append(misses.rows, []cell{
-			{view.Clip(cmp.Or(joined(".", group.Tool, group.Field), "(any tool)"), maxPlace), view.Words(group.Kind) + " × " + view.Count(group.Count)},
+			{view.Clip(cmp.Or(joinNonEmpty(".", group.Tool, group.Field), "(any tool)"), maxPlace), view.Words(group.Kind) + " × " + view.Count(group.Count)},
 			right,
 			{"expected " + view.Clip(expected, maxExample), "actual   " + view.Clip(actual, maxExample)},
 		})
@@ -92,7 +81,7 @@ func lossNotes(r metrics.Result, shown int, mistaken []store.MissGroup) (notes [
 	}
 	slices.SortStableFunc(choices, func(a, b store.MissExample) int { return b.Count - a.Count })
 	if len(choices) > 0 {
-		notes = append(notes, "Tools most often mistaken: "+someOf(choices[:min(len(choices), missesPerModel)], missesPerModel, func(e store.MissExample) string {
+		notes = append(notes, "Tools most often mistaken: "+listFirst(choices[:min(len(choices), missesPerModel)], missesPerModel, func(e store.MissExample) string {
 			return fmt.Sprintf("%s for %s × %s", view.Clip(e.Actual, maxPlace), view.Clip(e.Tool, maxPlace), view.Count(e.Count))
 		}))
 	}
@@ -103,31 +92,4 @@ func lossNotes(r metrics.Result, shown int, mistaken []store.MissGroup) (notes [
 		notes = append(notes, fmt.Sprintf("There are no misses for %s: an earlier version pruned or graded them, and kept none.", view.Plural(unknown, "trial")))
 	}
 	return notes
-}
-
-// doubts gives each model's doubt rate, and its most doubted tools and fields.
-func (s subject) doubts() section {
-	doubts := section{title: "Doubts", table: table{header: cells("model / policy", "where", "doubted", "was a miss")}}
-	for _, r := range s.bestPolicies() {
-		if r.Doubted == nil {
-			continue
-		}
-		doubts.table.rows = append(doubts.table.rows, cells(r.Model+" / "+r.Policy, "all calls", shortRate(r.Doubted), shortRate(r.DoubtWasMiss)))
-		var tools []metrics.FieldResult
-		for _, tool := range r.Tools {
-			tools = append(tools, metrics.FieldResult{Tool: tool.Tool, CallRates: tool.CallRates})
-		}
-		for _, place := range slices.Concat(mostDoubted(tools), mostDoubted(r.Fields)) {
-			name := view.Clip(joined(".", place.Tool, place.Field), maxFieldName)
-			doubts.table.rows = append(doubts.table.rows, cells("", name, shortRate(place.Doubted), shortRate(place.DoubtWasMiss)))
-		}
-		doubts.notes = []string{"A doubt is a value that the conversation does not bear out. It never counts against validity."}
-	}
-	return doubts
-}
-
-func mostDoubted(places []metrics.FieldResult) []metrics.FieldResult {
-	places = slices.DeleteFunc(slices.Clone(places), func(p metrics.FieldResult) bool { return p.Doubted == nil || p.Doubted.K == 0 })
-	slices.SortStableFunc(places, func(a, b metrics.FieldResult) int { return b.Doubted.K - a.Doubted.K })
-	return places[:min(len(places), fieldsPerModel)]
 }

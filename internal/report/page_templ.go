@@ -155,9 +155,9 @@ func page(s htmlReport) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(terminal.Line(sentence(s.Verdict.Summary)))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(terminal.Line(capitalize(s.Verdict.Summary)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/report/page.templ`, Line: 36, Col: 54}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/report/page.templ`, Line: 36, Col: 56}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -295,7 +295,7 @@ func verdictDetails(s htmlReport) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = card("Changed: "+joined(" of ", view.Words(change.What), change.Of)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = card("Changed: "+joinNonEmpty(" of ", view.Words(change.What), change.Of)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -40,7 +40,7 @@ type preferenceMeta struct {
 	Issues   []string `json:"issues"`
 }
 
-func writePairs(ctx context.Context, out *bufio.Writer, s subject) error {
+func writePairs(ctx context.Context, out *bufio.Writer, s runResults) error {
 	if s.Run.Pruned {
 		return fmt.Errorf("run %s was pruned, and pairs need its transcripts", s.Run.ID)
 	}
@@ -84,7 +84,7 @@ func healed(outcome loop.Outcome) bool {
 
 // preferences gives a pair for each healed step. Its prompt has the earlier steps
 // as they ended, without their corrections.
-func (s subject) preferences(c *dataset.Case, trial record.Trial) (pairs []preference) {
+func (s runResults) preferences(c *dataset.Case, trial record.Trial) (pairs []preference) {
 	conversation, _ := c.Split()
 	revealed := slices.ContainsFunc(s.Run.Policies, func(p config.Policy) bool { return p.Name == trial.Policy && p.Reveal })
 	var tools []functionTool

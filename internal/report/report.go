@@ -14,27 +14,29 @@ import (
 
 	"toolmend/internal/gate"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
+	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 )
 
 // Input is what a report is about.
 type Input struct {
 	Store *store.Store
-	Run   store.Run
-	Kind  store.CaseKind
+	Run   record.StoredRun
+	Kind  record.CaseKind
 	// Verdict is nil where no gate was applied.
 	Verdict *gate.Verdict
 }
 
-// subject is an Input with its results.
-type subject struct {
+// runResults is an Input with its results.
+type runResults struct {
 	Input
 	// results has the run's own order, which programs can rely on, and ranked is for people.
 	results, ranked []metrics.Result
 }
 
 // A format may ignore the errors of its writes: the buffer keeps the first.
-var formats = map[string]func(context.Context, *bufio.Writer, subject) error{
+var formats = map[string]func(context.Context, *bufio.Writer, runResults) error{
 	"text":     writeText,
 	"json":     writeJSON,
 	"markdown": writeMarkdown,
@@ -65,7 +67,7 @@ func Write(ctx context.Context, w io.Writer, format string, in Input) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	if err := formats[format](ctx, out, subject{in, results, metrics.Rank(slices.Clone(results))}); err != nil {
+	if err := formats[format](ctx, out, runResults{in, results, metrics.Rank(slices.Clone(results))}); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -85,4 +87,10 @@ func Warnings(format string, in Input) []string {
 		notes = append(notes, in.Verdict.Warnings...)
 	}
 	return notes
+}
+
+// bestPolicies has each model under its best policy alone, since policies
+// mostly share their first attempts.
+func (s runResults) bestPolicies() []metrics.Result {
+	return view.Board{Results: s.ranked}.BestPolicies().Results
 }

@@ -116,7 +116,7 @@ func TestGoldenFiles(t *testing.T) {
 			}
 		}
 		for line := range strings.Lines(render(t, "text", in)) {
-			if columns.StringWidth(line) > pageWidth {
+			if displayWidth.StringWidth(line) > pageWidth {
 				t.Errorf("too wide: %s", line)
 			}
 		}

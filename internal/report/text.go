@@ -21,10 +21,10 @@ const (
 	minNameWidth = 12
 )
 
-// columns measures text the same in every locale, so that a report does too.
-var columns = &runewidth.Condition{StrictEmojiNeutral: true}
+// displayWidth measures text the same in every locale, so that a report does too.
+var displayWidth = &runewidth.Condition{StrictEmojiNeutral: true}
 
-func writeText(ctx context.Context, out *bufio.Writer, s subject) error {
+func writeText(ctx context.Context, out *bufio.Writer, s runResults) error {
 	losses, err := s.losses(ctx)
 	if err != nil {
 		return err
@@ -38,25 +38,25 @@ func writeText(ctx context.Context, out *bufio.Writer, s subject) error {
 		if i > 0 {
 			fmt.Fprintln(out)
 		}
-		wrap(out, "", part.title)
+		writeWrapped(out, "", part.title)
 		for _, item := range part.items {
-			wrap(out, indent, item)
+			writeWrapped(out, indent, item)
 		}
 		if len(part.table.rows) > 0 {
-			align(out, part.table, len(part.notes) > 0)
+			writeTable(out, part.table, len(part.notes) > 0)
 		}
 		for _, note := range part.notes {
-			wrap(out, indent, note)
+			writeWrapped(out, indent, note)
 		}
 	}
-	return out.Flush()
+	return nil
 }
 
-// wrap breaks text between words, and indents the lines after the first further.
-func wrap(out *bufio.Writer, margin, text string) {
+// writeWrapped breaks text between words, and indents the lines after the first further.
+func writeWrapped(out *bufio.Writer, margin, text string) {
 	line, width := margin, len(margin)
 	for i, word := range strings.Split(terminal.Line(text), " ") {
-		wide := columns.StringWidth(word)
+		wide := displayWidth.StringWidth(word)
 		switch {
 		case i == 0:
 		case width+1+wide > pageWidth:
@@ -70,7 +70,7 @@ func wrap(out *bufio.Writer, margin, text string) {
 	fmt.Fprintln(out, line)
 }
 
-func align(out *bufio.Writer, t table, notesFollow bool) {
+func writeTable(out *bufio.Writer, t table, notesFollow bool) {
 	rows := slices.Concat([][]cell{t.header}, t.rows)
 	for i := range rows {
 		rows[i] = slices.Clone(rows[i])
@@ -81,13 +81,13 @@ func align(out *bufio.Writer, t table, notesFollow bool) {
 	widths := columnWidths(rows)
 	for n, row := range rows {
 		if name := row[0]; name.width() > widths[0] {
-			fmt.Fprintln(out, indent+joined(" / ", name.top, name.below))
+			fmt.Fprintln(out, indent+joinNonEmpty(" / ", name.top, name.below))
 			row[0] = cell{}
 		}
 		top, below := indent, indent
 		for i, c := range row {
-			top += columns.FillRight(c.top, widths[i]) + gutter
-			below += columns.FillRight(c.below, widths[i]) + gutter
+			top += displayWidth.FillRight(c.top, widths[i]) + gutter
+			below += displayWidth.FillRight(c.below, widths[i]) + gutter
 		}
 		fmt.Fprintln(out, strings.TrimRight(top, " "))
 		// Rows of two lines are set apart.
@@ -100,7 +100,9 @@ func align(out *bufio.Writer, t table, notesFollow bool) {
 	}
 }
 
-func (c cell) width() int { return max(columns.StringWidth(c.top), columns.StringWidth(c.below)) }
+func (c cell) width() int {
+	return max(displayWidth.StringWidth(c.top), displayWidth.StringWidth(c.below))
+}
 
 // columnWidths gives the first column no more room than the others leave.
 func columnWidths(rows [][]cell) []int {

@@ -76,7 +76,7 @@ func TestMarkdownLiterals(t *testing.T) {
 		"1. first\n- second":               "`1.` `first\\n-` second",
 		"[1] (b) [1](b)":                   "[1] (b) `[1](b)`",
 	} {
-		if got := literal(text); got != want {
+		if got := escapeMarkdown(text); got != want {
 			t.Errorf("literal(%q) = %q, want %q", text, got, want)
 		}
 	}

@@ -14,13 +14,10 @@ import (
 )
 
 // Timeline prints a conversation to a terminal as it heals. It is a loop.Watcher.
-type Timeline struct{ out io.Writer }
-
-// NewTimeline prints to out.
-func NewTimeline(out io.Writer) Timeline { return Timeline{out} }
+type Timeline struct{ Out io.Writer }
 
 func (t Timeline) line(format string, args ...any) {
-	fmt.Fprintln(t.out, terminal.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(t.Out, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 // Attempted prints the step's newest attempt.
@@ -106,13 +103,12 @@ func (t Timeline) Executed(execution loop.Execution) {
 	t.line("  %s", execution.Output)
 }
 
-// Ending prints the last words and the outcome of a conversation.
-func Ending(out io.Writer, transcript loop.Transcript) {
-	t := Timeline{out}
+// Ended prints the last words and the outcome of a conversation.
+func (t Timeline) Ended(transcript loop.Transcript) {
 	if words := transcript.LastWords(); words != "" {
-		fmt.Fprintf(out, "\n%s\n", terminal.Text(words))
+		fmt.Fprintf(t.Out, "\n%s\n", terminal.Text(words))
 	}
-	fmt.Fprintln(out)
+	fmt.Fprintln(t.Out)
 	t.line("Outcome: %s", transcript.Outcome)
 	if len(transcript.Flags) > 0 {
 		t.line("Flags: %s", strings.Trim(fmt.Sprint(transcript.Flags), "[]"))

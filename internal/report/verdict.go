@@ -12,9 +12,9 @@ import (
 
 const (
 	// Lists for people are cut short. JSON has them whole.
-	listedFlips = 15
-	listedCases = 10
-	listedPins  = 50
+	listedFlips    = 15
+	listedCases    = 10
+	listedMustPass = 50
 )
 
 func headline(v *gate.Verdict) string { return "Gate " + string(v.Status) + ": " + v.Summary + "." }
@@ -39,7 +39,7 @@ func verdictSections(v *gate.Verdict) []section {
 	for _, check := range v.Limits {
 		limits.items = append(limits.items, string(check.Status)+": "+check.String())
 	}
-	return withoutEmpty(append(sections, pinSection(v.MustPass), limits, section{title: "Warnings", items: v.Warnings})...)
+	return withoutEmpty(append(sections, mustPassSection(v.MustPass), limits, section{title: "Warnings", items: v.Warnings})...)
 }
 
 func changeSection(v *gate.Verdict) section {
@@ -48,18 +48,18 @@ func changeSection(v *gate.Verdict) section {
 	}
 	changed := section{title: fmt.Sprintf("Changes since the baseline %s, of %s", runName(v.Baseline.ID, v.Baseline.Label), view.Moment(v.Baseline.StartedAt))}
 	for _, change := range v.Changes {
-		changed.items = append(changed.items, view.Clip(joined(" of ", view.Words(change.What), change.Of)+": "+change.Detail, maxItem))
+		changed.items = append(changed.items, view.Clip(joinNonEmpty(" of ", view.Words(change.What), change.Of)+": "+change.Detail, maxItem))
 	}
 	list := func(label, names string) {
 		if names != "" {
 			changed.items = append(changed.items, label+": "+names)
 		}
 	}
-	list("added, and not paired", someOf(v.Added, listedCases, gate.CaseID.String))
-	list("removed, and not paired", someOf(v.Removed, listedCases, gate.CaseID.String))
-	list("edited, and still paired", someOf(v.Edited, listedCases, gate.CaseID.String))
-	list("only in the baseline, and not compared", someOf(v.OnlyBase, listedCases, gate.Arm.String))
-	list("only in this run, and not compared", someOf(v.OnlyNew, listedCases, gate.Arm.String))
+	list("added, and not paired", listFirst(v.Added, listedCases, gate.CaseID.String))
+	list("removed, and not paired", listFirst(v.Removed, listedCases, gate.CaseID.String))
+	list("edited, and still paired", listFirst(v.Edited, listedCases, gate.CaseID.String))
+	list("only in the baseline, and not compared", listFirst(v.OnlyBase, listedCases, gate.Arm.String))
+	list("only in this run, and not compared", listFirst(v.OnlyNew, listedCases, gate.Arm.String))
 	if len(changed.items) == 0 {
 		changed.items = []string{"None: the models, servers, options, policies, schemas and cases are the same."}
 	}
@@ -110,11 +110,11 @@ func rateChanges(c gate.Comparison, judged bool) section {
 	return section{title: fmt.Sprintf("%s, paired over %s", c.Name(), view.Plural(c.Cases, "case")), table: rates}
 }
 
-// behind names the tools, fields and cases of a regression, a line each.
-func behind(c gate.Comparison, r gate.RateChange) (lines []string) {
+// regressionLines names the tools, fields and cases of a regression, a line each.
+func regressionLines(c gate.Comparison, r gate.RateChange) (lines []string) {
 	var tools, fields []string
 	for _, culprit := range r.Culprits {
-		text := fmt.Sprintf("%s %s → %s", view.Clip(joined(".", culprit.Tool, culprit.Field), 2*maxFieldName), fraction(culprit.Base), fraction(culprit.New))
+		text := fmt.Sprintf("%s %s → %s", view.Clip(joinNonEmpty(".", culprit.Tool, culprit.Field), 2*maxFieldName), fraction(culprit.Base), fraction(culprit.New))
 		if culprit.Field == "" {
 			tools = append(tools, text)
 		} else {
@@ -125,7 +125,7 @@ func behind(c gate.Comparison, r gate.RateChange) (lines []string) {
 	for _, line := range [][2]string{
 		{"tools", strings.Join(tools, ", ")},
 		{"fields", strings.Join(fields, ", ")},
-		{"cases", someOf(cases, listedCases/2, func(flip gate.Flip) string { return flip.String() })},
+		{"cases", listFirst(cases, listedCases/2, func(flip gate.Flip) string { return flip.String() })},
 	} {
 		if line[1] != "" {
 			lines = append(lines, line[0]+": "+line[1])
@@ -138,7 +138,7 @@ func culpritSection(c gate.Comparison) section {
 	culprits := section{title: "Behind the regression of " + c.New.String()}
 	for _, r := range c.Rates {
 		if r.Direction == gate.Worse {
-			for _, line := range behind(c, r) {
+			for _, line := range regressionLines(c, r) {
 				culprits.items = append(culprits.items, r.Rate.Label()+", "+line)
 			}
 		}
@@ -155,7 +155,7 @@ func flipSection(c gate.Comparison) section {
 		}
 		gravest := flip.Rates[0]
 		text := fmt.Sprintf("%s: %s, %s %s → %s", flip.Direction, flip.CaseID, gravest.Rate.Label(), fraction(gravest.Base), fraction(gravest.New))
-		flips.items = append(flips.items, view.Clip(joined(": ", text, flip.Reason), maxItem))
+		flips.items = append(flips.items, view.Clip(joinNonEmpty(": ", text, flip.Reason), maxItem))
 	}
 	if more := len(c.Flips) - len(flips.items); more > 0 {
 		flips.notes = []string{fmt.Sprintf("The JSON report lists the other %s.", view.Count(more))}
@@ -164,7 +164,7 @@ func flipSection(c gate.Comparison) section {
 	return flips
 }
 
-func describePin(pin gate.Pin) string {
+func describeMustPass(pin gate.Pin) string {
 	text := fmt.Sprintf("right on %d of %s", pin.Right.K, view.Plural(pin.Right.N, "finished repeat"))
 	if pin.Extra.N > 0 {
 		text += fmt.Sprintf(" and %d of %d extra tries", pin.Extra.K, pin.Extra.N)
@@ -172,15 +172,15 @@ func describePin(pin gate.Pin) string {
 	if pin.State == gate.PinOpen {
 		text += ", and already failed in the baseline"
 	}
-	return view.Clip(joined(": ", text, pin.Reason), maxItem)
+	return view.Clip(joinNonEmpty(": ", text, pin.Reason), maxItem)
 }
 
-func pinSection(pins []gate.Pin) section {
+func mustPassSection(pins []gate.Pin) section {
 	var pinned section
 	for _, state := range []gate.PinState{gate.PinBroken, gate.PinUndecided, gate.PinOpen, gate.PinFlaky} {
 		for _, pin := range pins {
 			if pin.State == state {
-				pinned.items = append(pinned.items, fmt.Sprintf("%s: %s, %s", state, pin, describePin(pin)))
+				pinned.items = append(pinned.items, fmt.Sprintf("%s: %s, %s", state, pin, describeMustPass(pin)))
 			}
 		}
 	}
@@ -188,8 +188,8 @@ func pinSection(pins []gate.Pin) section {
 	if len(pins) > 0 && len(pinned.items) == 0 {
 		pinned.items = []string{"Each was right on every repeat."}
 	}
-	if more := len(pinned.items) - listedPins; more > 0 {
-		pinned.items, pinned.notes = pinned.items[:listedPins], []string{fmt.Sprintf("The JSON report lists the other %s.", view.Count(more))}
+	if more := len(pinned.items) - listedMustPass; more > 0 {
+		pinned.items, pinned.notes = pinned.items[:listedMustPass], []string{fmt.Sprintf("The JSON report lists the other %s.", view.Count(more))}
 	}
 	return pinned
 }

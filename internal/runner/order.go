@@ -47,10 +47,10 @@ func (j *Job) Remaining(ctx context.Context) (int, error) {
 // batches yields the run's cases in the order in which they are tried.
 func (j *Job) batches(ctx context.Context) iter.Seq2[[]*dataset.Case, error] {
 	if j.Budget > 0 {
-		return j.evenBatches(ctx, turnSize)
+		return j.interleavedBatches(ctx, turnSize)
 	}
 	if j.Shuffle {
-		return j.evenBatches(ctx, 1)
+		return j.interleavedBatches(ctx, 1)
 	}
 	// The store's order keeps cases with the same prompt prefix together.
 	return func(yield func([]*dataset.Case, error) bool) {
@@ -71,9 +71,9 @@ func (j *Job) batches(ctx context.Context) iter.Seq2[[]*dataset.Case, error] {
 	}
 }
 
-// evenBatches lets the suites take turns in proportion to their size, each in
+// interleavedBatches lets the suites take turns in proportion to their size, each in
 // seeded order, so that any prefix of the run is a fair sample of it.
-func (j *Job) evenBatches(ctx context.Context, size int) iter.Seq2[[]*dataset.Case, error] {
+func (j *Job) interleavedBatches(ctx context.Context, size int) iter.Seq2[[]*dataset.Case, error] {
 	return func(yield func([]*dataset.Case, error) bool) {
 		turns, err := j.turns(ctx, size)
 		if err != nil {
@@ -130,14 +130,15 @@ func (j *Job) turns(ctx context.Context, size int) ([]turn, error) {
 	return turns, nil
 }
 
-// inPass picks the policies for one of the two passes over a batch. Revealed
-// tools are another prompt prefix, so they go second, all together; where
-// revealing changes nothing, the policy goes first and shares its replies.
-func inPass(policies []config.Policy, c *dataset.Case, second bool) []config.Policy {
+// policiesInPass picks the policies for one of the two passes over a batch. A policy
+// with reveal rewrites the tools, and so misses the server's prompt cache: all such
+// policies run together in the second pass. If reveal leaves a case's tools as they
+// are, the policy runs in the first pass and shares the others' replies.
+func policiesInPass(policies []config.Policy, c *dataset.Case, revealedPass bool) []config.Policy {
 	return slices.DeleteFunc(slices.Clone(policies), func(policy config.Policy) bool {
 		changesPrefix := policy.Reveal && !slices.EqualFunc(c.Tools.Tools(true), c.Tools.Tools(false), func(a, b chat.Tool) bool {
 			return a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
 		})
-		return changesPrefix != second
+		return changesPrefix != revealedPass
 	})
 }

@@ -26,7 +26,7 @@ import (
 	"toolmend/internal/store"
 )
 
-// extraTries follow a must_pass case that failed every repeat.
+// extraTries is how often a must_pass case that failed every repeat is tried again.
 const extraTries = 3
 
 // ErrNoModelNamed means that neither the request nor the configuration names a model.
@@ -65,25 +65,29 @@ func newPlanner(request Request) *planner {
 	job := &Job{Models: map[string]chat.Model{}, Concurrency: request.Connection.Concurrency, toolEndpoint: request.ToolEndpoint}
 	job.agents, job.endpoints = map[string]agent.Command{}, map[string]backend.Endpoint{}
 	job.Run = record.Run{
-		Label: request.Label, Version: program.Version(), Wording: loop.WordingHash(), GradingRule: grade.Rule,
+		ID: cmp.Or(request.ID, newRunID()), Label: request.Label, StartedAt: time.Now().UTC(),
+		Version: program.Version(), Wording: loop.WordingHash(), GradingRule: grade.Rule,
 		Repeat: cmp.Or(request.Repeat, 1), Seed: *cmp.Or(request.Seed, new(1)), ExtraTries: extraTries,
 		Selection: request.Selection, ToolEndpoint: execute.WithoutSecrets(request.ToolEndpoint),
 	}
-	begin(&job.Run, request.ID)
 	if request.ShardCount > 0 {
 		job.Run.ShardCount, job.Run.Shards = request.ShardCount, []int{request.Shard}
 	}
 	return &planner{Request: request, job: job, run: &job.Run}
 }
 
-// begin makes a run a new one. An empty id draws one.
-func begin(run *record.Run, id string) {
-	run.ID, run.StartedAt = cmp.Or(id, uuid.Must(uuid.NewV7()).String()), time.Now().UTC()
+// newRunID is ordered by time.
+func newRunID() string { return uuid.Must(uuid.NewV7()).String() }
+
+func (r Request) notef(format string, args ...any) {
+	if r.Note != nil {
+		r.Note(fmt.Sprintf(format, args...))
+	}
 }
 
-func tell(listener func(string), format string, args ...any) {
-	if listener != nil {
-		listener(fmt.Sprintf(format, args...))
+func (r Request) warnf(format string, args ...any) {
+	if r.Warn != nil {
+		r.Warn(fmt.Sprintf(format, args...))
 	}
 }
 
@@ -108,7 +112,7 @@ func Plan(ctx context.Context, request Request) (*Job, error) {
 	return p.job, p.connectAll(ctx, models, nil)
 }
 
-// With is a new run of other cases on the job's models, under the given policies
+// With plans a new run of other cases on the job's models, under the given policies
 // or else the job's. It makes no extra tries.
 func (j *Job) With(cases []*dataset.Case, policies ...config.Policy) (*Job, error) {
 	variant := &Job{
@@ -116,18 +120,12 @@ func (j *Job) With(cases []*dataset.Case, policies ...config.Policy) (*Job, erro
 		agents: j.agents, endpoints: j.endpoints, servers: j.servers, toolEndpoint: j.toolEndpoint,
 	}
 	p := planner{job: variant, run: &variant.Run}
-	begin(p.run, "")
+	p.run.ID, p.run.StartedAt = newRunID(), time.Now().UTC()
 	p.run.Selection, p.run.Clocks, p.run.ExtraTries = record.Selection{Suites: j.Run.Selection.Suites}, nil, 0
 	if len(policies) > 0 {
 		p.run.Policies = policies
 	}
-	return variant, p.selectCases(func(yield func(*dataset.Case, error) bool) {
-		for _, c := range cases {
-			if !yield(c, nil) {
-				return
-			}
-		}
-	})
+	return variant, p.selectCases(dataset.Seq(cases))
 }
 
 // Create stores a planned run with its cases, and claims it for this process.
@@ -167,14 +165,14 @@ func (p *planner) openSuites(refs []string) ([]*dataset.Suite, error) {
 			p.run.Selection.Suites[i] = cmp.Or(path, ref)
 		}
 	}
-	p.job.noteFiles(suites)
+	p.job.addFiles(suites)
 	if err != nil {
 		return nil, err
 	}
 	return suites, p.useServers(suites)
 }
 
-func (j *Job) noteFiles(suites []*dataset.Suite) {
+func (j *Job) addFiles(suites []*dataset.Suite) {
 	for _, suite := range suites {
 		j.Files = append(j.Files, suite.Files()...)
 	}
@@ -182,7 +180,7 @@ func (j *Job) noteFiles(suites []*dataset.Suite) {
 
 // selectCases applies the run's selection and shard.
 func (p *planner) selectCases(source Cases) error {
-	sample, err := Select(source, p.run.Selection, p.run.Seed)
+	sample, err := selectSample(source, p.run.Selection, p.run.Seed)
 	if err != nil {
 		return err
 	}
@@ -196,9 +194,9 @@ func (p *planner) selectCases(source Cases) error {
 	return nil
 }
 
-// warnOfUnreachable names the first case whose expectation no valid call can
-// meet, since it would grade every model wrong. Lint covers what lies past the
-// first cases of a huge suite.
+// warnOfUnreachable warns of the first case whose expectation no valid call can
+// meet, since it would grade every model wrong. It checks only the first thousand
+// cases: `eval lint` checks them all.
 func (p *planner) warnOfUnreachable(cases Cases) Cases {
 	unchecked := 1000
 	return func(yield func(*dataset.Case, error) bool) {
@@ -206,7 +204,7 @@ func (p *planner) warnOfUnreachable(cases Cases) Cases {
 			if err == nil && unchecked > 0 && c.Expectation() != nil {
 				unchecked--
 				if findings := lint.OpenAI.Expectation(c); len(findings) > 0 {
-					tell(p.Warn, "%s/%s can never be right: %s; `eval lint` lists every such case", c.Suite, c.ID, findings[0].Message)
+					p.warnf("%s/%s can never be right: %s; `eval lint` lists every such case", c.Suite, c.ID, findings[0].Message)
 					unchecked = 0
 				}
 			}
@@ -223,10 +221,11 @@ func helperNames(policies []config.Policy) []string {
 	for _, policy := range policies {
 		names = append(names, policy.EscalateTo, policy.StandIn)
 	}
-	return firstGiven(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
+	return distinct(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
 }
 
-// connectAll checks the models and their helpers. Those among earlier keep their options.
+// connectAll connects to the models and their helpers. A model that is in earlier
+// keeps the options that it had there.
 func (p *planner) connectAll(ctx context.Context, models []string, earlier []chat.ModelConfig) (err error) {
 	if p.run.Models, err = p.connect(ctx, models, earlier); err == nil {
 		p.run.Helpers, err = p.connect(ctx, helperNames(p.run.Policies), earlier)
@@ -244,7 +243,9 @@ func (p *planner) connect(ctx context.Context, names []string, earlier []chat.Mo
 			model.Options, model.Retries = then.Options, then.Retries
 			p.Connection.Override.Apply(&model.ModelConfig)
 		}
-		p.noteEndpoint(name, model.Model)
+		if server, ok := model.Model.(backend.Backend); ok {
+			p.job.endpoints[name] = server.Endpoint()
+		}
 		p.job.Models[name], models = model.Model, append(models, model.ModelConfig)
 	}
 	return models, nil
@@ -252,16 +253,20 @@ func (p *planner) connect(ctx context.Context, names []string, earlier []chat.Mo
 
 // firstGiven is the first list that is not empty, without repeats.
 func firstGiven(lists ...[]string) []string {
-	var distinct []string
 	for _, list := range lists {
-		for _, item := range list {
-			if !slices.Contains(distinct, item) {
-				distinct = append(distinct, item)
-			}
-		}
-		if distinct != nil {
-			break
+		if len(list) > 0 {
+			return distinct(list)
 		}
 	}
-	return distinct
+	return nil
+}
+
+// distinct drops repeats, and keeps the order.
+func distinct(list []string) (items []string) {
+	for _, item := range list {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
 }

@@ -3,14 +3,13 @@ package runner
 import (
 	"fmt"
 
-	"toolmend/internal/backend"
-	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/runner/agent"
 )
 
-// agentName is the policy that the request's Agent stands as: its own name if the configuration has it.
+// agentName is the policy name under which the request's Agent is reported: its
+// name in the configuration, or else the default.
 func (p *planner) agentName() string {
 	if _, named := p.Config.Agents[p.Agent]; named {
 		return p.Agent
@@ -23,7 +22,7 @@ func (p *planner) withAgent(policies []string) []string {
 	if p.Agent == "" {
 		return policies
 	}
-	return firstGiven(append(policies, p.agentName()))
+	return distinct(append(policies, p.agentName()))
 }
 
 // agentPolicy finds the command of an agent, and returns the policy that stands
@@ -61,11 +60,4 @@ func (p *planner) resumeAgents(policies []config.Policy) error {
 		}
 	}
 	return nil
-}
-
-// noteEndpoint remembers where a model's requests go, for agents.
-func (p *planner) noteEndpoint(name string, server chat.Model) {
-	if server, ok := server.(backend.Backend); ok {
-		p.job.endpoints[name] = server.Endpoint()
-	}
 }

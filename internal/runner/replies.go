@@ -29,8 +29,8 @@ type replyPool struct {
 	reworded bool
 }
 
-// learn takes in the replies of a stored trial.
-func (p *replyPool) learn(trial record.Trial) {
+// addTrial adds the replies of a stored trial.
+func (p *replyPool) addTrial(trial record.Trial) {
 	for attempt := range trial.Transcript.Attempts() {
 		// Recorded first attempts and an agent's replies have no request.
 		if attempt.Request.Messages != nil {
@@ -57,7 +57,7 @@ func (m *pooledModel) Chat(ctx context.Context, request chat.Request) (chat.Repl
 		}
 	}
 	if m.live == nil {
-		return chat.Reply{}, m.unrecorded(fingerprint)
+		return chat.Reply{}, m.notRecordedError(fingerprint)
 	}
 	reply, err := m.live.Chat(ctx, request)
 	if err == nil {
@@ -66,8 +66,8 @@ func (m *pooledModel) Chat(ctx context.Context, request chat.Request) (chat.Repl
 	return reply, err
 }
 
-// unrecorded compares a request with the one recorded in its place.
-func (m *pooledModel) unrecorded(request loop.Fingerprint) error {
+// notRecordedError says how a request differs from the one recorded at the same position.
+func (m *pooledModel) notRecordedError(request loop.Fingerprint) error {
 	recorded := slices.DeleteFunc(slices.Clone(m.pool.exchanges), func(e exchange) bool { return e.model != m.name })
 	if len(recorded) == 0 {
 		return errors.New("the recording has no reply for this case and repeat")
@@ -93,28 +93,4 @@ func (m *pooledModel) unrecorded(request loop.Fingerprint) error {
 		return errors.New("the wording of the policy's feedback has changed since the recording (" + problem + ")")
 	}
 	return errors.New(problem)
-}
-
-// recordedTools answers calls as the user's endpoint did in the recording.
-type recordedTools []record.Trial
-
-// recordedToolsFor looks in the policy's own trial first: each policy executed
-// its calls anew, and an endpoint may have answered each differently.
-func recordedToolsFor(policy string, trials []record.Trial) recordedTools {
-	if i := slices.IndexFunc(trials, func(t record.Trial) bool { return t.Policy == policy }); i >= 0 {
-		return slices.Concat(trials[i:i+1], trials)
-	}
-	return trials
-}
-
-func (r recordedTools) Execute(_ context.Context, calls []chat.Call) []loop.Execution {
-	for _, trial := range r {
-		for _, step := range trial.Transcript.Steps {
-			if len(step.Executions) > 0 && slices.Equal(step.Accepted, calls) {
-				return step.Executions
-			}
-		}
-	}
-	// The request that carries this was never recorded either, so the trial ends in error.
-	return slices.Repeat([]loop.Execution{{Status: loop.Failed, Output: "The recording has no result for this call."}}, len(calls))
 }

@@ -81,7 +81,7 @@ func newJob(t *testing.T, cases Cases, model chat.Model, policies ...config.Poli
 	st, err := store.Open(filepath.Join(t.TempDir(), "test.db"))
 	check(t, err)
 	t.Cleanup(func() { st.Close() })
-	sample, err := Select(cases, record.Selection{}, 1)
+	sample, err := selectSample(cases, record.Selection{}, 1)
 	check(t, err)
 	run := record.Run{
 		ID: "run", StartedAt: time.Now(), Repeat: 1, Seed: 1, Policies: policies,
@@ -210,8 +210,8 @@ func ids(t *testing.T, cases Cases) []string {
 
 func TestSamplesNestAndShardsPartition(t *testing.T) {
 	source := suites(t, map[string]int{"a": 40, "b": 25})
-	sample := func(limit, seed int) *Sample {
-		s, err := Select(source, record.Selection{Limit: limit}, seed)
+	sample := func(limit, seed int) *caseSample {
+		s, err := selectSample(source, record.Selection{Limit: limit}, seed)
 		check(t, err)
 		return s
 	}
@@ -238,7 +238,7 @@ func TestShardsOnOneDatabaseTryOnlyTheirOwnCases(t *testing.T) {
 		source, model := suites(t, map[string]int{"a": 20}), &spy{}
 		job := newJob(t, source, model, preset("none"))
 		job.Run.ID, job.Run.ShardCount, job.Budget = "split", 2, budget
-		sample, err := Select(source, record.Selection{}, 1)
+		sample, err := selectSample(source, record.Selection{}, 1)
 		check(t, err)
 		for shard := 1; shard <= 2; shard++ {
 			job.Run.Shards = []int{shard}
@@ -300,7 +300,7 @@ func TestEachLoopGetsItsSuitesClock(t *testing.T) {
 	got := map[string]string{}
 	for c, err := range job.cases(t.Context()) {
 		check(t, err)
-		got[c.ID] = group{job: job, c: c}.loop(preset("none"), nil).Clock.Now.Format(time.RFC3339)
+		got[c.ID] = trialGroup{job: job, c: c}.loop(preset("none"), nil).Clock.Now.Format(time.RFC3339)
 	}
 	want := map[string]string{"plain": "2026-03-02T09:00:00+01:00", "abroad": "2026-03-02T17:00:00+09:00", "logged": "2026-07-01T12:00:00+02:00"}
 	if !maps.Equal(got, want) {

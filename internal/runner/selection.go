@@ -15,8 +15,8 @@ import (
 	"toolmend/internal/record"
 )
 
-// Sample is the cases that a run selects. It holds none of them in memory.
-type Sample struct {
+// caseSample is the cases that a run selects. It holds none of them in memory.
+type caseSample struct {
 	// Count, CasesHash and ToolsHash cover all shards.
 	Count                int
 	CasesHash, ToolsHash string
@@ -30,11 +30,11 @@ type Sample struct {
 	lastRank uint64
 }
 
-// Select reads every case once, so that a bad suite is refused before any
+// selectSample reads every case once, so that a bad suite is refused before any
 // model call. A limit takes the cases of lowest seeded rank, so a larger
 // sample holds every smaller one.
-func Select(source Cases, selection record.Selection, seed int) (*Sample, error) {
-	sample := &Sample{source: source, selection: selection, seed: seed, lastRank: math.MaxUint64, Clocks: map[string]time.Time{}}
+func selectSample(source Cases, selection record.Selection, seed int) (*caseSample, error) {
+	sample := &caseSample{source: source, selection: selection, seed: seed, lastRank: math.MaxUint64, Clocks: map[string]time.Time{}}
 	type entry struct{ rank, content, tools uint64 }
 	var entries []entry
 	unseenIDs, unseenTags := slices.Clone(selection.IDs), slices.Clone(selection.Tags)
@@ -44,8 +44,8 @@ func Select(source Cases, selection record.Selection, seed int) (*Sample, error)
 		}
 		unseenIDs = slices.DeleteFunc(unseenIDs, func(id string) bool { return id == c.ID })
 		unseenTags = slices.DeleteFunc(unseenTags, func(tag string) bool { return slices.Contains(c.Tags, tag) })
-		if sample.takes(c) {
-			entries = append(entries, entry{rank(seed, c), mix(c.Suite, c.Hash()), mix(c.Tools.Hash())})
+		if sample.selects(c) {
+			entries = append(entries, entry{rank(seed, c), hash64(c.Suite, c.Hash()), hash64(c.Tools.Hash())})
 			if !c.Now.IsZero() {
 				sample.Clocks[c.Suite] = c.Now
 			}
@@ -78,7 +78,7 @@ func Select(source Cases, selection record.Selection, seed int) (*Sample, error)
 	return sample, nil
 }
 
-func (s *Sample) takes(c *dataset.Case) bool {
+func (s *caseSample) selects(c *dataset.Case) bool {
 	tagged := slices.ContainsFunc(s.selection.Tags, func(tag string) bool { return slices.Contains(c.Tags, tag) })
 	return (len(s.selection.Tags) == 0 || tagged) &&
 		(len(s.selection.IDs) == 0 || slices.Contains(s.selection.IDs, c.ID)) &&
@@ -87,21 +87,21 @@ func (s *Sample) takes(c *dataset.Case) bool {
 
 // Shard yields the sample's cases that fall to one shard, counted from 1. A
 // count of 0 yields them all.
-func (s *Sample) Shard(index, count int) Cases {
-	return filter(s.source, func(c *dataset.Case) bool { return s.takes(c) && (count == 0 || shardOf(c, count) == index) })
+func (s *caseSample) Shard(index, count int) Cases {
+	return filter(s.source, func(c *dataset.Case) bool { return s.selects(c) && (count == 0 || shardOf(c, count) == index) })
 }
 
-func shardOf(c *dataset.Case, count int) int { return 1 + int(mix(c.Suite, c.ID)%uint64(count)) }
+func shardOf(c *dataset.Case, count int) int { return 1 + int(hash64(c.Suite, c.ID)%uint64(count)) }
 
-func rank(seed int, c *dataset.Case) uint64 { return mix(fmt.Sprint(seed), c.Suite, c.ID) }
+func rank(seed int, c *dataset.Case) uint64 { return hash64(fmt.Sprint(seed), c.Suite, c.ID) }
 
 // trialSeed is the same for every model and policy, so that their trials pair.
 // It leaves room below 2^31 for the retries, which count up from it.
 func trialSeed(seed int, c *dataset.Case, repeat int) int {
-	return 1 + int(mix(fmt.Sprint(seed, repeat), c.Suite, c.ID)%(1<<30))
+	return 1 + int(hash64(fmt.Sprint(seed, repeat), c.Suite, c.ID)%(1<<30))
 }
 
-func mix(parts ...string) uint64 {
+func hash64(parts ...string) uint64 {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return binary.BigEndian.Uint64(sum[:])
 }

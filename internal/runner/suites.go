@@ -32,9 +32,9 @@ func OpenSuites(refs []string) (suites []*dataset.Suite, _ error) {
 	return suites, nil
 }
 
-// openRecorded opens the suites that a stored run names, and lists those that are
+// openStoredSuites opens the suites that a stored run names, and lists those that are
 // no longer there. The user did not name them: the run may come from anyone's bundle.
-func openRecorded(refs []string) (suites []*dataset.Suite, gone []string, _ error) {
+func openStoredSuites(refs []string) (suites []*dataset.Suite, gone []string, _ error) {
 	if len(refs) == 0 {
 		refs = dataset.Bundled()
 	}

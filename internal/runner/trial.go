@@ -22,8 +22,8 @@ type Subject interface {
 	Run(ctx context.Context, conversation []chat.Message, recorded *chat.Reply) loop.Transcript
 }
 
-// group is the trials of one case, model and repeat, which can share replies.
-type group struct {
+// trialGroup is the trials of one case, model and repeat, which can share replies.
+type trialGroup struct {
 	job *Job
 	// live is nil with a recording.
 	live     map[string]chat.Model
@@ -33,12 +33,12 @@ type group struct {
 	policies []config.Policy
 	// earlier are trials of the same case and model whose replies may be taken.
 	earlier []record.Trial
-	// begun reports whether the case began within the time budget.
-	begun func() bool
+	// withinBudget reports whether the case began within the time budget.
+	withinBudget func() bool
 }
 
-// play runs the group's policies in turn. A trial that ctx cuts off is not reported.
-func (g group) play(ctx context.Context, report func(record.Trial)) {
+// run runs the group's policies in turn. A trial that ctx cuts off is not reported.
+func (g trialGroup) run(ctx context.Context, report func(record.Trial)) {
 	g.earlier = slices.DeleteFunc(slices.Clone(g.earlier), func(t record.Trial) bool { return t.Repeat != g.repeat })
 	conversation, recorded := g.c.Split()
 	pool := &replyPool{turns: len(conversation)}
@@ -46,7 +46,7 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 		pool.reworded = recording.Run.Wording != g.job.Run.Wording
 	}
 	for _, trial := range g.earlier {
-		pool.learn(trial)
+		pool.addTrial(trial)
 	}
 	for _, policy := range g.policies {
 		transcript := g.subject(policy, pool).Run(ctx, conversation, recorded)
@@ -65,7 +65,7 @@ func (g group) play(ctx context.Context, report func(record.Trial)) {
 }
 
 // subject is what the trials of a policy measure.
-func (g group) subject(policy config.Policy, pool *replyPool) Subject {
+func (g trialGroup) subject(policy config.Policy, pool *replyPool) Subject {
 	if policy.Agent != "" {
 		return agent.Agent{Command: g.job.agents[policy.Name], Tools: g.c.Tools, Clock: g.clock(), Server: g.job.endpoints[g.model.Name]}
 	}
@@ -73,13 +73,13 @@ func (g group) subject(policy config.Policy, pool *replyPool) Subject {
 }
 
 // clock restores the suite's time, which a stored case does not hold.
-func (g group) clock() chat.Clock {
+func (g trialGroup) clock() chat.Clock {
 	timed := *g.c
 	timed.Now = g.job.Run.Clocks[g.c.Suite]
 	return timed.Clock()
 }
 
-func (g group) loop(policy config.Policy, pool *replyPool) loop.Loop {
+func (g trialGroup) loop(policy config.Policy, pool *replyPool) loop.Loop {
 	run := &g.job.Run
 	// Every model of the run is connected already, so building cannot fail.
 	l, _ := loop.New(policy, g.model.Name, g.c.Tools, func(name string) (chat.ConfiguredModel, error) {

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -69,6 +70,33 @@ type ToolSource struct {
 	// Server, if set, gave Listing. Otherwise the suite gets a copy of Tools.
 	Server  *mcp.Config
 	Listing []byte
+	// KeyVariables names the environment variables that replace the keys in Server.
+	KeyVariables []string
+}
+
+// ListServer has an MCP server list its tools, for a suite that will be written to folder.
+func ListServer(ctx context.Context, server mcp.Config, folder string) (source ToolSource, err error) {
+	if source.Listing, err = mcp.List(ctx, server); err != nil {
+		return source, err
+	}
+	if server.Server, source.KeyVariables = server.WithoutKeys(); server.URL == "" {
+		server.Dir = filepath.ToSlash(workingDirFrom(folder))
+	}
+	source.Server = &server
+	source.Tools, err = new(contract.Cache).Parse(source.Listing)
+	return source, err
+}
+
+// workingDirFrom is the path of the current folder, relative to folder if that lies
+// inside it, so that a project can be moved.
+func workingDirFrom(folder string) string {
+	here, _ := filepath.Abs(".")
+	there, _ := filepath.Abs(folder)
+	if down, err := filepath.Rel(here, there); err != nil || !filepath.IsLocal(down) {
+		return here
+	}
+	up, _ := filepath.Rel(there, here)
+	return up
 }
 
 // files gives the source's lines of suite.yaml, and the file that goes with them.

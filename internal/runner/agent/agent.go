@@ -65,7 +65,7 @@ func (a Agent) Run(trial context.Context, conversation []chat.Message, recorded 
 		return loop.Transcript{Outcome: loop.Error, Detail: err.Error()}
 	}
 	stdin := jsonval.Encode(input{a.Server.Model, conversation, wire.Tools(a.Tools.Tools(false), false)})
-	stdout, stderr, err := a.start(ctx, watch.address, stdin)
+	stdout, stderr, err := a.execute(ctx, watch.address, stdin)
 	exchanges, outage := watch.close()
 
 	var printed output
@@ -96,8 +96,9 @@ func (a Agent) Run(trial context.Context, conversation []chat.Message, recorded 
 
 const failurePrefix = "the agent "
 
-// Misbehaved reports whether a transcript's Detail is about the agent's process, which the user should hear of.
-func Misbehaved(t loop.Transcript) bool { return strings.HasPrefix(t.Detail, failurePrefix) }
+// HasProcessProblem reports whether a transcript's Detail is about the agent's
+// process, such as a crash, and should be shown as a warning.
+func HasProcessProblem(t loop.Transcript) bool { return strings.HasPrefix(t.Detail, failurePrefix) }
 
 // parseOutput takes the last line if the whole is not JSON, since libraries log to standard output.
 func parseOutput(stdout string) (output, error) {

@@ -76,7 +76,7 @@ func (o *observer) timeOut() {
 	o.stop(fmt.Errorf("hung: it was silent for %s (--timeout sets that)", o.silence))
 }
 
-// track counts a request in or out, and winds the watchdog up again.
+// track adds change to the requests in flight, and resets the watchdog.
 func (o *observer) track(change int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -130,7 +130,7 @@ func (o *observer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := readRequest(api, body)
 	if reply := o.takeRecorded(); reply != nil {
 		o.keep(exchange{reply: *reply, recorded: true})
-		request.answerWith(w, *reply)
+		request.writeRecorded(w, *reply)
 		return
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(request.body)), int64(len(request.body)), nil

@@ -16,9 +16,9 @@ const (
 	stderrShown = 600
 )
 
-// start runs the command to its end, and kills whatever it leaves running. stderr
+// execute runs the command to its end, and kills whatever it leaves running. stderr
 // is the end of its standard error, ready for a sentence.
-func (c Command) start(ctx context.Context, proxy, stdin string) (stdout, stderr string, _ error) {
+func (c Command) execute(ctx context.Context, proxy, stdin string) (stdout, stderr string, _ error) {
 	out, errOut := &tail{limit: maxOutput}, &tail{limit: 16 * stderrShown}
 	cmd := shellCommand(ctx, c.Line)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, strings.NewReader(stdin), out, errOut

@@ -84,22 +84,23 @@ func stepOf(steps []loop.Step, call chat.Call) int {
 	return len(steps) - 1
 }
 
-// outcomeOf corrects what the traffic alone suggests by what the agent made of it.
+// outcomeOf takes the outcome that the traffic suggests, and corrects it by the
+// calls that the agent printed.
 func outcomeOf(step loop.Step, anyCall, asks bool) loop.Outcome {
-	whole := len(step.Accepted) >= len(step.Attempts[0].Calls)
-	switch seen := step.Outcome; {
-	case seen == loop.NoCall && anyCall:
+	allAccepted := len(step.Accepted) >= len(step.Attempts[0].Calls)
+	switch fromTraffic := step.Outcome; {
+	case fromTraffic == loop.NoCall && anyCall:
 		return loop.Rescued
-	case seen == loop.NoCall:
-		return seen
+	case fromTraffic == loop.NoCall:
+		return fromTraffic
 	case len(step.Accepted) == 0 && asks:
 		return loop.Asked
-	case len(step.Accepted) == 0 && seen == loop.Fallback:
-		return seen
-	case len(step.Accepted) == 0 && (seen != loop.Valid || !anyCall), !whole && seen != loop.Valid && seen != loop.Healed:
+	case len(step.Accepted) == 0 && fromTraffic == loop.Fallback:
+		return fromTraffic
+	case len(step.Accepted) == 0 && (fromTraffic != loop.Valid || !anyCall), !allAccepted && fromTraffic != loop.Valid && fromTraffic != loop.Healed:
 		return loop.Dropped
-	case seen == loop.Valid || seen == loop.Healed:
-		return seen
+	case fromTraffic == loop.Valid || fromTraffic == loop.Healed:
+		return fromTraffic
 	default:
 		// The model's last version still failed, so the agent's own code put it right.
 		return loop.Repaired

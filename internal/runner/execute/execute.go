@@ -41,7 +41,7 @@ type invocation struct {
 	encoded     json.RawMessage
 }
 
-func invoke(tool *contract.Tool, sent map[string]any) invocation {
+func newInvocation(tool *contract.Tool, sent map[string]any) invocation {
 	input := tool.Input(sent)
 	return invocation{tool, sent, input, json.RawMessage(jsonval.Encode(input))}
 }
@@ -102,7 +102,7 @@ func (e *executor) execute(ctx context.Context, accepted chat.Call) loop.Executi
 		execution.Output, execution.Recovery = failedMessage(accepted.Name), loop.ByMessage
 		return execution
 	}
-	call := invoke(tool, sent)
+	call := newInvocation(tool, sent)
 	execution.Input = call.encoded
 	if !e.allowed(call) {
 		execution.Status, execution.Output = loop.Denied, deniedMessage(tool.Name)
@@ -119,7 +119,7 @@ func (e *executor) execute(ctx context.Context, accepted chat.Call) loop.Executi
 		// The tool works and has no such record, so there is nothing to recover from.
 		execution.Output, execution.Recovery = notFoundMessage(tool.Name), loop.ByMessage
 	default:
-		e.recover(ctx, call, &execution)
+		e.handleFailure(ctx, call, &execution)
 	}
 	return execution
 }
@@ -139,13 +139,13 @@ func (e *executor) try(ctx context.Context, call invocation, execution *loop.Exe
 			return result, nil
 		}
 		execution.Errors = append(execution.Errors, call.tool.Name+": "+err.Error())
-		if _, passing := errors.AsType[transient](err); !passing || !call.tool.Settings.SafeToRepeat || try == maxTries {
+		if _, isTransient := errors.AsType[transient](err); !isTransient || !call.tool.Settings.SafeToRepeat || try == maxTries {
 			return "", err
 		}
 	}
 }
 
-func (e *executor) recover(ctx context.Context, call invocation, execution *loop.Execution) {
+func (e *executor) handleFailure(ctx context.Context, call invocation, execution *loop.Execution) {
 	settings := call.tool.Settings
 	if result, ok := e.tryAlternate(ctx, call, execution); ok {
 		execution.Status, execution.Recovery, execution.Alternate = loop.Succeeded, loop.ByAlternate, settings.Alternate
@@ -168,7 +168,7 @@ func (e *executor) tryAlternate(ctx context.Context, failed invocation, executio
 	if tool == nil {
 		return "", false
 	}
-	call := invoke(tool, failed.tool.WithDefaults(failed.sent))
+	call := newInvocation(tool, failed.tool.WithDefaults(failed.sent))
 	call.sent = failed.sent
 	if issues := tool.ValidateValue(call.input); len(issues) > 0 {
 		execution.Errors = append(execution.Errors, tool.Name+": not run, as the arguments do not fit it: "+issues[0].Message)

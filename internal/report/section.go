@@ -9,7 +9,7 @@ import (
 	"toolmend/internal/report/view"
 )
 
-// maxItem characters are shown of a text that may quote a whole reply.
+// maxItem is how many characters are shown of a text that may quote a whole reply.
 const maxItem = 400
 
 // section is one part of a report for people. All its text is plain, and may be a user's.
@@ -59,13 +59,13 @@ func shortRate(rate *metrics.Rate) string {
 	return fmt.Sprintf("%s (%d/%d)", view.Percent(rate.Value()), rate.K, rate.N)
 }
 
-// joined leaves out the empty parts.
-func joined(separator string, parts ...string) string {
+// joinNonEmpty leaves out the empty parts.
+func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-// someOf names the first few of a list, and counts the rest.
-func someOf[T any](list []T, limit int, name func(T) string) string {
+// listFirst names the first few of a list, and counts the rest.
+func listFirst[T any](list []T, limit int, name func(T) string) string {
 	var names []string
 	for _, item := range list[:min(limit, len(list))] {
 		names = append(names, name(item))

@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"encoding/json"
@@ -17,29 +17,38 @@ import (
 // shownGroups is how many groups the text lists. JSON has them all.
 const shownGroups = 20
 
-type bfclSummary struct {
+// Import writes the summary of `eval import`. Its fields are that command's settings.
+type Import struct {
+	Out                      string
+	MaxPerGroup              int
+	AsPrompt, Redacted, JSON bool
+}
+
+// BFCLSummary counts the records of an import from BFCL.
+type BFCLSummary struct {
 	Skipped int             `json:"skipped"`
 	Cases   logs.CaseCounts `json:"cases"`
 }
 
-// tallyLine lists the parts of a total, and leaves out those that are zero.
-type tallyLine []string
+// countsLine lists the parts of a total, and leaves out those that are zero.
+type countsLine []string
 
-func (l *tallyLine) add(n int, label string) {
+func (l *countsLine) add(n int, label string) {
 	if n > 0 {
 		*l = append(*l, fmt.Sprint(n, " ", label))
 	}
 }
 
-func (l tallyLine) write(w io.Writer, title string, total int) {
+func (l countsLine) write(w io.Writer, title string, total int) {
 	fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf("%-9s %6d  %s", title, total, strings.Join(l, ", "))))
 }
 
-func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
-	if f.json {
+// WriteLogs summarises an import from logs.
+func (im Import) WriteLogs(w io.Writer, s logs.Summary) error {
+	if im.JSON {
 		return json.NewEncoder(w).Encode(s)
 	}
-	var records, replies, calls, steps tallyLine
+	var records, replies, calls, steps countsLine
 	records.add(s.Read-s.PartlyRead, "read")
 	records.add(s.PartlyRead, "read in part (see the warnings)")
 	for _, skip := range slices.Sorted(maps.Keys(s.Skipped)) {
@@ -62,7 +71,7 @@ func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 		total += s.Steps[outcome]
 	}
 	steps.write(w, "Steps", total)
-	f.writeCaseCounts(w, s.Cases)
+	im.writeCaseCounts(w, s.Cases)
 
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for i, group := range s.Groups[:min(len(s.Groups), shownGroups)] {
@@ -74,31 +83,32 @@ func (f *importFlags) writeSummary(w io.Writer, s logs.Summary) error {
 	if more := len(s.Groups) - shownGroups; more > 0 {
 		fmt.Fprintf(table, "and %d more; --json lists them all\n", more)
 	}
-	if s.DoubtedCalls > 0 && f.as != "prompt" {
+	if s.DoubtedCalls > 0 && !im.AsPrompt {
 		fmt.Fprintln(table, "\nA doubted call has a value that the user did not say: --as prompt makes cases of those too.")
 	}
-	if s.Cases.Added > 0 && !f.noRedact {
+	if s.Cases.Added > 0 && im.Redacted {
 		fmt.Fprintln(table, "\nRedaction misses a name or an address that stands only in free text: read the cases before you commit them.")
 	}
 	return table.Flush()
 }
 
-func (f *importFlags) writeCaseCounts(w io.Writer, counts logs.CaseCounts) {
-	cases := tallyLine{fmt.Sprint(counts.Added, " added to ", terminal.Line(f.out))}
+func (im Import) writeCaseCounts(w io.Writer, counts logs.CaseCounts) {
+	cases := countsLine{fmt.Sprint(counts.Added, " added to ", terminal.Line(im.Out))}
 	cases.add(counts.Existing, "already there")
-	cases.add(counts.OverCap, fmt.Sprintf("over the cap of %d a group (--max-per-group)", f.maxPerGroup))
+	cases.add(counts.OverCap, fmt.Sprintf("over the cap of %d a group (--max-per-group)", im.MaxPerGroup))
 	cases.add(counts.HeldBack, "held back")
 	cases.write(w, "Cases", counts.Found)
 }
 
-func (f *importFlags) writeBFCLSummary(w io.Writer, s bfclSummary) error {
-	if f.json {
+// WriteBFCL summarises an import from BFCL.
+func (im Import) WriteBFCL(w io.Writer, s BFCLSummary) error {
+	if im.JSON {
 		return json.NewEncoder(w).Encode(s)
 	}
-	var records tallyLine
+	var records countsLine
 	records.add(s.Cases.Found, "read")
 	records.add(s.Skipped, "skipped (see the warnings)")
 	records.write(w, "Records", s.Cases.Found+s.Skipped)
-	f.writeCaseCounts(w, s.Cases)
+	im.writeCaseCounts(w, s.Cases)
 	return nil
 }
