@@ -94,7 +94,8 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		path = resolved
 	}
 	// A pipe or a device is written to, never replaced.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
@@ -110,6 +111,10 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(temp)
+	if old != nil {
+		// A private file stays private. Some file systems have no modes to set.
+		_ = file.Chmod(old.Mode().Perm())
+	}
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func parseOutput(stdout string) (output, error) {
 	if !text.IsValid() {
 		text = jsonval.Raw(stdout[strings.LastIndexByte(stdout, '\n')+1:])
 	}
-	unreadable := fmt.Errorf(`printed unreadable output, %.200q, in place of {"calls": [{"name", "arguments"}], "answer": "…"}`, stdout)
+	unreadable := fmt.Errorf(`printed unreadable output, %.200q, in place of {"calls": [{"name", "arguments"}], "answer": "…"}`, hideSecrets(stdout))
 	fields := text.Fields()
 	calls, answer := fields["calls"], fields["answer"]
 	if !text.IsValid() || calls == nil && answer == nil || calls.Exists() && !calls.IsArray() || answer.Exists() && !answer.IsString() {

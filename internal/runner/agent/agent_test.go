@@ -108,3 +108,14 @@ func TestEveryAPIIsObservedStreamedOrNot(t *testing.T) {
 		}
 	}
 }
+
+func TestUnreadableOutputIsQuotedWithoutKeys(t *testing.T) {
+	const key = "sk-0123456789abcdef"
+	t.Setenv("MY_API_KEY", key)
+	// The second quotation would end in the middle of the key.
+	for _, stdout := range []string{"using " + key, strings.Repeat("x", 190) + key} {
+		if _, err := parseOutput(stdout); err == nil || strings.Contains(err.Error(), key[:8]) || !strings.Contains(err.Error(), "[hidden]") {
+			t.Errorf("%q gave the error %v", stdout, err)
+		}
+	}
+}
