@@ -37,7 +37,7 @@ CREATE TABLE miss_values (
 
 -- Opening the database counts these runs again from their transcripts, and keeps
 -- their grades; see internal/store/recount.go. A migration that adds a rate
--- needs only the INSERT.
+-- needs only the INSERT, with OR IGNORE: an earlier one may have listed the runs.
 CREATE TABLE runs_to_recount (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE
 ) STRICT;
