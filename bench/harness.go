@@ -26,6 +26,15 @@ const (
 	prompt    = "Book review %d with ada@example.com on 3 March 2026 at 10:00 UTC, for half an hour."
 )
 
+// arguments answer the prompt, rightly or with two issues.
+func arguments(valid bool) string {
+	start, minutes := "3 March", 5
+	if valid {
+		start, minutes = "2026-03-03T10:00:00Z", 30
+	}
+	return fmt.Sprintf(`{"title":"Review","attendees":["ada@example.com"],"startsAt":%q,"durationMinutes":%d}`, start, minutes)
+}
+
 // instantModel fails every first attempt and passes every retry, at once.
 type instantModel struct {
 	*httptest.Server
@@ -36,12 +45,8 @@ func newInstantModel() *instantModel {
 	model := &instantModel{}
 	model.Server = httptest.NewServer(backendtest.Handler(func(request backendtest.Request) backendtest.Response {
 		model.calls.Add(1)
-		start, minutes := "3 March", 5
-		if len(request.Messages) > 1 {
-			start, minutes = "2026-03-03T10:00:00Z", 30
-		}
-		arguments := fmt.Sprintf(`{"title":"Review","attendees":["ada@example.com"],"startsAt":%q,"durationMinutes":%d}`, start, minutes)
-		return backendtest.Response{Reply: chat.Reply{Calls: []chat.Call{{Name: "book_meeting", Arguments: arguments}}}}
+		call := chat.Call{Name: "book_meeting", Arguments: arguments(len(request.Messages) > 1)}
+		return backendtest.Response{Reply: chat.Reply{Calls: []chat.Call{call}}}
 	}))
 	return model
 }

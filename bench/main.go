@@ -31,6 +31,8 @@ func main() {
 			err = b.cpu()
 		case "memory":
 			err = b.memory()
+		case "import":
+			err = b.importLog()
 		case "order":
 			err = b.order(context.Background(), *model)
 		case "sharing":
@@ -38,7 +40,7 @@ func main() {
 		case bareCommand:
 			err = bareLoop(flag.Arg(1), scratch)
 		default:
-			err = errors.New("usage: go run ./bench [-eval F] cpu | memory | -model M order | -model M sharing")
+			err = errors.New("usage: go run ./bench [-eval F] cpu | memory | import | -model M order | -model M sharing")
 		}
 		os.RemoveAll(scratch)
 	}
