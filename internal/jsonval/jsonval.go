@@ -4,7 +4,6 @@
 package jsonval
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -41,8 +40,9 @@ func Decode(text string) (any, error) { return DecodeWith(text, nil) }
 // DecodeWith is Decode for a caller that needs the order of keys. Each object
 // becomes what build makes of its members, and of its keys as they were written.
 func DecodeWith(text string, build func(keys []string, members map[string]any) any) (any, error) {
-	decoder := &treeDecoder{build: build, Decoder: jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowInvalidUTF8(true))}
-	value, err := decodeValue(decoder)
+	decoder := openDecoder([]byte(text), strict)
+	defer decoder.close()
+	value, err := decodeValue(&treeDecoder{Decoder: &decoder.Decoder, build: build})
 	if err != nil {
 		return nil, err
 	}

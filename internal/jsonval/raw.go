@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -17,8 +16,6 @@ type Raw []byte
 
 // Fields are the members of an object. Of a repeated key, the last counts.
 type Fields map[string]Raw
-
-var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 // Quote is a text as a JSON string.
 func Quote(text string) Raw {
@@ -154,22 +151,13 @@ func (r Raw) Get(path ...string) Raw {
 	return r
 }
 
-type rawDecoder struct {
-	jsontext.Decoder
-	input bytes.Buffer
-}
-
-var rawDecoders = sync.Pool{New: func() any { return new(rawDecoder) }}
-
 // each visits the values inside brackets, keys included, up to the first fault.
 func (r Raw) each(opening jsontext.Kind, visit func(Raw)) {
 	if r.kind() != opening {
 		return
 	}
-	d := rawDecoders.Get().(*rawDecoder)
-	defer rawDecoders.Put(d)
-	d.input = *bytes.NewBuffer(r)
-	d.Reset(&d.input, tolerant...)
+	d := openDecoder(r, tolerant)
+	defer d.close()
 	if _, err := d.ReadToken(); err != nil {
 		return
 	}

@@ -4,23 +4,22 @@ import (
 	"encoding/json"
 	"math/big"
 	"slices"
-	"strings"
+
+	"toolmend/internal/loop/ground/english"
 )
 
 // rational is nil for anything but a number of ordinary size.
 func rational(value any) *big.Rat {
-	number, ok := value.(json.Number)
-	if !ok || len(number) > 40 {
-		return nil
+	if number, ok := value.(json.Number); ok {
+		return english.ParseNumber(string(number))
 	}
-	if _, exponent, found := strings.Cut(strings.ToLower(string(number)), "e"); found && len(exponent) > 3 {
-		return nil
-	}
-	r, _ := new(big.Rat).SetString(string(number))
-	return r
+	return nil
 }
 
 func decimal(r *big.Rat) json.Number {
+	if r.IsInt() {
+		return json.Number(r.Num().String())
+	}
 	digits, exact := r.FloatPrec()
 	if !exact {
 		digits = 4
@@ -34,8 +33,10 @@ func near(a, b *big.Rat) bool {
 	return gap.Abs(gap).Mul(gap, big.NewRat(100, 1)).Cmp(new(big.Rat).Abs(b)) <= 0
 }
 
-// equal is false if either number is nil.
-func equal(a, b *big.Rat) bool { return a != nil && b != nil && a.Cmp(b) == 0 }
+// equal is false if either number is nil. Both are in lowest terms, so it needs none of the products that Rat.Cmp allocates.
+func equal(a, b *big.Rat) bool {
+	return a != nil && b != nil && a.Num().Cmp(b.Num()) == 0 && a.Denom().Cmp(b.Denom()) == 0
+}
 
 var one = big.NewRat(1, 1)
 
@@ -48,14 +49,14 @@ var factors = []int64{1, 7, 12, 24, 60, 100, 365, 1000, 3600, 1e6, 1e9}
 
 // scaled reports whether value is a number that was said, perhaps in another unit.
 func scaled(value, said *big.Rat) bool {
-	if value == nil {
-		return false
+	if value == nil || value.Sign() == 0 || said.Sign() == 0 {
+		return equal(value, said)
 	}
-	a, b := new(big.Rat).Abs(value), new(big.Rat).Abs(said)
-	if a.Cmp(b) < 0 {
-		a, b = b, a
+	ratio := new(big.Rat).Quo(value, said)
+	if !ratio.Abs(ratio).IsInt() {
+		ratio.Inv(ratio)
 	}
-	return slices.ContainsFunc(factors, func(factor int64) bool { return a.Cmp(new(big.Rat).Mul(b, big.NewRat(factor, 1))) == 0 })
+	return ratio.IsInt() && ratio.Num().IsInt64() && slices.Contains(factors, ratio.Num().Int64())
 }
 
 // combines reports whether value is the sum, the difference or the product of what was said.

@@ -98,7 +98,7 @@ func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *c
 	add(k.topic)
 	add(recallStems(tool.Description))
 	for _, f := range k.fields {
-		if add(stemsOf(f.words)); f.kind == wordKind {
+		if add(f.stems); f.kind == wordKind {
 			add(f.about)
 		}
 	}
@@ -121,6 +121,9 @@ func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, batc
 		var e evidence
 		if result.Compared {
 			e = k.evidence(f)
+		}
+		// Most fields are optional, left out and never spoken of.
+		if result.Compared && (f.value != nil || f.required || e.stated) {
 			if finding, ok := k.finding(f, e); ok {
 				result.Findings = append(result.Findings, finding)
 			}
@@ -141,7 +144,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 		said = e.readings[0].Said
 	}
 	count := len(e.readings)
-	readings := slices.DeleteFunc(e.readings, func(r Reading) bool { return r.Value == nil || !f.node.Accepts(r.Value) })
+	readings := slices.DeleteFunc(e.readings, func(r Reading) bool { return r.Value == nil || !f.accepts(r.Value) })
 	finding := Finding{
 		Doubt: chat.Doubt{Tool: k.tool.Name, Field: f.Field, Pointer: f.Pointer},
 		Label: f.label(), Description: f.description, Value: f.value, Required: f.required,
@@ -173,7 +176,7 @@ func (k *checker) finding(f *field, e evidence) (Finding, bool) {
 	default:
 		finding.Kind, finding.Message = chat.Unsupported, got+", which nothing in the conversation gives"
 	}
-	finding.MayBeDerived = k.hasResults && f.kind != idKind && f.value != nil && f.node.Accepts(f.value)
+	finding.MayBeDerived = k.hasResults && f.kind != idKind && f.isValid()
 	finding.Sure = finding.Sure && !finding.MayBeDerived && (!k.hasResults || e.stated || f.kind == idKind)
 	return finding, true
 }

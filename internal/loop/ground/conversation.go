@@ -59,8 +59,12 @@ type Conversation struct {
 	hasResults bool
 }
 
-// attachment is what a part that is not text leaves in a message.
+// attachment is the line that a part which is not text leaves in a message.
 var attachment = regexp.MustCompile(`(?m)^\[(?:input_)?(?:image|audio|file|document|video)\w*\]$`)
+
+func hasAttachment(content string) bool {
+	return strings.Contains(content, "[") && attachment.MatchString(content)
+}
 
 // Read prepares a conversation. A clock that the system prompt states outranks clock.
 func Read(messages []chat.Message, clock chat.Clock) *Conversation {
@@ -85,7 +89,7 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 		} else {
 			text.WriteString(message.Content + "\n")
 		}
-		if message.Role == chat.User && (unread && i > lastCall || attachment.MatchString(message.Content)) {
+		if message.Role == chat.User && (unread && i > lastCall || hasAttachment(message.Content)) {
 			c.opaque = true
 		}
 		if unread || message.Content == "" {
@@ -146,8 +150,7 @@ func (c *Conversation) read(t *turn) *turn {
 	t.stems, t.calendar, t.isCommon = make([]string, len(t.Tokens)), make([]bool, len(t.Tokens)), make([]bool, len(t.Tokens))
 	for i, token := range t.Tokens {
 		if t.stems[i] = token.Text; token.Kind == english.Word {
-			t.stems[i] = english.Stem(token.Text)
-			t.isCommon[i] = english.Common(token.Text, t.stems[i])
+			t.stems[i], t.isCommon[i] = english.LookUp(token.Text)
 		}
 	}
 	t.dates = t.Dates(c.clock.Now)

@@ -214,7 +214,7 @@ func (k *checker) givenElsewhere(day time.Time) bool {
 func (k *checker) dateEvidence(f *field) evidence {
 	value, _ := f.value.(string)
 	day, err := time.Parse(time.DateOnly, value)
-	isISO := err == nil || text(f.node, "format") != "" || text(f.node, "pattern") != "" || strings.Contains(strings.ToUpper(f.description), "YYYY-MM-DD")
+	isISO := err == nil || f.format != "" || f.pattern != "" || strings.Contains(strings.ToUpper(f.description), "YYYY-MM-DD")
 	if !isISO && f.value != nil {
 		return k.freeDateEvidence(f, value)
 	}

@@ -54,11 +54,11 @@ func (k *checker) namings(f *field, t *turn) []naming {
 	}
 	for _, m := range f.members {
 		for i := range t.Tokens {
-			span, isAlias := english.Span{From: i, To: i + 1}, english.Related(t.stems[i], m.alias) && !english.UnitOf(t.Tokens[i].Text).Known()
+			isAlias := m.alias != "" && english.Related(t.stems[i], m.alias) && !english.UnitOf(t.Tokens[i].Text).Known()
 			if end := t.spells(i, m.words); end > i {
 				found = append(found, naming{english.Span{From: i, To: end}, t, m.value, true})
 			} else if isAlias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
-				found = append(found, naming{span, t, m.value, isAlias})
+				found = append(found, naming{english.Span{From: i, To: i + 1}, t, m.value, isAlias})
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func (f *field) aliasOf(member string) string {
 			return english.Stem(strings.ToLower(parts[1]))
 		}
 	}
-	return " "
+	return ""
 }
 
 // spells is the end of words if the turn has them at i, however they are
@@ -191,7 +191,7 @@ func (k *checker) enumEvidence(f *field) evidence {
 	}
 	for _, t := range slices.Backward(turns) {
 		for _, n := range k.namings(f, t) {
-			mine := f.value != nil && strings.EqualFold(n.member, value) && f.node.Accepts(value)
+			mine := f.value != nil && strings.EqualFold(n.member, value) && f.accepts(value)
 			switch {
 			case t.role != chat.User:
 				// A question that lists the options chooses none of them.
@@ -200,14 +200,14 @@ func (k *checker) enumEvidence(f *field) evidence {
 				plain.add(n.member, t, n.Span)
 				plain.traced = plain.traced || mine
 			case t.Negated(n.Span):
-				unclear.tolerated = unclear.tolerated || f.value != nil && !mine && f.node.Accepts(value)
+				unclear.tolerated = unclear.tolerated || f.value != nil && !mine && f.accepts(value)
 			default:
 				unclear.add(n.member, t, n.Span)
 				unclear.tolerated, unclear.traced = unclear.tolerated || mine, unclear.traced || mine && f.required
 			}
 		}
 	}
-	valid := f.value != nil && f.node.Accepts(f.value)
+	valid := f.isValid()
 	tolerated := unclear.tolerated || valid && (HoldsWhole(k.sent, `"`+english.Fold(value)+`"`) || len(f.members) == 1 || k.mayStandFor(value))
 	if len(plain.readings) == 0 && f.value != nil && !valid {
 		// The model has heard a member, and written it in other words.

@@ -59,7 +59,7 @@ func (k *checker) evidence(f *field) evidence {
 		return e
 	}
 	e := k.evidenceByKind(f)
-	if f.value != nil && e.stated && !f.node.Accepts(f.value) {
+	if f.value != nil && e.stated && !f.isValid() {
 		e.traced, e.tolerated = false, false
 	}
 	isOnlyOne := len(f.others(f.kind)) == 0 || f.kind == numberKind || f.kind == placeKind && f.placeSide() != neither

@@ -38,7 +38,9 @@ type field struct {
 	kind kind
 	// namings holds where each turn names a member of the field's enum.
 	namings map[*turn][]naming
-	profile
+	// verdicts caches accepts.
+	verdicts map[any]bool
+	*profile
 }
 
 // profile is what a field's name and schema say, whatever its value.
@@ -46,6 +48,10 @@ type profile struct {
 	side        side
 	words       []string
 	description string
+	// format and pattern are the schema's, and prefix is what the pattern begins each value with, such as "ORD-".
+	format, pattern, prefix string
+	// stems are those of words.
+	stems []string
 	// subject holds the stems of the name that say what the field is about, and
 	// about those of the description, up to any examples.
 	subject, about []string
@@ -88,9 +94,10 @@ var recallProfile = memo(2048, readProfile)
 // examplesBegin finds where a description turns to examples, options or a default.
 var examplesBegin = regexp.MustCompile(`such as|like |for example|e\.g|\beg\b|[:('"]|default|options|either|can be|could be|\. |$`)
 
-func readProfile(key profileKey) profile {
-	f := &field{node: key.node}
+func readProfile(key profileKey) *profile {
+	f := &field{node: key.node, profile: &profile{format: text(key.node, "format"), pattern: text(key.node, "pattern")}}
 	f.words, f.description = english.Words(key.name), strings.TrimSpace(text(f.node, "description")+" "+key.listDescription)
+	f.stems, f.prefix = stemsOf(f.words), f.findPrefix()
 	lower := strings.ToLower(f.description)
 	cut := examplesBegin.FindStringIndex(lower)[0]
 	f.about, f.examples = stemsOf(english.Words(lower[:cut])), lower[cut:]
@@ -102,7 +109,7 @@ func readProfile(key profileKey) profile {
 		}
 	}
 	if len(f.subject) == 0 {
-		f.subject = stemsOf(f.words)
+		f.subject = f.stems
 	}
 	switch {
 	case endWords.Any(f.words) || f.named("check") && f.named("out"):
@@ -113,13 +120,32 @@ func readProfile(key profileKey) profile {
 	return f.profile
 }
 
+// accepts is node.Accepts. The check asks about the same few values many times.
+func (f *field) accepts(value any) bool {
+	if typeOf(value) == "object" {
+		return f.node.Accepts(value) // A map or a slice cannot be a key.
+	}
+	accepted, known := f.verdicts[value]
+	if !known {
+		if f.verdicts == nil {
+			f.verdicts = map[any]bool{}
+		}
+		accepted = f.node.Accepts(value)
+		f.verdicts[value] = accepted
+	}
+	return accepted
+}
+
+// isValid reports whether the field is filled with a value that its schema accepts.
+func (f *field) isValid() bool { return f.value != nil && f.accepts(f.value) }
+
 // label is the field's name as a noun that a user can be asked for: startsAt is the "start time".
 func (f *field) label() string {
 	if noun, ok := map[string]string{"at": "time", "on": "date"}[f.head()]; ok && len(f.words) == 2 {
 		return strings.TrimSuffix(f.words[0], "s") + " " + noun
 	}
 	label := cmp.Or(strings.Join(f.words, " "), f.Field)
-	if text(f.node, "format") == "email" && !strings.Contains(label, "mail") {
+	if f.format == "email" && !strings.Contains(label, "mail") {
 		return "email address for " + strconv.Quote(label)
 	}
 	return label

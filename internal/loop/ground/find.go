@@ -22,8 +22,10 @@ func (t *turn) find(value string) []english.Span {
 	}
 	var spans []english.Span
 	var code english.Token
-	if tokens := english.Split(main).Tokens; len(words) == 1 && tokens[0].Upper && len(tokens[0].Text) <= 4 {
-		code = tokens[0]
+	if len(words) == 1 {
+		if first := english.Split(main).Tokens[0]; first.Upper && len(first.Text) <= 4 {
+			code = first
+		}
 	}
 	for i := 0; i < len(t.Tokens) && len(words) > 0; i++ {
 		if end := t.hasAt(i, words, code); end > i {
@@ -87,7 +89,7 @@ func resembles(token english.Token, word string) bool {
 	switch {
 	case said == word:
 		return true
-	case token.Kind != english.Word || len(said) < 4 || len(word) < 5 || english.Common(said, english.Stem(said)):
+	case token.Kind != english.Word || len(said) < 4 || len(word) < 5 || english.Common(said):
 		return shortForms[said] == word || shortForms[word] == said && said != ""
 	}
 	nickname := strings.TrimRight(said, "y")

@@ -73,7 +73,7 @@ func (k *checker) hintsAt(f *field) bool {
 		return true
 	}
 	return f.value == true && slices.ContainsFunc(english.Words(f.description), func(word string) bool {
-		stem := english.Stem(word)
-		return !english.Common(word, stem) && !k.vocabulary[stem] && slices.ContainsFunc(k.users, func(t *turn) bool { return slices.Contains(t.stems, stem) })
+		stem, common := english.LookUp(word)
+		return !common && !k.vocabulary[stem] && slices.ContainsFunc(k.users, func(t *turn) bool { return slices.Contains(t.stems, stem) })
 	})
 }

@@ -12,12 +12,25 @@ import (
 	"toolmend/internal/loop/ground/english"
 )
 
-var (
-	// chunk is a run of the characters that an id, an address or a URL may have.
-	chunk = regexp.MustCompile(`[\pL\d](?:[\pL\d@._+/%=&?#~-]|:/)*`)
-	// prefixed is an id whose prefix users leave out, as in "order 905316" for ORD-905316.
-	prefixed = regexp.MustCompile(`^[a-z]+[-_]?(\d\w{3,})$`)
-)
+// prefixed is an id whose prefix users leave out, as in "order 905316" for ORD-905316.
+var prefixed = regexp.MustCompile(`^[a-z]+[-_]?(\d\w{3,})$`)
+
+// idRuns lists the runs of the characters that an id, an address or a URL may have.
+// It matches what [\pL\d]([\pL\d@._+/%=&?#~-]|:/)* would, many times as fast.
+func idRuns(text string) (runs []string) {
+	start := -1
+	for i, r := range text + " " {
+		switch {
+		case unicode.IsLetter(r) || '0' <= r && r <= '9':
+			if start < 0 {
+				start = i
+			}
+		case start >= 0 && !strings.ContainsRune("@._+/%=&?#~-", r) && !strings.HasPrefix(text[i:], ":/"):
+			runs, start = append(runs, text[start:i]), -1
+		}
+	}
+	return runs
+}
 
 // SaidWithoutPrefix reports whether lower-case text has an id apart from its prefix.
 func SaidWithoutPrefix(text, id string) bool {
@@ -64,9 +77,9 @@ func (k *checker) namesMember(f *field, t *turn, word string) bool {
 }
 
 func (k *checker) idEvidence(f *field) evidence {
-	e, hasNames := k.idsSaid(f), len(k.properNames(f)) > 0
+	e, hasNames := k.idsSaid(f), func() bool { return len(k.properNames(f)) > 0 }
 	if f.value == nil {
-		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode && hasNames)
+		e.tolerated = len(e.readings) == 0 && (k.hasResults || f.isCode && hasNames())
 		e.stated = e.stated && (f.required || e.sure)
 		return e
 	}
@@ -79,10 +92,10 @@ func (k *checker) idEvidence(f *field) evidence {
 	if len(meant) == 1 && len(e.readings) > 1 {
 		e.readings, e.sure = meant, true
 	}
-	switch found, valid := k.hasID(f, value), f.node.Accepts(f.value); {
+	switch found, valid := k.hasID(f, value), f.accepts(f.value); {
 	case found && valid:
 		e.traced = true
-	case f.isCode && !e.stated && (hasNames || found):
+	case f.isCode && !e.stated && (hasNames() || found):
 		// A model knows the ticker of a company, and the code of a country.
 		e.tolerated = true
 	case found && len(e.readings) == 0:
@@ -90,8 +103,8 @@ func (k *checker) idEvidence(f *field) evidence {
 		e.stated, e.readings = true, []Reading{{Said: show(f.value)}}
 	case valid && !strings.ContainsAny(value, "@0123456789"):
 		// It may also know the address of a well-known site.
-		e.tolerated = !e.stated && (hasNames || k.mostlySaid(value) && strings.Contains(value, ".") || f.named("currency", "language", "lang", "locale")) ||
-			hasNames && (k.several || f.named("country", "state"))
+		e.tolerated = !e.stated && (hasNames() || k.mostlySaid(value) && strings.Contains(value, ".") || f.named("currency", "language", "lang", "locale")) ||
+			hasNames() && (k.several || f.named("country", "state"))
 		e.sure = e.sure && (e.stated || len(k.unclaimed(f)) == 0 || f.isCode || !strings.Contains(value, "."))
 	}
 	return e
@@ -100,12 +113,11 @@ func (k *checker) idEvidence(f *field) evidence {
 // idsSaid lists the runs of characters in the user's turns that the field could hold.
 func (k *checker) idsSaid(f *field) evidence {
 	e := evidence{sure: true}
-	constrained := text(f.node, "pattern") != "" || text(f.node, "format") != "" || f.named("email", "emails")
-	prefix := f.prefix()
+	constrained := f.pattern != "" || f.format != "" || f.named("email", "emails")
 	for _, t := range slices.Backward(k.users) {
-		for _, said := range slices.Concat(chunk.FindAllString(t.Raw, -1), t.spelledNumbers()) {
+		for _, said := range append(idRuns(t.Raw), t.spelledNumbers()...) {
 			said = strings.TrimRight(said, "._+/%=&?#~-")
-			value, ok := f.idFrom(said, constrained, prefix)
+			value, ok := f.idFrom(said, constrained)
 			// In NYSE:ABC the first code only says where to find the second.
 			isScope := f.isCode && strings.Contains(t.Raw, said+":") && !strings.Contains(t.Raw, said+": ")
 			if !ok || isScope || len(e.readings) > maxReadings || k.takenByAnother(f, value) || k.namesMember(f, t, said) {
@@ -120,12 +132,18 @@ func (k *checker) idsSaid(f *field) evidence {
 	return e
 }
 
-var urlStart = regexp.MustCompile(`^(?:https?://)?(?:www\.)?`)
+// withoutURLStart takes off a scheme and "www.".
+func withoutURLStart(id string) string {
+	if scheme, rest, ok := strings.Cut(id, "://"); ok && (scheme == "http" || scheme == "https") {
+		id = rest
+	}
+	return strings.TrimPrefix(id, "www.")
+}
 
 // hasID reports whether the conversation has an id in lower case, however it is prefixed or spaced.
 func (k *checker) hasID(f *field, id string) bool {
-	bare := urlStart.ReplaceAllString(strings.TrimSuffix(id, "/"), "")
-	if HoldsWhole(k.text, bare) && !k.onlyAWord(bare) && (text(f.node, "format") != "hostname" || strings.Contains(bare, ".")) {
+	bare := withoutURLStart(strings.TrimSuffix(id, "/"))
+	if HoldsWhole(k.text, bare) && !k.onlyAWord(bare) && (f.format != "hostname" || strings.Contains(bare, ".")) {
 		return true
 	}
 	digits := strings.TrimLeftFunc(lettersAndDigits(id), unicode.IsLetter)
@@ -138,49 +156,48 @@ func (k *checker) hasID(f *field, id string) bool {
 
 // onlyAWord is true of a code that is found only as an everyday word, such as US in "tell us".
 func (k *checker) onlyAWord(code string) bool {
-	return english.Common(code, english.Stem(code)) && !HoldsWhole(k.sent, code) && !slices.ContainsFunc(slices.Concat(k.users, k.otherTurns()), func(t *turn) bool {
+	return english.Common(code) && !HoldsWhole(k.sent, code) && !slices.ContainsFunc(slices.Concat(k.users, k.otherTurns()), func(t *turn) bool {
 		return slices.ContainsFunc(t.Tokens, func(token english.Token) bool { return token.Text == code && token.Upper })
 	})
 }
 
 func (f *field) takesCodes() bool {
-	return text(f.node, "pattern") != "" && !f.node.Accepts("ABCDEFGHIJKL") && !f.node.Accepts("abcdefghijkl") &&
+	return f.pattern != "" && !f.node.Accepts("ABCDEFGHIJKL") && !f.node.Accepts("abcdefghijkl") &&
 		slices.ContainsFunc([]string{"AB", "ABC", "ABCD", "ab", "abc"}, func(sample string) bool { return f.node.Accepts(sample) })
 }
 
 // literalStart is the letters with which a pattern begins, and any dash or underscore after them.
 var literalStart = regexp.MustCompile(`^\^([A-Za-z]+[-_]?)[\[\\(]`)
 
-// prefix is what each value of the field begins with, such as "ORD-".
-func (f *field) prefix() string {
-	if parts := literalStart.FindStringSubmatch(text(f.node, "pattern")); parts != nil {
+func (f *field) findPrefix() string {
+	if parts := literalStart.FindStringSubmatch(f.pattern); parts != nil {
 		return parts[1]
 	}
 	return ""
 }
 
 // idFrom is the value for the field that a run of characters stands for, if any.
-func (f *field) idFrom(said string, constrained bool, prefix string) (any, bool) {
+func (f *field) idFrom(said string, constrained bool) (any, bool) {
 	hasDigit := strings.ContainsAny(said, "0123456789")
 	switch {
 	case !f.node.Allows("string"):
 		return json.Number(said), strings.Trim(said, "0123456789") == "" && said[0] != '0' && f.node.Accepts(json.Number(said))
-	case f.named("email", "emails") || text(f.node, "format") == "email":
-		return said, strings.Contains(said, "@") && f.node.Accepts(said)
+	case f.named("email", "emails") || f.format == "email":
+		return said, strings.Contains(said, "@") && f.accepts(said)
 	case !constrained:
 		return said, hasDigit && len(said) > 2
 	case !hasDigit && !strings.ContainsAny(said, "._/"):
 		// Of plain words, only one in capitals can be a code.
 		return said, len(said) > 1 && said == strings.ToUpper(said) && f.isCode && f.node.Accepts(said)
-	case text(f.node, "format") == "hostname" && hasDigit && !strings.ContainsFunc(said, unicode.IsLetter):
+	case f.format == "hostname" && hasDigit && !strings.ContainsFunc(said, unicode.IsLetter):
 		return nil, false
 	}
 	candidates := []string{said, strings.ToUpper(said), strings.ToLower(said)}
-	if prefix != "" && len(said) > 4 {
-		candidates = append(candidates, prefix+said)
+	if f.prefix != "" && len(said) > 4 {
+		candidates = append(candidates, f.prefix+said)
 	}
 	for _, candidate := range candidates {
-		if f.node.Accepts(candidate) {
+		if f.accepts(candidate) {
 			return candidate, true
 		}
 	}

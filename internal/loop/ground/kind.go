@@ -47,7 +47,7 @@ var (
 
 func (f *field) classify() kind {
 	types := f.types
-	if len(types) != 1 && f.value != nil && f.node.Accepts(f.value) {
+	if len(types) != 1 && f.isValid() {
 		types = []string{typeOf(f.value)}
 	}
 	switch {
@@ -83,15 +83,14 @@ func typeOf(value any) string {
 
 // findShape tells a date or a time by its format, or by a pattern that takes a sample of one.
 func (f *field) findShape() kind {
-	format := text(f.node, "format")
-	patterned := text(f.node, "pattern") != "" && !f.node.Accepts("1")
+	patterned := f.pattern != "" && !f.node.Accepts("1")
 	takes := func(sample string) bool { return patterned && f.node.Accepts(sample) }
 	switch {
-	case format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30"):
+	case f.format == "date-time" || takes("2026-03-11T14:30:00Z") || takes("2026-03-11T14:30"):
 		return dateTimeKind
-	case format == "date" || takes("2026-03-11") && !takes("2026-03"):
+	case f.format == "date" || takes("2026-03-11") && !takes("2026-03"):
 		return dateKind
-	case format == "time" || takes("14:30") || takes("14:30:00"):
+	case f.format == "time" || takes("14:30") || takes("14:30:00"):
 		return timeKind
 	}
 	return unchecked
@@ -99,8 +98,7 @@ func (f *field) findShape() kind {
 
 func (f *field) classifyText() kind {
 	value, _ := f.value.(string)
-	format, patterned := text(f.node, "format"), text(f.node, "pattern") != ""
-	plain := format == "" && !patterned
+	plain := f.format == "" && f.pattern == ""
 	switch {
 	case f.shape != unchecked:
 		return f.shape
@@ -114,7 +112,7 @@ func (f *field) classifyText() kind {
 		return composed
 	case f.holdsID(value):
 		return idKind
-	case format != "" || patterned && !f.node.Accepts("Two Words") && !f.node.Accepts("two words"):
+	case f.format != "" || f.pattern != "" && !f.node.Accepts("Two Words") && !f.node.Accepts("two words"):
 		// Some other notation, such as a colour or a schedule, into which the model translates.
 		return unchecked
 	case composedWords[f.head()]:
@@ -133,9 +131,9 @@ func (f *field) classifyText() kind {
 
 // holdsID reports whether a field holds something that has to be copied exactly.
 func (f *field) holdsID(value string) bool {
-	return idFormats[text(f.node, "format")] || idWords[f.head()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
+	return idFormats[f.format] || idWords[f.head()] || idPhrases[strings.ReplaceAll(f.lastWords(), " ", "_")] ||
 		strings.Contains(value, "@") && !strings.Contains(value, " ") ||
-		f.isCode || len(f.prefix()) > 1 || text(f.node, "pattern") != "" && f.named("number", "code", "ref", "reference")
+		f.isCode || len(f.prefix) > 1 || f.pattern != "" && f.named("number", "code", "ref", "reference")
 }
 
 func isTruthWord(m member) bool {

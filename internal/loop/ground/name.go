@@ -126,10 +126,10 @@ func (k *checker) introduces(f *field, p phrase) bool {
 // isOwnWords is true of a value such as "hotel" or "the city", which only repeats the tool's words or everyday ones.
 func (k *checker) isOwnWords(f *field, value string) bool {
 	return !slices.ContainsFunc(english.Words(value), func(word string) bool {
-		stem := english.Stem(word)
+		stem, common := english.LookUp(word)
 		if f.kind != placeKind {
 			return !english.FunctionWords[word] && !relatedToAny(stem, k.topic) && !relatedToAny(stem, f.subject)
 		}
-		return !k.vocabulary[stem] && !english.Common(word, stem) || word == "home" || word == "work"
+		return !k.vocabulary[stem] && !common || word == "home" || word == "work"
 	})
 }

@@ -123,13 +123,13 @@ func (k *checker) claims(f *field, p phrase) bool {
 // hasQualifier reports whether a word that nothing explains describes the tool's
 // subject, as in "a roomy car". It may ask for an option by another name.
 func (k *checker) hasQualifier(f *field) bool {
-	return slices.ContainsFunc(k.unclaimed(f), func(p phrase) bool {
-		return !p.proper && k.isToolWord(p.turn, p.To) && !p.turn.common(p.To)
+	return slices.ContainsFunc(k.phrases(), func(p phrase) bool {
+		return !p.proper && k.isToolWord(p.turn, p.To) && !p.turn.common(p.To) && !k.claimedByAnother(f, p)
 	})
 }
 
 func (k *checker) properNames(f *field) []phrase {
-	return slices.DeleteFunc(k.unclaimed(f), func(p phrase) bool { return !p.proper })
+	return slices.DeleteFunc(slices.Clone(k.phrases()), func(p phrase) bool { return !p.proper || k.claimedByAnother(f, p) })
 }
 
 // writesCapitals reports whether the user writes names with a capital, so that a word without one is no name.

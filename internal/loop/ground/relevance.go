@@ -76,12 +76,14 @@ func (k *checker) relevance(reply *turn) int {
 	weigh := func(stem string) (weight int) {
 		for _, t := range k.users {
 			for i := 0; i < len(t.Tokens) && t.fresh; i++ {
-				if t.Negated(english.Span{From: i, To: i + 1}) {
-					continue
-				}
-				if english.Alike(t.stems[i], stem) || english.Stem(t.Tokens[i].Text+t.At(t.Skip(i+1, "-")).Text) == stem {
+				// "Check-in" and "check in" both say "checkin".
+				said := english.Alike(t.stems[i], stem) || english.Stem(t.Tokens[i].Text+t.At(t.Skip(i+1, "-")).Text) == stem
+				implied := said || weight == 0 && (english.Related(t.stems[i], stem) || t.question.mentions([]string{stem}))
+				switch {
+				case !implied || t.Negated(english.Span{From: i, To: i + 1}):
+				case said:
 					return 2
-				} else if english.Related(t.stems[i], stem) || t.question.mentions([]string{stem}) {
+				default:
 					weight = 1
 				}
 			}
@@ -95,10 +97,10 @@ func (k *checker) relevance(reply *turn) int {
 	}
 	described := 0
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(english.Words(k.tool.Description)))) {
-		stem := english.Stem(word)
+		stem, common := english.LookUp(word)
 		// Many tools have a category or a location.
 		isField := categoryWords[word] || slices.ContainsFunc(k.fields, func(f *field) bool { return f.named(word) })
-		if !english.Common(word, stem) && !toolVerbs[word] && !isField && !slices.Contains(subject, stem) {
+		if !common && !toolVerbs[word] && !isField && !slices.Contains(subject, stem) {
 			described += weigh(stem)
 		}
 	}

@@ -97,7 +97,7 @@ func (k *checker) timeGivenElsewhere(clock time.Duration) bool {
 // written gives the first of some layouts that the field accepts.
 func (f *field) written(moment time.Time, layouts ...string) any {
 	for _, layout := range layouts {
-		if value := moment.Format(layout); layout != "" && f.node.Accepts(value) {
+		if value := moment.Format(layout); layout != "" && f.accepts(value) {
 			return value
 		}
 	}
@@ -108,7 +108,7 @@ func (k *checker) timeEvidence(f *field) evidence {
 	value, _ := f.value.(string)
 	moment, layout := parseAny(value, "15:04", time.TimeOnly, "15:04:05Z07:00")
 	clock, filled := english.SinceMidnight(moment), layout != ""
-	if !filled && f.value != nil && f.node.Accepts(f.value) {
+	if !filled && f.isValid() {
 		return evidence{tolerated: true}
 	}
 	e := evidence{sure: true}
@@ -148,7 +148,7 @@ func (k *checker) dateTimeEvidence(f *field) evidence {
 	value, _ := f.value.(string)
 	moment, layout := parseAny(strings.ToUpper(value), dateTimeLayouts...)
 	filled, hasOffset := layout != "", strings.HasSuffix(layout, "07:00")
-	if !filled && f.value != nil && f.node.Accepts(f.value) {
+	if !filled && f.isValid() {
 		return evidence{tolerated: true}
 	}
 	times := k.timesFor(f)
@@ -216,7 +216,7 @@ func (k *checker) momentReadings(f *field, sent time.Time, times []saidTime, zon
 	days := k.dayEvidence(f, time.Time{})
 	e := evidence{stated: days.stated || len(times) > 0, sure: days.sure}
 	if days.tolerated || slices.ContainsFunc(times, func(said saidTime) bool { return said.Unknown }) {
-		e.tolerated, e.sure = f.value == nil || !f.node.Accepts(f.value), false
+		e.tolerated, e.sure = f.value == nil || !f.accepts(f.value), false
 	}
 	if !days.stated && len(times) > 0 && !k.clock.Now.IsZero() {
 		days.readings = []Reading{{Value: english.DayOf(k.clock.Now)}}

@@ -40,7 +40,7 @@ func historyOf(messages []chat.Message) *history {
 }
 
 func (h *history) add(message chat.Message) {
-	action := actionOf(message)
+	action, _ := actionOf(message)
 	h.messages = append(h.messages, message)
 	h.size += len(message.Content) + len(action) + messageSize
 	h.exact = digest(h.exact, string(message.Role), message.Content, callIDs(message), action)
@@ -48,7 +48,7 @@ func (h *history) add(message chat.Message) {
 	case chat.User:
 		h.outline = digest(h.outline, message.Content)
 	case chat.Assistant:
-		h.follows, h.previous = h.links(message), &message
+		h.follows, h.previous = h.links(message, action), &message
 		h.outline = digest(h.outline, action)
 	case chat.ToolRole:
 		// Where the server keeps the history, a request holds only the results.
@@ -60,8 +60,8 @@ func (h *history) add(message chat.Message) {
 
 // links name a reply to the conversation so far, in ways that survive its
 // trip through the application into the next request's history.
-func (h *history) links(reply chat.Message) []string {
-	byContent := digest(h.outline, "content", actionOf(reply))
+func (h *history) links(reply chat.Message, action string) []string {
+	byContent := digest(h.outline, "content", action)
 	if len(reply.Calls) == 0 || len(reply.Calls[0].ID) < minUniqueID {
 		return []string{byContent}
 	}
@@ -71,9 +71,11 @@ func (h *history) links(reply chat.Message) []string {
 // turn answers the conversation so far. The ids are whatever the log has
 // that tells one occurrence from another, such as a response id.
 func (h *history) turn(base capture.Turn, reply chat.Reply, ids ...string) capture.Turn {
-	base.Messages, base.Reply, base.Size = slices.Clip(h.messages), reply, turnSize+h.size+len(reply.Content)+len(reply.Thinking)+2*len(actionOf(reply.Message()))
-	base.Follows, base.Leaves, base.Previous = h.follows, h.links(reply.Message()), h.previous
-	base.Key = digest(append(ids, h.exact, reply.Content, callIDs(reply.Message()), exactCalls(reply.Calls))...)
+	message := reply.Message()
+	action, exactCalls := actionOf(message)
+	base.Messages, base.Reply, base.Size = slices.Clip(h.messages), reply, turnSize+h.size+len(reply.Content)+len(reply.Thinking)+2*len(action)
+	base.Follows, base.Leaves, base.Previous = h.follows, h.links(message, action), h.previous
+	base.Key = digest(append(ids, h.exact, reply.Content, callIDs(message), digest(exactCalls...))...)
 	base.DropHostedCalls()
 	return base
 }
@@ -86,26 +88,29 @@ func (h *history) tracedTurn(base capture.Turn, response response, traceID strin
 	if len(id) < minUniqueID {
 		id += response.id
 	}
-	turn.Key = digest(traceID, h.outline, actionOf(response.reply.Message()), id)
+	action, _ := actionOf(response.reply.Message())
+	turn.Key = digest(traceID, h.outline, action, id)
 	return turn
 }
 
-// actionOf is what a reply did. Arguments that do not parse count as {}, which is
-// how applications send them back.
-func actionOf(reply chat.Message) string {
+// actionOf is what a reply did, however a logger spaced and ordered its JSON. In
+// action, arguments that do not parse count as {}, which is how applications send
+// them back. In exactCalls, a list of names and arguments, they stay as they are.
+func actionOf(reply chat.Message) (action string, exactCalls []string) {
 	if len(reply.Calls) == 0 {
-		return strings.TrimSpace(reply.Content)
+		return strings.TrimSpace(reply.Content), nil
 	}
 	var text strings.Builder
 	for _, call := range reply.Calls {
-		text.WriteString(call.Name)
+		sentBack := "{}"
 		if arguments, ok := jsonval.Object(call.Arguments); ok {
-			text.WriteString(jsonval.Encode(arguments))
-		} else {
-			text.WriteString("{}")
+			call.Arguments = jsonval.Encode(arguments)
+			sentBack = call.Arguments
 		}
+		text.WriteString(call.Name + sentBack)
+		exactCalls = append(exactCalls, call.Name, call.Arguments)
 	}
-	return text.String()
+	return text.String(), exactCalls
 }
 
 func callIDs(message chat.Message) string {
@@ -114,18 +119,6 @@ func callIDs(message chat.Message) string {
 		ids.WriteString(call.ID)
 	}
 	return ids.String()
-}
-
-// exactCalls tells any two lists of calls apart, but for how a logger spaced and ordered their JSON.
-func exactCalls(calls []chat.Call) string {
-	parts := make([]string, 0, 2*len(calls))
-	for _, call := range calls {
-		if arguments, ok := jsonval.Object(call.Arguments); ok {
-			call.Arguments = jsonval.Encode(arguments)
-		}
-		parts = append(parts, call.Name, call.Arguments)
-	}
-	return digest(parts...)
 }
 
 // digest is 128 bits of a hash, in hex.

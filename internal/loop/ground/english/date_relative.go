@@ -104,7 +104,7 @@ func (r *dateReader) dayOfMonth(i int) (Date, bool) {
 	standsAlone := next.Kind != Word || FunctionWords[next.Text] && next.Text != "of" || calendarWord(next.Text)
 	introduced := r.Is(i-1, "on") || r.Is(i-1, "the") && r.Is(i-2, "on", "until", "till", "by", "from")
 	if r.At(i).Kind == Digits {
-		standsAlone = standsAlone || Common(next.Text, Stem(next.Text)) && (introduced || r.Is(i-1, "the")) && !r.Is(end, "of", "time", "place", "item", "option", "result")
+		standsAlone = standsAlone || Common(next.Text) && (introduced || r.Is(i-1, "the")) && !r.Is(end, "of", "time", "place", "item", "option", "result")
 	}
 	if !ordinal || !standsAlone || r.At(i).Kind == Word && !introduced {
 		return Date{}, false

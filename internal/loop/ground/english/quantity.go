@@ -2,6 +2,7 @@ package english
 
 import (
 	"math/big"
+	"strconv"
 	"strings"
 )
 
@@ -77,6 +78,9 @@ type Quantity struct {
 
 // In converts a quantity to a unit of its dimension.
 func (q Quantity) In(unit Unit) *big.Rat {
+	if unit == q.Unit {
+		return q.Value
+	}
 	return new(big.Rat).Mul(q.Value, big.NewRat(q.Unit.Size, unit.Size))
 }
 
@@ -192,17 +196,30 @@ func (t *Text) impliedAt(i int) (Quantity, bool) {
 	return Quantity{Span: Span{i, t.addHalf(value, next+1)}, Value: value, Unit: unit, Incidental: t.Is(i, "past", "last", "next")}, true
 }
 
+// ParseNumber reads digits, with any sign, fraction and exponent. It is
+// nil for what is no number, and for one that is too large to be an amount.
+func ParseNumber(text string) *big.Rat {
+	if len(text) > maxDigits {
+		return nil
+	}
+	// Most numbers are whole, and this is ten times as fast as SetString.
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return new(big.Rat).SetInt64(whole)
+	}
+	if _, exponent, _ := strings.Cut(strings.ToLower(text), "e"); len(exponent) > 3 {
+		return nil
+	}
+	value, _ := new(big.Rat).SetString(text)
+	return value
+}
+
 // numberAt reads a number in digits or in words. The value is nil if there is none.
 func (t *Text) numberAt(i int) (value *big.Rat, end int) {
 	token := t.At(i)
 	if token.Kind != Digits {
 		return t.spelledAt(i)
 	}
-	value, ok := new(big.Rat), false
-	if len(token.Text) <= maxDigits {
-		_, ok = value.SetString(token.Text + "e0") // The exponent keeps 010 from being read as octal.
-	}
-	if !ok {
+	if value = ParseNumber(token.Text); value == nil {
 		return nil, i
 	}
 	if at := t.Skip(i+2, "-", "+"); t.Is(i+1, "e") && t.At(i+1).Joined && t.At(at).Kind == Digits && len(t.At(at).Text) <= 2 {

@@ -28,11 +28,11 @@ const (
 
 // Token is a word, a number or one other character.
 type Token struct {
-	Kind Kind
 	// Text is in lower case, without accents. "Don't" is "not", and "Bo's" is "bo".
 	Text string
 	// Start and End are byte offsets.
 	Start, End int
+	Kind       Kind
 	// Capital is true if the first letter is upper case, and Upper if all of several are.
 	Capital, Upper bool
 	// Joined means that no space comes before it, and First that it begins a sentence.
@@ -69,7 +69,7 @@ type Text struct {
 
 // Split reads raw as tokens.
 func Split(raw string) *Text {
-	t := &Text{Raw: raw, Tokens: make([]Token, 0, len(raw)/4)}
+	t := &Text{Raw: raw, Tokens: make([]Token, 0, len(raw)/3+1)}
 	first, end := true, -1
 	for at := 0; at < len(raw); {
 		r, size := utf8.DecodeRuneInString(raw[at:])
@@ -207,7 +207,7 @@ func (t *Text) EndsClause(i int) bool { return t.Is(i, "", ".", ",", ";", "!", "
 
 // Before lists up to n tokens of the clause before a span, nearest first.
 func (t *Text) Before(s Span, n int) []string {
-	var words []string
+	words := make([]string, 0, n)
 	for i := s.From - 1; len(words) < n && !t.EndsClause(i); i-- {
 		words = append(words, t.Tokens[i].Text)
 	}
@@ -244,6 +244,7 @@ func (t *Text) Negated(s Span) bool {
 // Words lists the words and numbers of an identifier or a phrase: "maxPrice_usd" has three.
 func Words(text string) []string {
 	var spaced strings.Builder
+	spaced.Grow(len(text))
 	previous := ' '
 	for _, r := range text {
 		if unicode.IsUpper(r) && unicode.IsLower(previous) {

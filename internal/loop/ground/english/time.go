@@ -112,7 +112,7 @@ func (r timeReader) dialAt(i int) (dial, bool) {
 	if r.Is(i, "noon", "midday", "midnight") {
 		return dial{hour: map[bool]int{false: 12}[r.Is(i, "midnight")], end: i + 1, plain: true, exact: true}, true
 	}
-	if r.At(i).Kind == Digits {
+	if r.At(i).Kind == Digits && strings.ContainsAny(r.At(i).Text, ":.") {
 		if parts := clockDigits.FindStringSubmatch(r.At(i).Text); parts != nil {
 			hour, _ := strconv.Atoi(parts[1])
 			offset, _ := time.ParseDuration(parts[3] + "m0" + parts[4] + "s")

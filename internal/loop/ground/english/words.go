@@ -52,7 +52,7 @@ var (
 	everyday = func() Set {
 		set := Set{}
 		for word := range NewSet(withoutComments(everydayList)) {
-			set[Stem(word)] = true
+			set[uncachedStem(word)] = true
 		}
 		return set
 	}()
@@ -62,7 +62,8 @@ var (
 		groups := map[string][]int{}
 		for i, line := range strings.Split(withoutComments(synonymList), "\n") {
 			for word := range strings.FieldsSeq(line) {
-				groups[Stem(word)] = append(groups[Stem(word)], i)
+				stem := uncachedStem(word)
+				groups[stem] = append(groups[stem], i)
 			}
 		}
 		return groups
@@ -73,28 +74,49 @@ func withoutComments(list string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(list, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") }), "\n")
 }
 
-// stems remembers the stemmer's answers, which are most of the cost of reading a message.
-var stems, _ = lru.New[string, string](1 << 14)
+type knownWord struct {
+	stem   string
+	common bool
+}
 
-// Stem takes the ending off a word in lower case.
-func Stem(word string) string {
-	if len(word) <= 2 || len(word) > 30 || FunctionWords[word] {
-		return word
+// knownWords caches LookUp, which is otherwise most of the cost of reading a message.
+var knownWords, _ = lru.New[string, knownWord](1 << 14)
+
+// LookUp gives both Stem and Common for a word in lower case.
+func LookUp(word string) (stem string, common bool) {
+	const longestWord = 30
+	if isFunctionWord := FunctionWords[word]; isFunctionWord || len(word) > longestWord {
+		return word, isFunctionWord
 	}
-	stem, ok := stems.Get(word)
+	known, ok := knownWords.Get(word)
 	if !ok {
 		// The word may be part of a long message, which the cache must not keep.
 		word = strings.Clone(word)
-		stem = snowball.Stem(word, true)
-		stems.Add(word, stem)
+		_, isNumber := numberWords[word]
+		known.stem = uncachedStem(word)
+		known.common = everyday[known.stem] || isNumber || calendarWord(word)
+		knownWords.Add(word, known)
 	}
+	return known.stem, known.common
+}
+
+func uncachedStem(word string) string {
+	if len(word) <= 2 || FunctionWords[word] {
+		return word
+	}
+	return snowball.Stem(word, true)
+}
+
+// Stem takes the ending off a word in lower case.
+func Stem(word string) string {
+	stem, _ := LookUp(word)
 	return stem
 }
 
-// Common reports whether a word, with that stem, may turn up in any request, and so is no value.
-func Common(word, stem string) bool {
-	_, isNumber := numberWords[word]
-	return FunctionWords[word] || everyday[stem] || isNumber || calendarWord(word)
+// Common reports whether a word in lower case may turn up in any request, and so is no value.
+func Common(word string) bool {
+	_, common := LookUp(word)
+	return common
 }
 
 // Alike reports whether two stems are forms of one word: "notif" and "notifi", "bed" and "bedroom".
@@ -129,7 +151,7 @@ func Readable(known Set, texts ...*Text) bool {
 				continue
 			}
 			for _, r := range token.Text {
-				if letters++; !unicode.Is(unicode.Latin, r) {
+				if letters++; r > unicode.MaxASCII && !unicode.Is(unicode.Latin, r) {
 					otherScript++
 				}
 			}
@@ -137,9 +159,8 @@ func Readable(known Set, texts ...*Text) bool {
 			if token.Capital && !token.First && !token.Upper || len(token.Text) == 1 || token.Joined && !t.Is(i-1, "(", `"`) || t.Is(i+1, "@", "_") {
 				continue
 			}
-			_, isUnit := units[token.Text]
-			switch stem := Stem(token.Text); {
-			case Common(token.Text, stem) || isUnit || known[stem] || synonymGroups[stem] != nil:
+			switch stem, common := LookUp(token.Text); {
+			case common || units[token.Text].Known() || known[stem] || synonymGroups[stem] != nil:
 				english++
 			case token.Upper:
 				continue
