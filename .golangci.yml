@@ -11,7 +11,7 @@ linters:
       rules:
         shared-words:
           list-mode: lax
-          files: ["**/internal/chat/**", "**/internal/jsonval/**", "**/internal/text/**", "**/internal/metrics/**", "**/internal/config/**", "!$test"]
+          files: ["**/internal/cache/**", "**/internal/chat/**", "**/internal/jsonval/**", "**/internal/text/**", "**/internal/metrics/**", "**/internal/config/**", "!$test"]
           deny: [{pkg: toolmend/, desc: "the shared words and the settings import no stage"}]
           allow:
             - toolmend/internal/chat
@@ -29,6 +29,7 @@ linters:
             - toolmend/internal/metrics
             - toolmend/internal/contract
             - toolmend/internal/program
+            - toolmend/internal/cache
         dataset:
           list-mode: lax
           files: ["**/internal/dataset/**", "!$test"]
@@ -65,6 +66,7 @@ linters:
             - toolmend/internal/metrics
             - toolmend/internal/config
             - toolmend/internal/backend
+            - toolmend/internal/cache
         grading:
           list-mode: lax
           files: ["**/internal/grade/**", "**/internal/record/**", "**/internal/gate/**", "!**/internal/gate/gatetest/**", "!$test"]

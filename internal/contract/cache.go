@@ -1,6 +1,6 @@
 package contract
 
-import "sync"
+import "toolmend/internal/cache"
 
 // A compiled set takes some tens of times the bytes of its JSON.
 const (
@@ -14,36 +14,18 @@ type Cache struct {
 	// Stored is for tools that a database or bundle holds: their schemas are taken as they stand.
 	Stored bool
 
-	mu    sync.Mutex
-	sets  map[string]*Set
-	bytes int
+	sets cache.Sized[*Set]
 }
 
-// Parse compiles anything that ParseTools reads. The same bytes give the same
-// Set until the cache is full, and is emptied.
+// Parse compiles anything that ParseTools reads, unless the same bytes were compiled recently.
 func (c *Cache) Parse(data []byte) (*Set, error) {
-	c.mu.Lock()
-	set := c.sets[string(data)]
-	c.mu.Unlock()
-	if set != nil {
+	key := string(data)
+	if set, ok := c.sets.Get(key); ok {
 		return set, nil
 	}
 	set, err := parseSet(data, c.Stored)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.sets.Put(key, set, max(len(key), maxCachedBytes/maxCachedSets), maxCachedBytes)
 	}
-	return c.keep(string(data), set), nil
-}
-
-func (c *Cache) keep(key string, set *Set) *Set {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if earlier := c.sets[key]; earlier != nil {
-		return earlier
-	}
-	if c.bytes += len(key); c.sets == nil || len(c.sets) >= maxCachedSets || c.bytes > maxCachedBytes {
-		c.sets, c.bytes = map[string]*Set{}, len(key)
-	}
-	c.sets[key] = set
-	return set
+	return set, err
 }

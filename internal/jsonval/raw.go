@@ -84,6 +84,9 @@ func (r Raw) Verbatim() string {
 	if r.IsString() || !r.Exists() {
 		return r.Text()
 	}
+	if !bytes.ContainsAny(r, " \t\r\n") {
+		return string(r)
+	}
 	compact := jsontext.Value(r).Clone()
 	if compact.Compact(tolerant...) != nil {
 		return string(r)

@@ -82,17 +82,22 @@ func guessedFields(batch []repair.Call) []string {
 	return fields
 }
 
+// identifiers lists the ids, emails and URLs in a field's value. The patterns are
+// slow, so each is tried only on text that has what it needs.
 func identifiers(field string, value any) []string {
+	isIDField := strings.Contains(strings.ToLower(field), "id") && idField.MatchString(field)
 	switch value := value.(type) {
 	case json.Number:
-		if idField.MatchString(field) {
+		if isIDField {
 			return []string{value.String()}
 		}
 	case string:
-		if idField.MatchString(field) || idValue.MatchString(value) {
+		if isIDField || !strings.Contains(value, " ") && idValue.MatchString(value) {
 			return []string{value}
 		}
-		return emailOrURL.FindAllString(value, -1)
+		if strings.Contains(value, "@") || strings.Contains(value, "://") {
+			return emailOrURL.FindAllString(value, -1)
+		}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func Tools(tools []chat.Tool, toOllama bool) []Tool {
 		if len(tool.Parameters) == 0 {
 			tool.Parameters = json.RawMessage(emptySchema)
 		} else if toOllama {
-			tool.Parameters = acceptedSchemas.get(tool.Parameters)
+			tool.Parameters = cachedAcceptedSchema(tool.Parameters)
 		}
 		out[i] = Tool{Type: "function", Function: tool}
 	}

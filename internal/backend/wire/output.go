@@ -41,9 +41,35 @@ type partialCall struct {
 	arguments []byte
 }
 
-// token is the part of a log probability that is read.
-type token struct {
-	Text string `json:"token"`
+// tokenText is the text of a list of log probabilities, such as [{"token":"Hi","logprob":-1}].
+// The list is most of a reply's bytes, and skimming it costs far less than decoding it.
+type tokenText []byte
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (t *tokenText) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
+	for outside := decoder.StackDepth(); ; {
+		if decoder.StackDepth() == outside+2 && decoder.PeekKind() == '"' {
+			err = t.readMember(decoder)
+		} else {
+			_, err = decoder.ReadToken()
+		}
+		if err != nil || decoder.StackDepth() == outside {
+			return err
+		}
+	}
+}
+
+func (t *tokenText) readMember(decoder *jsontext.Decoder) error {
+	name, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	isToken := string(name) == `"token"`
+	value, err := decoder.ReadValue()
+	if isToken && value.Kind() == '"' {
+		*t, _ = jsontext.AppendUnquote(*t, value) // Invalid UTF-8 is replaced, and only reported.
+	}
+	return err
 }
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -52,7 +78,7 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 func (o *Output) AddOllama(data []byte) (Delta, error) {
 	var chunk struct {
 		Message        jsontext.Value `json:"message"`
-		Logprobs       []token        `json:"logprobs"`
+		Logprobs       tokenText      `json:"logprobs"`
 		Done           bool           `json:"done"`
 		DoneReason     string         `json:"done_reason"`
 		PromptTokens   int            `json:"prompt_eval_count"`
@@ -65,7 +91,7 @@ func (o *Output) AddOllama(data []byte) (Delta, error) {
 		return Delta{}, fmt.Errorf("the reply is not Ollama's JSON: %w", err)
 	}
 	o.addError(chunk.Error, data)
-	o.addTokens(chunk.Logprobs)
+	o.raw = append(o.raw, chunk.Logprobs...)
 	if chunk.Done {
 		o.Done, o.Finish = true, chunk.DoneReason
 		o.Usage = chat.Usage{
@@ -84,7 +110,7 @@ func (o *Output) AddOpenAI(data []byte) (Delta, error) {
 			Message  jsontext.Value `json:"message"`
 			Delta    jsontext.Value `json:"delta"`
 			Logprobs struct {
-				Content []token `json:"content"`
+				Content tokenText `json:"content"`
 			} `json:"logprobs"`
 			Finish string `json:"finish_reason"`
 		} `json:"choices"`
@@ -112,7 +138,7 @@ func (o *Output) AddOpenAI(data []byte) (Delta, error) {
 		return Delta{}, nil
 	}
 	choice := chunk.Choices[0]
-	o.addTokens(choice.Logprobs.Content)
+	o.raw = append(o.raw, choice.Logprobs.Content...)
 	if choice.Finish != "" {
 		o.Done, o.Finish = true, choice.Finish
 	}
@@ -131,12 +157,6 @@ type Delta struct {
 func (o *Output) addError(value jsontext.Value, chunk []byte) {
 	if len(value) > 0 && value.Kind() != 'n' {
 		o.Error, o.ErrorBody = ErrorMessage(chunk), slices.Clone(chunk)
-	}
-}
-
-func (o *Output) addTokens(tokens []token) {
-	for _, token := range tokens {
-		o.raw = append(o.raw, token.Text...)
 	}
 }
 

@@ -232,6 +232,9 @@ func restoreAll(served []chat.Call, written []jsonval.Raw) ([]chat.Call, bool) {
 		if arguments == nil {
 			arguments = jsonval.Raw("{}")
 		}
+		if arguments.IsObject() && arguments.Verbatim() == served[i].Arguments {
+			continue
+		}
 		restored, ok := restore(nil, arguments, jsonval.Raw(served[i].Arguments))
 		if !ok {
 			return nil, false

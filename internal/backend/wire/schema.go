@@ -4,35 +4,24 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ollama/ollama/api"
 
+	"toolmend/internal/cache"
 	"toolmend/internal/jsonval"
 )
 
 const emptySchema = `{"type":"object","properties":{}}`
 
-var acceptedSchemas schemaCache
+// acceptedSchemas spares every request the trial decoding of its schemas.
+var acceptedSchemas cache.Sized[json.RawMessage]
 
-// schemaCache spares every request the trial decoding of its schemas.
-type schemaCache struct {
-	mutex   sync.Mutex
-	schemas map[string]json.RawMessage
-	bytes   int
-}
-
-func (c *schemaCache) get(schema json.RawMessage) json.RawMessage {
+func cachedAcceptedSchema(schema json.RawMessage) json.RawMessage {
 	const maxBytes = 2 << 20
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	accepted, ok := c.schemas[string(schema)]
+	accepted, ok := acceptedSchemas.Get(string(schema))
 	if !ok {
-		if c.bytes += len(schema); c.schemas == nil || c.bytes > maxBytes {
-			c.schemas, c.bytes = map[string]json.RawMessage{}, len(schema)
-		}
 		accepted = acceptedSchema(schema)
-		c.schemas[string(schema)] = accepted
+		acceptedSchemas.Put(string(schema), accepted, len(schema), maxBytes)
 	}
 	return accepted
 }

@@ -95,11 +95,17 @@ func (k *checker) evidenceByKind(f *field) evidence {
 	return evidence{tolerated: true}
 }
 
-var placeholder = regexp.MustCompile(`^(?:|unknown|tbd|todo|n/a|null|nil|undefined|string|placeholder|unspecified|x{3,}|[?.-]+|` +
-	`not (?:said|specified|provided)|<[\w ]+>|\{+[\w ]+\}+)$`)
+var (
+	placeholderWords = []string{
+		"", "unknown", "tbd", "todo", "n/a", "null", "nil", "undefined", "string", "placeholder", "unspecified",
+		"not said", "not specified", "not provided",
+	}
+	placeholderShape = regexp.MustCompile(`^(?:xxx+|[?.-]+|<[\w ]+>|\{+[\w ]+\}+)$`)
+)
 
 // isPlaceholder is true of text that a model writes for lack of a value.
 func (k *checker) isPlaceholder(f *field, value string) bool {
 	lower := strings.ToLower(strings.TrimSpace(value))
-	return placeholder.MatchString(lower) && !f.isDefault(value) && !slices.Contains(f.node.Enum(), f.value) && (lower == "" || !HoldsWhole(k.text, lower))
+	return (slices.Contains(placeholderWords, lower) || placeholderShape.MatchString(lower)) &&
+		!f.isDefault(value) && !slices.Contains(f.node.Enum(), f.value) && (lower == "" || !HoldsWhole(k.text, lower))
 }

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"time"
 
+	"toolmend/internal/cache"
 	"toolmend/internal/contract"
 	"toolmend/internal/loop"
 	"toolmend/internal/production/capture"
@@ -41,7 +42,7 @@ type Inbox struct {
 	store   *store.Store
 	options Options
 	// originals are the unredacted turns of the captures that wait, by their keys.
-	originals logs.Recent[capture.Turn]
+	originals cache.Sized[capture.Turn]
 }
 
 // New returns the inbox of a store.

@@ -10,6 +10,9 @@ import (
 	"toolmend/internal/store"
 )
 
+// maxOriginalBytes bounds the turns that are kept in memory as they were before redaction.
+const maxOriginalBytes = 24 << 20
+
 // restore returns a capture as it was before redaction, or nil if a turn has been forgotten.
 // A failure and its retry may come in different batches, and only if they are
 // redacted together does a value get one stand-in in both. Nothing from which a
@@ -38,7 +41,7 @@ func (b *Inbox) link(w *store.CaptureWriter, turn arrival) error {
 	case len(joined.Turns) == 1 && !joined.Waits():
 		return b.add(w, turn.alone, true)
 	}
-	b.originals.Put(turn.Key, turn.Turn, turn.Size)
+	b.originals.Put(turn.Key, turn.Turn, turn.Size, maxOriginalBytes)
 	if len(joined.Turns) == 1 {
 		return b.add(w, turn.alone, true)
 	}

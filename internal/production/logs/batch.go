@@ -15,7 +15,7 @@ func (r *Reader) readBatchLine(ref string, line fields, value raw) []Record {
 	body := bodyOf(line["response"])
 	switch {
 	case line.Has("custom_id") && line.Has("body"):
-		r.requests.Put(key, []event{{body: bytes.Clone(line["body"])}}, len(line["body"]))
+		r.rememberRequest(key, []event{{body: bytes.Clone(line["body"])}})
 		return []Record{{Ref: ref, Err: RequestOnly}}
 	case line.Has("choices"), line.Text("object") == "response":
 		body = value

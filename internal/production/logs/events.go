@@ -39,7 +39,7 @@ func (r *Reader) readEvent(s span, body raw) Record {
 		next := event{s.start, chat.RoleNamed(role), body}
 		// A batch may be sent again.
 		if !slices.ContainsFunc(earlier, func(e event) bool { return e.at.Equal(next.at) && e.role == next.role && bytes.Equal(e.body, body) }) && len(earlier) < maxListed {
-			r.requests.Put(s.link(), append(slices.Clip(earlier), next), len(body))
+			r.rememberRequest(s.link(), append(slices.Clip(earlier), next))
 		}
 		return Record{Ref: ref, Err: RequestOnly}
 	case !isGenAI || name != "choice" || body.Get("index").Int() != 0:
@@ -47,7 +47,7 @@ func (r *Reader) readEvent(s span, body raw) Record {
 	}
 	if s.spanID == "" {
 		// Without tracing, only their order tells one request from the next.
-		r.requests.Put(s.link(), nil, 0)
+		r.rememberRequest(s.link(), nil)
 	}
 	call, err := readChoice(earlier, body.Fields())
 	call.response.id = s.start.String()
@@ -93,7 +93,7 @@ func (r *Reader) ModelOf(span string) string {
 
 // noteModel keeps the model of a span that has no messages, for its events.
 func (r *Reader) noteModel(s span, model string, record *Record) {
-	r.models.Put(s.link(), model, len(model))
+	r.models.Put(s.link(), model, len(model), maxRecentBytes)
 	record.Span, record.Model = s.link(), model
 	if _, hasEvents := r.requests.Get(s.link()); hasEvents {
 		record.Err = RequestOnly

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"toolmend/internal/cache"
 	"toolmend/internal/contract"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/production/capture"
@@ -95,9 +96,22 @@ func recordOf(ref string, turn capture.Turn, from response, err error) Record {
 // The zero value is ready, and safe for concurrent use.
 type Reader struct {
 	schemas  contract.Cache
-	requests Recent[[]event]
+	requests cache.Sized[[]event]
 	// models holds the models of spans.
-	models Recent[string]
+	models cache.Sized[string]
+}
+
+// maxRecentBytes bounds a Reader's requests, and its models.
+const maxRecentBytes = 24 << 20
+
+// rememberRequest keeps the events of a request until its reply is read.
+func (r *Reader) rememberRequest(key string, events []event) {
+	const eventBytes = 150
+	size := len(key)
+	for _, event := range events {
+		size += len(event.body) + eventBytes
+	}
+	r.requests.Put(key, events, size, maxRecentBytes)
 }
 
 // tools compiles a list of tools, whose items may be strings of JSON. It is
