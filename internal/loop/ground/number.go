@@ -74,7 +74,7 @@ func (k *checker) sortQuantities(f *field, value *big.Rat) (stated, loose eviden
 				// One number may serve several calls, or both sides of a square.
 				loose.tolerated = loose.tolerated || matches && f.required && (k.several || f.isFormula() && f.fit(t, q) > noFit)
 			default:
-				loose.tolerated = loose.tolerated || matches || scaled(value, q.Value) && (f.required || q.Unit.Known() && !equal(value, q.Value))
+				loose.tolerated = loose.tolerated || matches || (f.required || q.Unit.Known() && !equal(value, q.Value)) && scaled(value, q.Value)
 				if owner == nil && !q.Incidental && (!q.Unit.Known() || !f.unit.Known() && !f.countsPeople()) {
 					loose.add(decimal(amount), t, q.Span)
 					loose.traced = loose.traced || matches && len(f.others(numberKind)) == 0 && !q.Unit.Known()

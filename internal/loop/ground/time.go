@@ -33,7 +33,7 @@ func (k *checker) timesFor(f *field) []saidTime {
 	if mine == neither {
 		mine = f.side
 	}
-	switch lengths := k.lengths(); {
+	switch {
 	case len(exact) == 0:
 		return vague
 	case len(exact) == 2 && !k.inBatch && mine != neither && (other != nil || isRange(exact[0], exact[1])) && exact[0].turn == exact[1].turn:
@@ -42,7 +42,7 @@ func (k *checker) timesFor(f *field) []saidTime {
 		}
 		return exact[:1]
 	case len(exact) == 1 && mine != neither && (exact[0].turn.sideOf(exact[0].Span) == end) != (mine == end):
-		if len(lengths) == 1 {
+		if lengths := k.lengths(); len(lengths) == 1 {
 			return []saidTime{exact[0].shifted(map[side]time.Duration{start: -lengths[0], end: lengths[0]}[mine])}
 		} else if other != nil {
 			return nil
@@ -164,18 +164,22 @@ func (k *checker) dateTimeEvidence(f *field) evidence {
 	case filled:
 		views = []time.Time{moment}
 	}
+	compared := make([]evidence, len(views))
+	for i, view := range views {
+		compared[i] = k.compareMoment(f, view, times)
+	}
 	// Small models write the user's own time, and then Z.
-	if local := inZone(moment, cmp.Or(zone, time.UTC)); hasOffset && zone != nil && k.compareMoment(f, local, times).traced &&
+	if local := inZone(moment, cmp.Or(zone, time.UTC)); hasOffset && zone != nil &&
+		!slices.ContainsFunc(compared, func(e evidence) bool { return e.traced }) && k.compareMoment(f, local, times).traced &&
 		slices.ContainsFunc(times, func(said saidTime) bool { return k.allows(said, english.SinceMidnight(local)) }) &&
-		!slices.ContainsFunc(views, func(view time.Time) bool { return k.compareMoment(f, view, times).traced }) &&
 		!slices.ContainsFunc(times, func(said saidTime) bool { return said.Unknown && len(said.Readings) > 0 }) {
 		said := times[slices.IndexFunc(times, func(said saidTime) bool { return k.allows(said, english.SinceMidnight(local)) })]
 		e := evidence{stated: true, sure: true}
 		e.add(local.Format(time.RFC3339), said.turn, said.Span)
 		return e
 	}
-	for _, view := range views {
-		if e := k.compareMoment(f, view, times); e.traced || e.tolerated {
+	for _, e := range compared {
+		if e.traced || e.tolerated {
 			return e
 		}
 	}
@@ -193,10 +197,10 @@ func (k *checker) dateTimeEvidence(f *field) evidence {
 // compareMoment says only whether a moment, as its own clock shows it, is traced or tolerated.
 func (k *checker) compareMoment(f *field, moment time.Time, times []saidTime) evidence {
 	day, clock := k.dayEvidence(f, english.DayOf(moment)), english.SinceMidnight(moment)
-	if len(k.userDates()) == 0 && len(times) > 0 {
+	if !day.tolerated && len(times) > 0 && len(k.userDates()) == 0 {
 		// A time alone is today's, or the next to come.
 		ahead := english.DayOf(moment).Sub(english.DayOf(k.clock.Now))
-		day.tolerated = day.tolerated || k.clock.Now.IsZero() || ahead == 0 || ahead == 24*time.Hour
+		day.tolerated = k.clock.Now.IsZero() || ahead == 0 || ahead == 24*time.Hour
 	}
 	exact := slices.ContainsFunc(times, func(said saidTime) bool { return len(said.Readings) > 0 && k.allows(said, clock) })
 	// A range of whole days begins and ends at midnight.

@@ -96,7 +96,7 @@ func (b *Inbox) Ingest(ctx context.Context, records iter.Seq2[logs.Record, error
 				return receipt, err
 			}
 			if turn.Tools = b.options.Declared.Apply(turn.Tools); !turn.Judge(b.options.Tools, b.options.Zone) {
-				receipt.CountUnchecked()
+				receipt.CountUnchecked(1)
 				continue
 			}
 			// Redaction is slow, so most of it is done before the database is locked.

@@ -96,19 +96,23 @@ func (m *Importer) Has(c *dataset.Case) {
 // step has ended, so that its case can offer the correction.
 func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Case, error] {
 	return func(yield func(*dataset.Case, error) bool) {
-		for record, err := range records {
+		for record, err := range m.judged(records) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if m.summary.CountRecord(record); record.Faulty() {
+			m.summary.Duplicates += record.duplicates
+			m.summary.CountUnchecked(record.unchecked)
+			if m.summary.CountRecord(record.Record); record.Faulty() {
 				m.options.Warn(record.Fault())
 			}
 			if named, _ := record.NameModel(m.waiting.take); named != nil && !m.place(named, yield) {
 				return
 			}
 			for _, turn := range record.Turns {
-				if !m.add(turn, yield) {
+				m.summary.CountTurn(&turn)
+				joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
+				if !m.place(joined, yield) {
 					return
 				}
 			}
@@ -117,20 +121,6 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 			continue
 		}
 	}
-}
-
-func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool) bool {
-	if !m.seen.add(turn.Key) {
-		m.summary.Duplicates++
-		return true
-	}
-	if !turn.Judge(m.options.Tools, m.options.Zone) {
-		m.summary.CountUnchecked()
-		return true
-	}
-	m.summary.CountTurn(&turn)
-	joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
-	return m.place(joined, yield)
 }
 
 // place lets a capture wait, or finishes it.

@@ -44,10 +44,10 @@ func (r *Reading) CountRecord(record Record) {
 	}
 }
 
-// CountUnchecked counts a reply that could not be judged.
-func (r *Reading) CountUnchecked() {
-	r.Replies++
-	r.Unchecked++
+// CountUnchecked counts replies that could not be judged.
+func (r *Reading) CountUnchecked(replies int) {
+	r.Replies += replies
+	r.Unchecked += replies
 }
 
 // CountTurn counts a judged reply.

@@ -68,18 +68,19 @@ func (r timeReader) fromNow(i int) (Time, bool) {
 	if !ok || q.Unit.Dimension != Duration || q.Unit.Size >= Day.Size {
 		return Time{}, false
 	}
-	minutes, _ := q.In(Minute).Float64()
+	sign := 1.0
 	switch {
 	case r.Reads(q.To, "from", "now"):
 		q.To += 2
 	case r.Is(q.To, "ago"):
-		q.To, minutes = q.To+1, -minutes
+		q.To, sign = q.To+1, -1
 	case r.Is(q.To, "later", "earlier", "after", "before"):
 		return Time{Span: q.Span, Unknown: true}, true
 	case !r.Is(i-1, "in"):
 		return Time{}, false
 	}
-	then := r.now.Add(time.Duration(minutes * float64(time.Minute)))
+	minutes, _ := q.In(Minute).Float64()
+	then := r.now.Add(time.Duration(sign * minutes * float64(time.Minute)))
 	return Time{Span: q.Span, Readings: []time.Duration{SinceMidnight(then).Truncate(time.Minute)}, Day: DayOf(then), Unknown: r.now.IsZero()}, true
 }
 
