@@ -110,9 +110,7 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 				return
 			}
 			for _, turn := range record.Turns {
-				m.summary.CountTurn(&turn)
-				joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
-				if !m.place(joined, yield) {
+				if !m.add(turn, yield) {
 					return
 				}
 			}
@@ -121,6 +119,13 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 			continue
 		}
 	}
+}
+
+// add counts a judged turn, and joins it to the captures that wait for it.
+func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool) bool {
+	m.summary.CountTurn(&turn)
+	joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
+	return m.place(joined, yield)
 }
 
 // place lets a capture wait, or finishes it.

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -112,6 +113,30 @@ func TestDataInSchemasIsRedactedToo(t *testing.T) {
 	}
 }
 
+func TestRecordsAreJudgedInTheirOrderUpToAnError(t *testing.T) {
+	const count = 3*maxBatches*batchRecords + 1
+	stop := errors.New("stop")
+	records := func(yield func(Record, error) bool) {
+		reader := new(Reader)
+		for i := range count {
+			for record := range reader.Read(strings.NewReader(exchanges(courtSchema, fmt.Sprint(i), "Book", bad)[0]), fmt.Sprint(i)) {
+				yield(record, nil)
+			}
+		}
+		yield(Record{}, stop)
+	}
+	seen := 0
+	for record, err := range NewImporter(ImportOptions{}).judged(records) {
+		if seen == count && !errors.Is(err, stop) || seen < count && (err != nil || record.Ref != fmt.Sprint(seen, ":1") || !record.Turns[0].Failed()) {
+			t.Fatalf("record %d is %q, with the error %v", seen, record.Ref, err)
+		}
+		seen++
+	}
+	if seen != count+1 {
+		t.Errorf("%d records and errors came out, not %d", seen, count+1)
+	}
+}
+
 func TestFailuresThatWaitInVainStayWithinTheirMemory(t *testing.T) {
 	heap := func() int {
 		var stats runtime.MemStats
@@ -127,6 +152,7 @@ func TestFailuresThatWaitInVainStayWithinTheirMemory(t *testing.T) {
 		before := heap()
 		for i := range 400 {
 			for record := range reader.Read(strings.NewReader(exchanges(schema(i), fmt.Sprint(i), "Book", bad)[0]), "log") {
+				record.Turns[0].Judge(nil, nil)
 				importer.add(record.Turns[0], nil)
 			}
 		}
