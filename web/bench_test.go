@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"toolmend/internal/program"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
@@ -65,14 +66,7 @@ func BenchmarkPages(b *testing.B) {
 	st, err := store.Open(path)
 	must(b, err)
 	b.Cleanup(func() { st.Close() })
-	cases, err := storetest.Cases(size)
-	must(b, err)
-	for night := range size.Runs {
-		run := storetest.NewRun(size, night)
-		if _, err := st.FindRun(b.Context(), run.ID); errors.Is(err, store.ErrNotFound) {
-			must(b, storetest.Save(b.Context(), st, run, cases))
-		}
-	}
+	fillNights(b, st, size)
 	root := serve(b, st)
 
 	b.Run("overview-size", func(b *testing.B) {
@@ -87,6 +81,33 @@ func BenchmarkPages(b *testing.B) {
 	})
 	b.Run("idle", func(b *testing.B) { timePages(b, root, size, &atomic.Value{}) })
 	b.Run("writing", func(b *testing.B) { timePages(b, root, size, keepWriting(b, path, size)) })
+}
+
+// fillNights stores the runs that the database lacks. Playing a trial costs
+// twice as much as storing it, so every week has the replies of the first.
+func fillNights(b *testing.B, st *store.Store, size storetest.Size) {
+	ctx := b.Context()
+	cases, err := storetest.Cases(size)
+	must(b, err)
+	var week [7][]record.Trial
+	for night := range size.Runs {
+		run, day := storetest.NewRun(size, night), night%len(week)
+		if _, err := st.FindRun(ctx, run.ID); !errors.Is(err, store.ErrNotFound) {
+			must(b, err)
+			continue
+		}
+		if run.Seed = day + 1; week[day] == nil {
+			week[day] = storetest.Trials(run, cases)
+		}
+		for i := range week[day] {
+			week[day][i].FinishedAt = run.StartedAt.Add(time.Minute)
+		}
+		must(b, st.CreateRun(ctx, run, storetest.Stream(cases)))
+		for batch := range slices.Chunk(week[day], 256) {
+			must(b, st.AddTrials(ctx, run.ID, batch))
+		}
+		must(b, st.FinishRun(ctx, run.ID))
+	}
 }
 
 func timePages(b *testing.B, root string, size storetest.Size, live *atomic.Value) {
