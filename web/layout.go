@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -80,8 +79,9 @@ func (s *site) page(c echo.Context, f frame, content templ.Component) error {
 
 // render draws the whole page before it sends any, so that a failure leaves no half page.
 func render(c echo.Context, status int, body templ.Component) error {
-	var page bytes.Buffer
-	if err := body.Render(c.Request().Context(), &page); err != nil {
+	page := templ.GetBuffer()
+	defer templ.ReleaseBuffer(page)
+	if err := body.Render(c.Request().Context(), page); err != nil {
 		return err
 	}
 	return c.HTMLBlob(status, page.Bytes())

@@ -19,7 +19,7 @@ type modelPage struct {
 	chosen   metrics.Result
 }
 
-func (s *site) model(_ context.Context, sc scope) (string, templ.Component, error) {
+func (s *site) model(ctx context.Context, sc scope) (string, templ.Component, error) {
 	page := modelPage{scope: sc, name: sc.query.get("model")}
 	if page.name == "" {
 		page.name = sc.run.Models[0].Name
@@ -29,7 +29,11 @@ func (s *site) model(_ context.Context, sc scope) (string, templ.Component, erro
 	}
 	page.policies = sc.board(page.name, "")
 	if len(page.policies.Results) > 0 {
-		page.chosen = sc.board(page.name, sc.policy(page.name)).Results[0]
+		chosen, err := s.withTools(ctx, sc, page.name, sc.policy(page.name))
+		if err != nil {
+			return "", nil, err
+		}
+		page.chosen = chosen.results[0]
 	}
 	return page.name, modelView(page), nil
 }

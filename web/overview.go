@@ -20,7 +20,9 @@ type overviewPage struct {
 	scope
 	ship *shipAdvice
 	// focus is the result whose losses are shown: the one to ship, unless the query names another.
-	focus  metrics.Result
+	focus metrics.Result
+	// fields has the focus alone, with its tools and fields.
+	fields scope
 	misses []store.MissGroup
 	steps  []nextStep
 	// tune is the command that looks for a gain in the suite of the commonest miss.
@@ -64,6 +66,9 @@ func (s *site) explainRun(ctx context.Context, p *overviewPage) (err error) {
 	p.focus = p.chosen()
 	if p.ship != nil && len(p.query.only("model", "policy")) == 0 {
 		p.focus = p.ship.pick
+	}
+	if p.fields, err = s.withTools(ctx, p.scope, p.focus.Model, p.focus.Policy); err != nil {
+		return err
 	}
 	if p.steps, err = s.nextSteps(ctx, p.scope, p.focus); err != nil {
 		return err

@@ -126,7 +126,7 @@ func overviewView(p overviewPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = topFieldsCard(p.scope, p.focus, topFields).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = topFieldsCard(p.fields, p.focus, topFields).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -49,6 +49,7 @@ func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
 type pairings struct {
 	rows   memo[gate.Comparison]
 	runs   memo[gate.Verdict]
+	rights memo[map[gate.Arm]metrics.Difference]
 	trials memo[[2][]gate.CountedTrial]
 }
 
@@ -61,6 +62,16 @@ func (s *site) pairRows(ctx context.Context, baseRun store.Run, base gate.Arm, r
 	key := fmt.Sprintf("%s%s%q%v", progress(baseRun), progress(run), []string{base.Model, base.Policy, next.Model, next.Policy}, options)
 	return s.pairings.rows.get(key, func() (gate.Comparison, error) {
 		return gate.Compare(ctx, gate.Row{Side: s.side(baseRun), Arm: base}, gate.Row{Side: s.side(run), Arm: next}, options)
+	})
+}
+
+func (s *site) pairRightRates(ctx context.Context, sc scope, pick metrics.Result, others []metrics.Result) (map[gate.Arm]metrics.Difference, error) {
+	var bases []gate.Arm
+	for _, other := range others {
+		bases = append(bases, armOf(other))
+	}
+	return s.pairings.rights.get(fmt.Sprintf("%s%q%#v%#v", progress(sc.run), sc.kind, armOf(pick), bases), func() (map[gate.Arm]metrics.Difference, error) {
+		return gate.CompareRight(ctx, gate.Row{Side: s.side(sc.run), Arm: armOf(pick)}, bases, sc.kind)
 	})
 }
 

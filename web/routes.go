@@ -17,13 +17,13 @@ func (s *site) routes(e *echo.Echo) {
 	}
 
 	// Pages about runs.
-	e.GET("/", s.scoped("/", everyTool, s.overview))
-	e.GET("/model", s.scoped("/model", everyTool, s.model))
-	e.GET("/tools", s.scoped("/tools", everyTool, s.tools))
-	e.GET("/tool", s.scoped("/tools", oneTool, s.place))
-	e.GET("/field", s.scoped("/tools", oneTool, s.place))
+	e.GET("/", s.scoped("/", s.overview))
+	e.GET("/model", s.scoped("/model", s.model))
+	e.GET("/tools", s.scoped("/tools", s.tools))
+	e.GET("/tool", s.scoped("/tools", s.place))
+	e.GET("/field", s.scoped("/tools", s.place))
 	e.GET("/runs", s.runs)
-	e.GET("/run", s.scoped("/runs", noTool, s.run))
+	e.GET("/run", s.scoped("/runs", s.run))
 	e.GET("/compare", s.compare)
 	e.GET("/trials", s.trials)
 	e.GET("/trial", s.trial)

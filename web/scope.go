@@ -87,15 +87,20 @@ func (s *site) loadScope(c echo.Context, detail store.Detail) (sc scope, err err
 	return sc, err
 }
 
-// A page reads the rates of every tool, of the one that its query names, or of none.
-func everyTool(params) store.Detail { return store.Detail{} }
-func oneTool(p params) store.Detail { return store.Detail{Tool: p.get("tool")} }
-func noTool(params) store.Detail    { return store.Detail{None: true} }
+// withTools narrows a scope's results to a model and a policy, either of which
+// may be empty, and reads their tools and fields.
+func (s *site) withTools(ctx context.Context, sc scope, model, policy string) (scope, error) {
+	results, err := s.Store.ResultsFor(ctx, sc.run.ID, sc.kind, store.Detail{Model: model, Policy: policy})
+	sc.results = metrics.Rank(results)
+	return sc, err
+}
 
-// scoped makes the handler of a page about one run, which fills in while the run does.
-func (s *site) scoped(section string, detail func(params) store.Detail, build func(context.Context, scope) (title string, body templ.Component, err error)) echo.HandlerFunc {
+// scoped makes the handler of a page about one run, which reloads as the run progresses.
+// The results have only the tool that the query names, if any; see withTools.
+func (s *site) scoped(section string, build func(context.Context, scope) (title string, body templ.Component, err error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		sc, err := s.loadScope(c, detail(queryOf(c)))
+		tool := c.QueryParam("tool")
+		sc, err := s.loadScope(c, store.Detail{Tool: tool, None: tool == ""})
 		if errors.Is(err, errNoRuns) {
 			return s.welcome(c, section)
 		} else if err != nil {

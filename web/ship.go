@@ -43,32 +43,32 @@ func (s *site) adviseShipping(ctx context.Context, sc scope) (*shipAdvice, error
 	}
 	ranked = slices.DeleteFunc(ranked, func(r metrics.Result) bool { return armOf(r) == armOf(pick) })
 
-	var healing, policy, model *lead
-	against := func(found **lead, wanted func(metrics.Result) bool) func() error {
-		return func() (err error) {
-			if i := slices.IndexFunc(ranked, wanted); i >= 0 {
-				*found, err = s.leadOver(ctx, sc, pick, ranked[i])
-			}
-			return err
+	var others []metrics.Result
+	for _, wanted := range []func(metrics.Result) bool{
+		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy == view.NoHealing },
+		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy != view.NoHealing },
+		func(r metrics.Result) bool { return r.Model != pick.Model },
+	} {
+		if i := slices.IndexFunc(ranked, wanted); i >= 0 {
+			others = append(others, ranked[i])
 		}
 	}
-	err := together(
-		against(&healing, func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy == view.NoHealing }),
-		against(&policy, func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy != view.NoHealing }),
-		against(&model, func(r metrics.Result) bool { return r.Model != pick.Model }),
-	)
-	return &shipAdvice{pick, healing, slices.DeleteFunc([]*lead{policy, model}, func(l *lead) bool { return l == nil })}, err
-}
-
-// leadOver is nil if the two have no graded case in common.
-func (s *site) leadOver(ctx context.Context, sc scope, pick, other metrics.Result) (*lead, error) {
-	comparison, err := s.pairRows(ctx, sc.run, armOf(other), sc.run, armOf(pick), gate.Options{Kind: sc.kind})
-	right := comparison.Rate(metrics.Right)
-	if right == nil || err != nil {
-		return nil, err
+	differences, err := s.pairRightRates(ctx, sc, pick, others)
+	advice := &shipAdvice{pick: pick}
+	for _, other := range others {
+		difference, paired := differences[armOf(other)]
+		if !paired {
+			continue
+		}
+		found := &lead{other, difference, sc.pinned().at("/compare", "by", byRows,
+			"base_model", other.Model, "base_policy", other.Policy, "model", pick.Model, "policy", pick.Policy)}
+		if other.Model == pick.Model && other.Policy == view.NoHealing {
+			advice.healing = found
+		} else {
+			advice.rivals = append(advice.rivals, found)
+		}
 	}
-	return &lead{other, right.Difference, sc.pinned().at("/compare", "by", byRows,
-		"base_model", other.Model, "base_policy", other.Policy, "model", pick.Model, "policy", pick.Policy)}, nil
+	return advice, err
 }
 
 // timeAgainst is the pick's model time as a multiple of another result's, or 0 if that is not known.

@@ -29,6 +29,9 @@ func (s *site) tools(ctx context.Context, sc scope) (_ string, _ templ.Component
 		return "Tools and fields", toolsView(p), err
 	}
 	p.focus = sc.chosen()
+	if p.scope, err = s.withTools(ctx, sc, "", p.focus.Policy); err != nil {
+		return "", nil, err
+	}
 	if p.misses, err = s.misses(ctx, sc, p.focus, store.MissQuery{Limit: topFields, Examples: 1}); err != nil {
 		return "", nil, err
 	}

@@ -60,13 +60,39 @@ func (j *judge) compareRows(ctx context.Context, base, next Arm) error {
 	p := newPairing(base, next)
 	for pair, err := range j.pairs(ctx) {
 		if err == nil {
-			err = j.addTo(ctx, p, pair, pair.counts(baseSide, 0), pair.counts(nextSide, 0))
+			err = j.addPaired(ctx, pair, [2]int{}, p.add)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return j.testPairings(ctx, []*pairing{p})
+}
+
+// CompareRight gives Compare's difference in the right rate between next and each
+// of several arms of its own run, in one pass. It leaves out an arm that shares
+// no graded case with next.
+func CompareRight(ctx context.Context, next Row, bases []Arm, kind record.CaseKind) (map[Arm]metrics.Difference, error) {
+	if len(bases) == 0 {
+		return nil, nil
+	}
+	j := &join{sides: [2]*Side{&next.Side, &next.Side}, arms: [2][]Arm{bases, {next.Arm}}, kind: kind}
+	rights := make([]metrics.Paired, len(bases))
+	for pair, err := range j.pairs(ctx) {
+		for i := 0; err == nil && i < len(bases); i++ {
+			err = j.addPaired(ctx, pair, [2]int{i, 0}, func(_ CaseID, before, after *metrics.CaseCounts) { rights[i].Add(before.Right, after.Right) })
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	differences := map[Arm]metrics.Difference{}
+	for i, base := range bases {
+		if difference, both := rights[i].Difference(); both {
+			differences[base] = difference
+		}
+	}
+	return differences, nil
 }
 
 // CountedTrial is a trial, and what it adds to a paired rate.

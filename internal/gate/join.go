@@ -30,6 +30,8 @@ type join struct {
 	regraded map[CaseID]bool
 	// gradedApart is set once a pruned case has grades that cannot be paired.
 	gradedApart bool
+	// before and after are addPaired's copies of a case's counts, kept here to save two allocations a case.
+	before, after metrics.CaseCounts
 }
 
 // casePair is one case in two runs. A run that lacks it has a nil row.
@@ -126,22 +128,24 @@ func tallyOf(trials []record.Trial) (total metrics.Tally) {
 	return total
 }
 
-// addTo pairs the repeats that both sides finished. With unequal numbers of
-// them the sides of a case could not be swapped, and the test would not be exact.
-func (j *join) addTo(ctx context.Context, p *pairing, pair casePair, base, next *metrics.CaseCounts) error {
+// addPaired gives add the counts of a case in one arm of each side, named by their
+// indexes in j.arms. It counts only the repeats that both arms finished, since the
+// test is exact only if a case's sides could be swapped, and skips a case with none.
+func (j *join) addPaired(ctx context.Context, pair casePair, index [2]int, add func(id CaseID, base, next *metrics.CaseCounts)) error {
+	base, next := pair.counts(baseSide, index[baseSide]), pair.counts(nextSide, index[nextSide])
 	if base == nil || next == nil || base.Errors == base.Trials || next.Errors == next.Trials {
 		return nil
 	}
-	before, after := *base, *next
 	if base.Errors+next.Errors > 0 || base.Trials != next.Trials {
-		trials, err := j.pairedTrials(ctx, pair, p.Base, p.New)
+		trials, err := j.pairedTrials(ctx, pair, j.arms[baseSide][index[baseSide]], j.arms[nextSide][index[nextSide]])
 		if err != nil || trials[nextSide] == nil {
 			return err
 		}
-		before, after = sum(trials[baseSide]), sum(trials[nextSide])
+		base, next = new(sum(trials[baseSide])), new(sum(trials[nextSide]))
 	}
-	dropOneSidedRates(&before, &after)
-	p.add(pair.CaseID, &before, &after)
+	j.before, j.after = *base, *next
+	dropOneSidedRates(&j.before, &j.after)
+	add(pair.CaseID, &j.before, &j.after)
 	return nil
 }
 

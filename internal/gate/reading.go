@@ -89,5 +89,5 @@ func (j *judge) readCase(ctx context.Context, r *armReading, pair casePair) erro
 		return nil
 	}
 	j.edits.observe(pair, base != nil, next != nil)
-	return j.addTo(ctx, r.pairing, pair, base, next)
+	return j.addPaired(ctx, pair, r.index, r.pairing.add)
 }

@@ -20,7 +20,7 @@ func (j *join) explainFlips(ctx context.Context, c *Comparison, limit int) error
 		if flip.Direction == Better {
 			side, arm, when = baseSide, c.Base, "before: "
 		}
-		trials, err := j.transcripts(ctx, flip.CaseID, side, arm)
+		trials, err := j.trialsBehind(ctx, flip, side, arm)
 		if err != nil {
 			return err
 		}
@@ -32,6 +32,14 @@ func (j *join) explainFlips(ctx context.Context, c *Comparison, limit int) error
 		}
 	}
 	return nil
+}
+
+// trialsBehind reads transcripts only where whyItFailed quotes them, or the case must be graded again.
+func (j *join) trialsBehind(ctx context.Context, flip *Flip, side int, arm Arm) ([]record.Trial, error) {
+	if rate := flip.Rates[0].Rate; j.regraded[flip.CaseID] || rate != metrics.Right && rate != metrics.Invented {
+		return j.transcripts(ctx, flip.CaseID, side, arm)
+	}
+	return j.trials(ctx, casePair{CaseID: flip.CaseID}, side, arm)
 }
 
 // whyItFailed is empty for a trial that does not count against the rate.

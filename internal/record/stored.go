@@ -81,6 +81,8 @@ type Detail struct {
 	None bool
 	// Tool, if set, keeps only that tool and its fields.
 	Tool string
+	// Model and Policy, if set, leave out the results of all others.
+	Model, Policy string
 }
 
 // Arm is one model under one policy.

@@ -72,8 +72,7 @@ func (s *Store) FieldDetail(ctx context.Context, query FieldQuery) (FieldDetail,
 	}
 	issues := `WITH issues AS NOT MATERIALIZED (SELECT i.*, iif(i.fate = '` + string(grade.Corrected) + `', i.count, 0) AS corrected
 		FROM arms a CROSS JOIN issue_counts i ON i.arm = a.id AND i.tool = ?5 AND ` + field + `
-		WHERE a.run = ?1 AND (?2 = '' OR a.model = ?2) AND (?3 = '' OR a.policy = ?3)
-		AND (?4 = '' OR i.replay = (?4 = '` + string(ReplayCases) + `'))) `
+		WHERE ` + chosenArms + ` AND (?4 = '' OR i.replay = (?4 = '` + string(ReplayCases) + `'))) `
 	var detail FieldDetail
 	err := s.read(ctx, func(q querier) error {
 		key, err := findKey(ctx, q, query.Run)

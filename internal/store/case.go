@@ -234,7 +234,7 @@ func (s *Store) storedCases(ctx context.Context, runID string) iter.Seq2[storedC
 				return errStop
 			}
 			return err
-		}, selectCases+` WHERE rc.run = ? AND rc.position > coalesce(?, x'') ORDER BY rc.position LIMIT ?`, key, last.position, pageRows)
+		}, selectCases+` WHERE rc.run = ? AND rc.position > coalesce(?, x'') ORDER BY rc.position LIMIT +?`, key, last.position, pageRows)
 		return page, err
 	})
 }

@@ -142,10 +142,13 @@ func codeList[V any](c *codec, items *[]V, item func(*codec, *V)) {
 
 func (c *codec) counts(counts *map[string]int) { codeMap(c, counts, (*codec).string, (*codec).int) }
 
-func (c *codec) count(n *metrics.Count) { c.ints(&n.K, &n.N) }
+func (c *codec) count(n *metrics.Count) {
+	c.int(&n.K)
+	c.int(&n.N)
+}
 
-// slots reads or writes the rates that are present: a mask of their slots, then each one.
-func (c *codec) slots(present func(slot int) bool, rate func(slot int)) {
+// slots reads or writes a mask with a bit for each rate that is present. Those rates follow it.
+func (c *codec) slots(present func(slot int) bool) uint {
 	mask := 0
 	for slot := 0; !c.reading && slot < metrics.Slots; slot++ {
 		if present(slot) {
@@ -155,9 +158,7 @@ func (c *codec) slots(present func(slot int) bool, rate func(slot int)) {
 	if c.int(&mask); mask>>metrics.Slots != 0 {
 		c.damaged, mask = true, 0
 	}
-	for ; mask != 0; mask &= mask - 1 {
-		rate(bits.TrailingZeros(uint(mask)))
-	}
+	return uint(mask)
 }
 
 func (c *codec) rateCounts(counts *metrics.RateCounts, level metrics.Level) {
@@ -165,13 +166,14 @@ func (c *codec) rateCounts(counts *metrics.RateCounts, level metrics.Level) {
 		c.format1Counts(counts, level)
 		return
 	}
-	c.slots(func(slot int) bool { return counts.At(slot) != nil && *counts.At(slot) != metrics.Count{} }, func(slot int) {
-		if count := counts.At(slot); count != nil {
+	present := func(slot int) bool { return counts.At(slot) != nil && *counts.At(slot) != metrics.Count{} }
+	for mask := c.slots(present); mask != 0; mask &= mask - 1 {
+		if count := counts.At(bits.TrailingZeros(mask)); count != nil {
 			c.count(count)
 		} else {
 			c.damaged = true
 		}
-	})
+	}
 }
 
 func (c *codec) cost(cost *metrics.Cost) {
@@ -224,7 +226,9 @@ func (c *codec) rateSums(sums *metrics.RateSums, level metrics.Level) {
 		c.format1Sums(sums, level)
 		return
 	}
-	c.slots(func(slot int) bool { return sums[slot].N != 0 }, func(slot int) { c.sums(&sums[slot]) })
+	for mask := c.slots(func(slot int) bool { return sums[slot].N != 0 }); mask != 0; mask &= mask - 1 {
+		c.sums(&sums[bits.TrailingZeros(mask)])
+	}
 }
 
 // headline is the start of totals, and all that a trend reads.

@@ -40,8 +40,7 @@ type MissExample struct {
 // Misses lists the commonest misses. Those of kind wrong_tool say which tool was
 // chosen for which. It reads their counts, never the transcripts.
 func (s *Store) Misses(ctx context.Context, query MissQuery) (groups []MissGroup, err error) {
-	const scope = ` m ON m.arm = a.id WHERE a.run = ?1 AND (?2 = '' OR a.model = ?2) AND (?3 = '' OR a.policy = ?3)
-		AND (?4 = '' OR m.cases = ?4)`
+	const scope = ` m ON m.arm = a.id WHERE ` + chosenArms + ` AND ?4 IN ('', m.cases)`
 	err = s.read(ctx, func(q querier) error {
 		key, err := findKey(ctx, q, query.Run)
 		if err != nil {
@@ -70,8 +69,8 @@ func (s *Store) Misses(ctx context.Context, query MissQuery) (groups []MissGroup
 	return groups, err
 }
 
-// loadMisses gives each arm's misses of one tool, or of all if only is empty.
-func loadMisses(ctx context.Context, q querier, run runKey, kind CaseKind, only string) (map[int64][]metrics.MissCount, error) {
+// loadMisses gives each arm's misses, the commonest first.
+func loadMisses(ctx context.Context, q querier, run runKey, kind CaseKind, detail Detail) (map[int64][]metrics.MissCount, error) {
 	misses := map[int64][]metrics.MissCount{}
 	var arm int64
 	var m metrics.MissCount
@@ -79,8 +78,8 @@ func loadMisses(ctx context.Context, q querier, run runKey, kind CaseKind, only 
 		err := rows.Scan(&arm, &m.Tool, &m.Field, &m.Kind, &m.Count)
 		misses[arm] = append(misses[arm], m)
 		return err
-	}, `SELECT arm, tool, field, kind, sum(count) FROM miss_totals WHERE arm IN (SELECT id FROM arms WHERE run = ?1)
-		AND (?2 = '' OR cases = ?2) AND (?3 = '' OR tool = ?3) GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 2, 3, 4`, run, kind, only)
+	}, `SELECT arm, tool, field, kind, sum(count) FROM miss_totals WHERE arm IN (SELECT id FROM arms a WHERE `+chosenArms+`)
+		AND ?4 IN ('', cases) AND ?5 IN ('', tool) GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 2, 3, 4`, run, detail.Model, detail.Policy, kind, detail.Tool)
 }
 
 // MissKey is the MissExample.Key of a miss.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -111,25 +110,15 @@ func OpenScratch() (*Store, error) {
 	return s, nil
 }
 
-func pool(uri, options string, size int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite", fmt.Sprintf("%s_pragma=busy_timeout(%d)&%s", uri, busyTimeout.Milliseconds(), options))
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(size)
-	db.SetMaxIdleConns(size)
-	return db, nil
-}
-
 // connect touches no file: pools connect on first use.
 func connect(path, uri string) (*Store, error) {
 	s := &Store{path: path, now: time.Now, claims: map[shardKey]func() error{}, cleanup: func() error { return nil }}
 	s.tools.Stored = true
 	var err error
-	if s.db, err = pool(uri, readerOptions, readers); err != nil {
+	if s.db, err = openPool(uri, readerOptions, readers); err != nil {
 		return nil, err
 	}
-	s.writer, err = pool(uri, writerOptions, 1)
+	s.writer, err = openPool(uri, writerOptions, 1)
 	return s, err
 }
 
@@ -167,7 +156,7 @@ func (s *Store) inspect(uri string) (current bool, err error) {
 	if _, err := os.Stat(s.path + "-wal"); err == nil {
 		options += "&mode=ro"
 	}
-	db, err := pool(uri, options, 1)
+	db, err := openPool(uri, options, 1)
 	if err != nil {
 		return false, err
 	}
@@ -207,7 +196,7 @@ func (s *Store) migrate() error {
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, migrations.FS, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer.DB, migrations.FS, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (s *Store) ArmTallies(ctx context.Context, runID string, arm Arm) iter.Seq2
 				AND ct.arm = (SELECT a.id FROM arms a JOIN runs r ON r.id = a.run WHERE r.uid = ?1 AND a.model = ?2 AND a.policy = ?3)
 			CROSS JOIN cases c ON c.id = rc.content
 			WHERE rc.run = (SELECT id FROM runs WHERE uid = ?1) AND (rc.suite, rc.name) > (?4, ?5)
-			ORDER BY rc.suite, rc.name LIMIT ?6`, runID, arm.Model, arm.Policy, last.Suite, last.Case, batchRows)
+			ORDER BY rc.suite, rc.name LIMIT +?6`, runID, arm.Model, arm.Policy, last.Suite, last.Case, batchRows)
 	})
 }
 

@@ -63,7 +63,6 @@ type countsReader struct {
 func (r *countsReader) fill(ctx context.Context, q querier, key runKey, arms []Arm, ids []int64, page []CaseRow) error {
 	slots := map[int64][]int{}
 	var wanted []int64
-	filter := `?2 = ?2`
 	err := eachRow(ctx, q, func(rows *sql.Rows) error {
 		var id int64
 		var arm Arm
@@ -72,10 +71,6 @@ func (r *countsReader) fill(ctx context.Context, q querier, key runKey, arms []A
 			if arms[i] == arm {
 				slots[id], wanted = append(slots[id], i), append(wanted, id)
 			}
-		}
-		if slots[id] == nil {
-			// Without this, the tallies of a case are read in one sweep.
-			filter = `ct.arm IN (SELECT value FROM json_each(?2))`
 		}
 		return err
 	}, `SELECT id, model, policy FROM arms WHERE run = ?`, key)
@@ -94,8 +89,9 @@ func (r *countsReader) fill(ctx context.Context, q querier, key runKey, arms []A
 			page[index].Arms[slot] = counts
 		}
 		return err
-	}, `SELECT rc.key, ct.arm, ct.tally FROM json_each(?1) rc CROSS JOIN case_tallies ct ON ct.run_case = rc.value WHERE `+filter,
-		jsonval.Encode(ids), jsonval.Encode(wanted))
+		// The + makes SQLite scan a case's tallies, which is quicker than a seek for each arm.
+	}, `SELECT rc.key, ct.arm, ct.tally FROM json_each(?1) rc CROSS JOIN case_tallies ct ON ct.run_case = rc.value
+		WHERE +ct.arm IN (SELECT value FROM json_each(?2))`, jsonval.Encode(ids), jsonval.Encode(wanted))
 }
 
 // decode follows the layout of codec.tally.

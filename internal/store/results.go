@@ -49,10 +49,13 @@ func (s *Store) Results(ctx context.Context, runID string, kind CaseKind) ([]met
 	return s.ResultsFor(ctx, runID, kind, Detail{})
 }
 
+// chosenArms keeps the arms of run ?1 that have model ?2 and policy ?3. An empty one keeps all.
+const chosenArms = `a.run = ?1 AND ?2 IN ('', a.model) AND ?3 IN ('', a.policy)`
+
 // Detail narrows the Tools, Fields and Misses of results.
 type Detail = record.Detail
 
-// ResultsFor is Results with only some of the tools. Every other figure is the same.
+// ResultsFor is Results narrowed by detail. The figures that remain are the same.
 func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, detail Detail) ([]metrics.Result, error) {
 	type arm struct {
 		armName
@@ -72,17 +75,17 @@ func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, det
 				a.totals, err = mergeKinds(kind, prompt, replay, (*codec).totals, (*metrics.Totals).Merge)
 			}
 			return a, err
-		}, `SELECT id, model, policy, constrained, prompt, replay FROM arms WHERE run = ? ORDER BY id`, key)
+		}, `SELECT id, model, policy, constrained, prompt, replay FROM arms a WHERE `+chosenArms+` ORDER BY id`, key, detail.Model, detail.Policy)
 		if err != nil {
 			return err
 		}
 		var tools map[int64]map[string]*metrics.ToolTotals
 		var misses map[int64][]metrics.MissCount
 		if !detail.None {
-			if misses, err = loadMisses(ctx, q, key, kind, detail.Tool); err != nil {
+			if misses, err = loadMisses(ctx, q, key, kind, detail); err != nil {
 				return err
 			}
-			if tools, err = loadTools(ctx, q, key, kind, detail.Tool); err != nil {
+			if tools, err = loadTools(ctx, q, key, kind, detail); err != nil {
 				return err
 			}
 		}
@@ -100,8 +103,8 @@ func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, det
 	return results, err
 }
 
-// loadTools gives each arm's totals of one tool, or of all if only is empty.
-func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, only string) (map[int64]map[string]*metrics.ToolTotals, error) {
+// loadTools gives each arm's totals by tool.
+func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, detail Detail) (map[int64]map[string]*metrics.ToolTotals, error) {
 	tools := map[int64]map[string]*metrics.ToolTotals{}
 	var arm int64
 	var tool string
@@ -121,5 +124,5 @@ func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, only s
 		return err
 	}, `SELECT tt.arm, tt.tool, tt.prompt, tt.replay
 		FROM choices c CROSS JOIN arms a ON a.run = c.run CROSS JOIN tool_totals tt ON tt.tool = c.value AND tt.arm = a.id
-		WHERE c.run = ?1 AND c.dimension = ?2 AND (?3 = '' OR c.value = ?3)`, run, byTool, only)
+		WHERE `+chosenArms+` AND c.run = ?1 AND c.dimension = ?4 AND ?5 IN ('', c.value)`, run, detail.Model, detail.Policy, byTool, detail.Tool)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -131,8 +130,8 @@ func (k runKey) trialRange() (first, last TrialID) {
 
 func findKey(ctx context.Context, q querier, runID string) (runKey, error) {
 	var key runKey
-	err := q.QueryRowContext(ctx, `SELECT id FROM runs WHERE uid = ?`, runID).Scan(&key)
-	if errors.Is(err, sql.ErrNoRows) {
+	found, err := scanRow(ctx, q, `SELECT id FROM runs WHERE uid = ?`, []any{runID}, &key)
+	if !found && err == nil {
 		return 0, runNotFound(runID)
 	}
 	return key, err

@@ -132,5 +132,5 @@ func (s *Store) trialPage(ctx context.Context, runCase int64, after record.Trial
 		FROM run_cases rc CROSS JOIN arms a ON a.run = rc.run CROSS JOIN trials t ON t.run_case = rc.id AND t.arm = a.id
 		LEFT JOIN transcripts x ON x.trial = t.id
 		WHERE rc.id = ?1 AND (a.model, a.policy) >= (?2, ?3) AND t.repeat > iif(a.model = ?2 AND a.policy = ?3, ?4, 0)`+
-		sideBySide+` LIMIT ?5`, runCase, after.Model, after.Policy, after.Repeat, pageRows)
+		sideBySide+` LIMIT +?5`, runCase, after.Model, after.Policy, after.Repeat, pageRows)
 }

@@ -83,7 +83,7 @@ func Clip(text string, limit int) string {
 func Few(rate *metrics.Rate) bool { return rate != nil && (rate.N < 15 || rate.High-rate.Low > 0.45) }
 
 func bounds(rate *metrics.Rate) string {
-	return fmt.Sprintf("%.0f–%.0f", rate.Low*100, rate.High*100)
+	return strconv.Itoa(int(math.RoundToEven(rate.Low*100))) + "–" + strconv.Itoa(int(math.RoundToEven(rate.High*100)))
 }
 
 func fraction(rate *metrics.Rate) string { return strconv.Itoa(rate.K) + "/" + strconv.Itoa(rate.N) }
@@ -93,7 +93,7 @@ func Describe(rate *metrics.Rate) string {
 	if rate == nil {
 		return "Nothing was counted"
 	}
-	text := fmt.Sprintf("%s: %d of %d, 95%% interval %s%%", Percent(rate.Value()), rate.K, rate.N, bounds(rate))
+	text := Percent(rate.Value()) + ": " + strconv.Itoa(rate.K) + " of " + strconv.Itoa(rate.N) + ", 95% interval " + bounds(rate) + "%"
 	if Few(rate) {
 		text += ", small sample"
 	}
