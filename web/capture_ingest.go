@@ -33,8 +33,8 @@ const (
 	protobufType  = "application/x-protobuf"
 )
 
-// inTurn is route middleware that lets so many requests in at once.
-func inTurn(atOnce int) echo.MiddlewareFunc {
+// limitConcurrency is route middleware that makes requests wait while atOnce others are being handled.
+func limitConcurrency(atOnce int) echo.MiddlewareFunc {
 	slots := make(chan struct{}, atOnce)
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
@@ -68,7 +68,7 @@ func (s *site) ingest(c echo.Context, read func(io.Reader) iter.Seq2[logs.Record
 }
 
 func decompressed(c echo.Context) (data []byte, err error) {
-	// A sender that stalls must not keep its turn. A writer without deadlines has no connection.
+	// A stalled sender must not block other batches. This fails only in tests, which have no connection.
 	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(batchTime))
 	body := c.Request().Body
 	switch encoding := strings.ToLower(c.Request().Header.Get(echo.HeaderContentEncoding)); encoding {
@@ -147,7 +147,7 @@ func (s *site) receiveOTLP(answer func(rejected int64, message string) proto.Mes
 		}
 		receipt, err := s.ingest(c, read)
 		if err != nil {
-			status, message := explain(err)
+			status, message := statusAndMessage(err)
 			return otlpAnswer(c, mediaType, status, &statuspb.Status{Message: strings.ToValidUTF8(message, "?")})
 		}
 		// Most exporters keep a partial success to themselves, so it is logged too.

@@ -28,7 +28,7 @@ type productionPage struct {
 }
 
 func (s *site) productionRates(c echo.Context) ([]inbox.ModelRates, error) {
-	since, err := periodStart(params(c.QueryParams()))
+	since, err := periodStart(queryOf(c))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (s *site) productionTable(c echo.Context) (table, error) {
 		Models []inbox.ModelRates `json:"models"`
 	}{models}
 	return table{body: body, rows: func(w sheet.Writer) error {
-		w.Row(append([]any{"model", "tool", "field"}, rateHeads(metrics.Validity, metrics.Correction, metrics.Fallback, metrics.Doubted)...)...)
+		w.Row(append([]any{"model", "tool", "field"}, rateHeads(productionMeasures...)...)...)
 		row := func(model, tool, field string, rates metrics.CallRates) {
 			w.Row(append([]any{model, tool, field}, rateCells(rates.Validity, rates.Correction, rates.Fallback, rates.Doubted)...)...)
 		}
@@ -64,7 +64,7 @@ func (s *site) production(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	page := productionPage{query: params(c.QueryParams()).only("days", "model"), models: models, address: ownAddress(c)}
+	page := productionPage{query: queryOf(c).only("days", "model"), models: models, address: ownAddress(c)}
 	if len(models) > 0 {
 		page.chosen = models[max(0, slices.IndexFunc(models, func(m inbox.ModelRates) bool { return m.Model == page.query.get("model") }))]
 	}

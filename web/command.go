@@ -7,7 +7,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"toolmend/internal/config"
@@ -104,12 +103,4 @@ func suiteRef(refs []string, suite string) string {
 		}
 	}
 	return suite
-}
-
-func joinNumbers(numbers []int) string {
-	words := make([]string, len(numbers))
-	for i, n := range numbers {
-		words[i] = strconv.Itoa(n)
-	}
-	return strings.Join(words, ", ")
 }

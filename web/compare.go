@@ -29,11 +29,11 @@ const (
 	newSide  = "new"
 )
 
-// This many flipped cases of each direction are listed. Two runs have many comparisons.
+// How many flipped cases of each direction a comparison lists. A page of two runs has many comparisons.
 const (
 	flipsOfRuns = 4
 	flipsOfRows = 200
-	// Of the latter, this many have their reason, which takes a few queries each.
+	// reasonsOfRows is how many of flipsOfRows show their reason, which takes a query each.
 	reasonsOfRows = 25
 )
 
@@ -55,8 +55,8 @@ func (s *site) compare(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	f := frame{Title: "Compare", Section: "/compare", Carry: page.carried(), State: jsonval.Encode(page.settings)}
-	return s.page(c, f.watching(page.run, page.base), compareView(page))
+	f := frame{Title: "Compare", Section: "/compare", NavQuery: page.navQuery(), State: jsonval.Encode(page.settings)}
+	return s.page(c, f.reloadOnChange(page.run, page.base), compareView(page))
 }
 
 func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
@@ -84,15 +84,15 @@ func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
 	if p.by = cmp.Or(p.by, byRuns); p.by == byRows {
 		return p, s.compareRows(ctx, &p)
 	}
-	if p.base.ID != "" {
-		if p.settings, err = s.gateSettings(); err != nil {
-			return p, err
-		}
-		verdict, err := s.pairRuns(ctx, p.base, p.run, p.kind, p.settings)
-		p.verdict, p.comparisons = &verdict, verdict.Comparisons
+	if p.base.ID == "" {
+		return p, nil
+	}
+	if p.settings, err = s.gateSettings(); err != nil {
 		return p, err
 	}
-	return p, nil
+	verdict, err := s.pairRuns(ctx, p.base, p.run, p.kind, p.settings)
+	p.verdict, p.comparisons = &verdict, verdict.Comparisons
+	return p, err
 }
 
 // compareRows sets the best row against the next best, unless the query names others.
@@ -113,7 +113,7 @@ func (s *site) compareRows(ctx context.Context, p *comparePage) error {
 		avoid = gate.Arm{}
 	}
 	base := pickArm(baseResults, p.query.get("base_model"), p.query.get("base_policy"), avoid)
-	comparison, err := s.pairRows(ctx, p.base, base, p.run, next, gate.Options{Kind: p.kind, Reasons: reasonsOfRows})
+	comparison, err := s.pairRows(ctx, s.row(p.base, base), s.row(p.run, next), p.kind)
 	p.comparisons = []gate.Comparison{comparison}
 	return err
 }
@@ -131,16 +131,16 @@ func pickArm(ranked []metrics.Result, model, policy string, avoid gate.Arm) gate
 	return picked
 }
 
-// exact is the query that gives this comparison for ever.
-func (p comparePage) exact() params {
+// permalink is the query that still gives this comparison after later runs.
+func (p comparePage) permalink() params {
 	if p.by == byRows {
 		return p.narrowedTo(p.comparisons[0])
 	}
-	return p.pinned().with("by", byRuns, "base", p.base.ID)
+	return p.runQuery().with("by", byRuns, "base", p.base.ID)
 }
 
 func (p comparePage) narrowedTo(c gate.Comparison) params {
-	return p.pinned().with("by", byRows, "base", p.base.ID,
+	return p.runQuery().with("by", byRows, "base", p.base.ID,
 		"base_model", c.Base.Model, "base_policy", c.Base.Policy, "model", c.New.Model, "policy", c.New.Policy)
 }
 
@@ -172,11 +172,11 @@ func points(difference float64) string {
 	return strings.Replace(view.Points(difference), "-", "−", 1)
 }
 
-// judged is false where the gate tested nothing, so that no change may pass for noise.
+// judged is false where the gate tested nothing, so a change must not be called noise.
 func (p comparePage) judged() bool { return p.verdict == nil || p.verdict.Comparable }
 
-// reach is how far the bars of a page extend to each side of zero. They share the scale.
-func (p comparePage) reach() float64 {
+// axisLimit is how far the bars of a page extend to each side of zero. They share the scale.
+func (p comparePage) axisLimit() float64 {
 	reach := 0.1
 	for _, comparison := range p.comparisons {
 		for _, rate := range comparison.Rates {

@@ -15,7 +15,7 @@ import (
 // fail is the one place where errors become responses. The detail of an
 // internal error goes to the log, never to the client.
 func (s *site) fail(err error, c echo.Context) {
-	status, message := explain(err)
+	status, message := statusAndMessage(err)
 	if status == http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
 		s.Log.Error("request failed", "method", c.Request().Method, "path", c.Request().URL.Path, "error", err)
 	}
@@ -38,7 +38,7 @@ func (s *site) fail(err error, c echo.Context) {
 	}
 }
 
-func explain(err error) (status int, message string) {
+func statusAndMessage(err error) (status int, message string) {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MB", tooLarge.Limit>>20)
 	}

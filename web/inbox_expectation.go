@@ -46,8 +46,8 @@ func indented(value any) string {
 	return text.String()
 }
 
-// sent reads the form as it was sent back, if it was. Typing in a field chooses
-// its kind, where the buttons were left alone. The error is for typed text that would be lost.
+// sent reads the submitted form, or returns f if none was. If the user left the
+// radio buttons alone, the field they typed in decides the kind. It fails if typed text would be lost.
 func (f expectationForm) sent(values params) (expectationForm, error) {
 	if values.get("expect") == "" {
 		return f, nil

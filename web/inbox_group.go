@@ -36,19 +36,19 @@ type groupPage struct {
 	suite *inbox.Suite
 	// from is the query of the inbox that led here.
 	from params
-	// captures are those that it selects, and kept all that the group has.
+	// captures are those that from selects. kept has all of the group's.
 	captures, kept []store.CaptureRow
 	capture        *capture.Capture
 
-	// cases holds the capture as each kind of case that it can become. If there is none, heldBack says why.
-	cases    map[string]*dataset.Case
-	heldBack error
-	as       string
+	// cases holds the capture as each kind of case that it can become. If there is none, caseErr says why.
+	cases   map[string]*dataset.Case
+	caseErr error
+	as      string
 	// pinned is the capture's must_pass case, if the suite has one.
 	pinned *dataset.Case
-	// form is as it was sent, or else shows the pinned expectation or a draft. unclear is why it cannot be read.
+	// form is as it was sent, or else shows the pinned expectation or a draft. formErr is why it cannot be read.
 	form    expectationForm
-	unclear error
+	formErr error
 	try     tryForm
 
 	// saved means that the pinned case has just been written.
@@ -71,7 +71,7 @@ func (s *site) withGroup(handle func(echo.Context, *groupPage) error) echo.Handl
 			return err
 		}
 		if c.Request().Method == http.MethodPost && page.chosenCase() == nil {
-			return s.refuse(c, page, http.StatusConflict, cmp.Or(page.heldBack, errors.New("as must be replay or prompt")))
+			return s.showProblem(c, page, http.StatusConflict, cmp.Or(page.caseErr, errors.New("as must be replay or prompt")))
 		}
 		return handle(c, page)
 	}
@@ -156,7 +156,7 @@ func (p *groupPage) makeCases(values params) {
 		if made, err := build(); err == nil {
 			p.cases[kind] = made
 		} else if kind == asReplay {
-			p.heldBack = err
+			p.caseErr = err
 		}
 	}
 	// The replay of a valid call passes with no model, so it could never be made right.
@@ -176,7 +176,7 @@ func (p *groupPage) makeCases(values params) {
 	if p.pinned != nil {
 		expect = *p.pinned.Expect
 	}
-	p.form, p.unclear = formOf(expect, draft).sent(values)
+	p.form, p.formErr = formOf(expect, draft).sent(values)
 }
 
 // chosenCase is the one that the form is about, or nil.
@@ -207,11 +207,11 @@ func kindOfCase(c *dataset.Case) string {
 }
 
 func (s *site) showGroup(c echo.Context, page *groupPage) error {
-	return s.refuse(c, page, http.StatusOK, nil)
+	return s.showProblem(c, page, http.StatusOK, nil)
 }
 
-// refuse shows the page again with what was typed, and why it will not do.
-func (s *site) refuse(c echo.Context, page *groupPage, status int, problem error) error {
+// showProblem shows the page again with what was typed, and what is wrong with it.
+func (s *site) showProblem(c echo.Context, page *groupPage, status int, problem error) error {
 	page.problem = problem
 	return s.page(c, frame{Title: page.title(), Section: inboxPath, Status: status}, groupView(page))
 }
@@ -225,7 +225,7 @@ func (p *groupPage) title() string {
 
 // backToGroup answers a reload or a bookmark of an address that a form was sent to.
 func backToGroup(c echo.Context) error {
-	query := params(c.QueryParams()).only("id", "capture", "case", "from")
+	query := queryOf(c).only("id", "capture", "case", "from")
 	if query.get("id") == "" {
 		return c.Redirect(http.StatusSeeOther, inboxPath)
 	}
@@ -235,7 +235,7 @@ func backToGroup(c echo.Context) error {
 // pin is the chosen case with the form's expectation: as it is written, and as the suite runs it.
 func (p *groupPage) pin() (written, run *dataset.Case, err error) {
 	expect, err := p.form.expect()
-	if err = cmp.Or(p.unclear, err); err != nil {
+	if err = cmp.Or(p.formErr, err); err != nil {
 		return nil, nil, err
 	}
 	return p.suite.Pin(p.chosenCase(), expect)
@@ -243,12 +243,12 @@ func (p *groupPage) pin() (written, run *dataset.Case, err error) {
 
 func (s *site) promoteCapture(c echo.Context, page *groupPage) error {
 	if s.SuiteDir == "" {
-		return s.refuse(c, page, http.StatusConflict, errors.New("there is no suite to promote to: start the server with --suite FOLDER"))
+		return s.showProblem(c, page, http.StatusConflict, errors.New("there is no suite to promote to: start the server with --suite FOLDER"))
 	}
 	written, _, err := page.pin()
 	switch {
 	case err != nil:
-		return s.refuse(c, page, http.StatusBadRequest, err)
+		return s.showProblem(c, page, http.StatusBadRequest, err)
 	case page.pinned == nil:
 		err = page.suite.Promote(written)
 	case c.FormValue("case") != page.pinned.ID:
@@ -258,7 +258,7 @@ func (s *site) promoteCapture(c echo.Context, page *groupPage) error {
 		err = page.suite.Correct(written)
 	}
 	if err != nil {
-		return s.refuse(c, page, http.StatusConflict, err)
+		return s.showProblem(c, page, http.StatusConflict, err)
 	}
 	return c.Redirect(http.StatusSeeOther, page.address(groupPath, "case", written.ID, "promoted", written.ID))
 }
@@ -266,7 +266,7 @@ func (s *site) promoteCapture(c echo.Context, page *groupPage) error {
 func (s *site) downloadCapture(c echo.Context, page *groupPage) error {
 	written, _, err := page.pin()
 	if err != nil {
-		return s.refuse(c, page, http.StatusBadRequest, err)
+		return s.showProblem(c, page, http.StatusBadRequest, err)
 	}
 	c.Response().Header().Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": written.ID + ".jsonl"}))
 	return c.Blob(http.StatusOK, "application/jsonl; charset=utf-8", []byte(jsonval.Encode(written)+"\n"))

@@ -86,7 +86,7 @@ func (s *site) inboxList(c echo.Context) error {
 }
 
 func (s *site) selectedGroups(c echo.Context) ([]store.CaptureGroup, error) {
-	filter, err := captureFilter(params(c.QueryParams()))
+	filter, err := captureFilter(queryOf(c))
 	if err != nil {
 		return nil, err
 	}

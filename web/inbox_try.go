@@ -68,11 +68,11 @@ func (s *site) tryCapture(c echo.Context, page *groupPage) error {
 	ctx, form := c.Request().Context(), &page.try
 	policy, err := s.Config.Policy(form.policy)
 	if err != nil || !slices.Contains(form.models, form.model) {
-		return s.refuse(c, page, http.StatusBadRequest, errors.New("choose a model and a policy that toolmend.yaml configures"))
+		return s.showProblem(c, page, http.StatusBadRequest, errors.New("choose a model and a policy that toolmend.yaml configures"))
 	}
 	_, run, err := page.pin()
 	if err != nil {
-		return s.refuse(c, page, http.StatusBadRequest, err)
+		return s.showProblem(c, page, http.StatusBadRequest, err)
 	}
 	slot := s.tries.of(form.model)
 	select {
@@ -83,7 +83,7 @@ func (s *site) tryCapture(c echo.Context, page *groupPage) error {
 	}
 	healing, err := loop.New(policy, form.model, run.Tools, backend.Connector(ctx, s.Config, backend.Connection{}))
 	if err != nil {
-		return s.refuse(c, page, http.StatusBadGateway, fmt.Errorf("%s cannot be used: %w", form.model, err))
+		return s.showProblem(c, page, http.StatusBadGateway, fmt.Errorf("%s cannot be used: %w", form.model, err))
 	}
 	healing.Clock = run.Clock()
 	conversation, recorded := run.Split()

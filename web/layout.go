@@ -20,8 +20,8 @@ type frame struct {
 	Section string
 	// Status is 200 when zero.
 	Status int
-	// Carry holds the filters that the navigation takes along to other pages.
-	Carry params
+	// NavQuery is added to the navigation's links to pages about one run.
+	NavQuery params
 	// Refresh, if set, is how often the page looks for a change. State names
 	// what it shows: while that stays the same, the page is left alone.
 	Refresh time.Duration
@@ -41,8 +41,7 @@ func (f frame) pollHeaders() string { return fmt.Sprintf("{%q:%q}", stateHeader,
 
 type navEntry struct {
 	path, label string
-	// carries is true for pages about one run.
-	carries bool
+	aboutRun    bool
 }
 
 var navigation = []navEntry{
@@ -57,20 +56,20 @@ var navigation = []navEntry{
 }
 
 func (n navEntry) address(f frame) string {
-	if n.carries {
-		return f.Carry.at(n.path)
+	if n.aboutRun {
+		return f.NavQuery.at(n.path)
 	}
 	return n.path
 }
 
-// shown reports whether the request is a poll from a page that is up to date.
-func (f frame) shown(c echo.Context) bool {
+// upToDate reports whether the request is a poll from a page that is up to date.
+func (f frame) upToDate(c echo.Context) bool {
 	return f.Refresh > 0 && c.Request().Header.Get(stateHeader) == f.stateHash()
 }
 
 // page sends content within the layout.
 func (s *site) page(c echo.Context, f frame, content templ.Component) error {
-	if f.shown(c) {
+	if f.upToDate(c) {
 		c.Response().Header().Set("Cache-Control", "no-store")
 		return c.NoContent(http.StatusNoContent)
 	}

@@ -44,7 +44,7 @@ func (p modelPage) fieldsOf(tool string) []metrics.FieldResult {
 
 // narrowed is the query of the chosen model and policy.
 func (p modelPage) narrowed() params {
-	return p.pinned().with("model", p.name, "policy", p.chosen.Policy)
+	return p.runQuery().with("model", p.name, "policy", p.chosen.Policy)
 }
 
 // per writes a total as a mean, or a dash where there is nothing to divide by.

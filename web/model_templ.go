@@ -74,7 +74,7 @@ func modelView(p modelPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = boardCard("Its policies, ranked by right rate", p.policies, p.pinned().with("model", p.name)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = boardCard("Its policies, ranked by right rate", p.policies, p.runQuery().with("model", p.name)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -173,7 +173,7 @@ func passKCard(p modelPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = downloads("pass_k", p.pinned().with("model", p.name)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = downloads("pass_k", p.runQuery().with("model", p.name)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

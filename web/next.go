@@ -12,7 +12,7 @@ import (
 	"toolmend/internal/store"
 )
 
-// stepsShown of the largest losses are each given something to try.
+// stepsShown is how many of the largest losses get advice.
 const stepsShown = 3
 
 // nextStep is something to try against one loss.

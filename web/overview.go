@@ -35,19 +35,19 @@ func (s *site) overview(ctx context.Context, sc scope) (string, templ.Component,
 	if len(sc.results) == 0 {
 		return "Overview", overviewView(p), nil
 	}
-	err := together(
+	err := concurrently(
 		func() (err error) { p.chart, err = s.loadTrend(ctx, sc, "/", view.Target{}); return err },
 		func() error { return s.explainRun(ctx, &p) },
 	)
 	return "Overview", overviewView(p), err
 }
 
-// together runs a page's queries at once.
-func together(queries ...func() error) error {
+// concurrently runs a page's queries at once.
+func concurrently(queries ...func() error) error {
 	var group errgroup.Group
 	for _, query := range queries {
 		group.Go(func() (err error) {
-			// Out here, the middleware would not keep a panic from ending the server.
+			// The middleware does not recover a panic in another goroutine.
 			defer func() {
 				if cause := recover(); cause != nil {
 					err = fmt.Errorf("%v\n%s", cause, debug.Stack())

@@ -39,7 +39,7 @@ func (p params) only(keys ...string) params {
 }
 
 // at is the address of a path with this query, changed as by with. It encodes as
-// url.Values does but builds no map, which tells in a page of a thousand links.
+// url.Values does but builds no map, which matters in a page of a thousand links.
 func (p params) at(path string, pairs ...string) string {
 	type entry struct{ key, value string }
 	entries := make([]entry, 0, 16)

@@ -52,7 +52,7 @@ func (s *site) place(ctx context.Context, sc scope) (_ string, _ templ.Component
 		p.focus = asked[0]
 	} else if len(p.rows) > 0 {
 		p.focus = slices.MaxFunc(p.rows, func(a, b metrics.Result) int {
-			return view.Trouble(p.ratesOf(a).CallRates) - view.Trouble(p.ratesOf(b).CallRates)
+			return view.WrongOrFailed(p.ratesOf(a).CallRates) - view.WrongOrFailed(p.ratesOf(b).CallRates)
 		})
 	}
 	sets, err := s.Store.ToolSets(ctx, sc.run.ID, p.tool)
@@ -79,18 +79,18 @@ func (s *site) place(ctx context.Context, sc scope) (_ string, _ templ.Component
 	return cmp.Or(p.field, p.tool), placeView(p), err
 }
 
-// checkPlace refuses a tool or a field that the run neither declares nor met.
+// checkPlace refuses a tool or a field that the run neither declares nor saw in a call.
 func (s *site) checkPlace(ctx context.Context, p placePage) error {
-	met := func(r metrics.Result) bool {
+	occurs := func(r metrics.Result) bool {
 		return p.ratesOf(r).Tool != "" || slices.ContainsFunc(r.Misses, func(m metrics.MissCount) bool { return p.field == "" || m.Field == p.field })
 	}
-	if len(p.schemas) > 0 || slices.ContainsFunc(p.results, met) {
+	if len(p.schemas) > 0 || slices.ContainsFunc(p.results, occurs) {
 		return nil
 	}
-	// The other kind of case may have met it.
+	// It may occur only in the other kind of case.
 	results, err := s.Store.ResultsFor(ctx, p.run.ID, store.AllCases, store.Detail{Tool: p.tool})
 	switch {
-	case err != nil || slices.ContainsFunc(results, met):
+	case err != nil || slices.ContainsFunc(results, occurs):
 		return err
 	case p.field == "":
 		return notFound("run %q has no tool %q", p.run.ID, p.tool)
@@ -135,7 +135,7 @@ func placePath(field string) string {
 
 // whole is the query of the place under the page's policy, and narrowed that of its chosen model too.
 func (p placePage) whole() params {
-	return p.pinned().with("policy", p.settings.Name, "tool", p.tool, "field", p.field)
+	return p.runQuery().with("policy", p.settings.Name, "tool", p.tool, "field", p.field)
 }
 
 func (p placePage) narrowed() params { return p.whole().with("model", p.focus.Model) }

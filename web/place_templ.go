@@ -494,7 +494,7 @@ func placeRatesCard(p placePage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = view.Contender(row, p.link).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.ResultName(row, p.link).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -740,7 +740,7 @@ func runtimeCard(p placePage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = view.Contender(row, p.link).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = view.ResultName(row, p.link).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -47,10 +47,10 @@ func (s *site) routes(e *echo.Echo) {
 	serveTable(e, "flips", s.compareTable(flipRows))
 
 	// Production's calls, and the inbox of its failures.
-	batchTurns := inTurn(batchesAtOnce)
-	e.POST("/v1/traces", s.receiveOTLP(traceAnswer), upload(maxBatch), batchTurns)
-	e.POST("/v1/logs", s.receiveOTLP(logAnswer), upload(maxBatch), batchTurns)
-	e.POST(apiRoot+"captures", s.receiveCaptures, upload(maxBatch), batchTurns)
+	fewAtOnce := limitConcurrency(batchesAtOnce)
+	e.POST("/v1/traces", s.receiveOTLP(traceAnswer), upload(maxBatch), fewAtOnce)
+	e.POST("/v1/logs", s.receiveOTLP(logAnswer), upload(maxBatch), fewAtOnce)
+	e.POST(apiRoot+"captures", s.receiveCaptures, upload(maxBatch), fewAtOnce)
 	e.GET(productionPath, s.production)
 	serveTable(e, "production", s.productionTable)
 	e.GET(inboxPath, s.inboxList)

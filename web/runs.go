@@ -51,7 +51,7 @@ func (s *site) runs(c echo.Context) error {
 	if p.best, err = s.bestRows(ctx, p); err != nil {
 		return err
 	}
-	return s.page(c, frame{Title: "Runs", Section: "/runs"}.watching(p.runs...), runsView(p))
+	return s.page(c, frame{Title: "Runs", Section: "/runs"}.reloadOnChange(p.runs...), runsView(p))
 }
 
 func (s *site) bestRows(ctx context.Context, p runsPage) (map[string]store.Point, error) {

@@ -14,12 +14,13 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/config"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 )
 
 const (
-	// recentRuns are offered by the run menu. The Runs page reaches the rest.
+	// recentRuns is how many runs the run menu offers. The Runs page reaches the rest.
 	recentRuns = 40
 	// A page looks for new trials often, and for a new run now and then.
 	liveRefresh = 2 * time.Second
@@ -51,7 +52,7 @@ func (p params) caseKind() (store.CaseKind, error) {
 }
 
 // findRun takes an id or a label. Without one it gives the latest run, or the
-// demo's fullest until the user has a run of their own.
+// demo's largest until the user has a run of their own.
 func (s *site) findRun(ctx context.Context, ref string) (store.Run, error) {
 	run, err := s.Store.FindRun(ctx, cmp.Or(ref, store.Latest))
 	if ref == "" && errors.Is(err, store.ErrNotFound) {
@@ -106,9 +107,9 @@ func (s *site) scoped(section string, build func(context.Context, scope) (title 
 		} else if err != nil {
 			return err
 		}
-		f := frame{Section: section, Carry: sc.carried()}.watching(sc.run)
+		f := frame{Section: section, NavQuery: sc.navQuery()}.reloadOnChange(sc.run)
 		var body templ.Component
-		if !f.shown(c) {
+		if !f.upToDate(c) {
 			if f.Title, body, err = build(c.Request().Context(), sc); err != nil {
 				return err
 			}
@@ -121,8 +122,8 @@ func (s *site) welcome(c echo.Context, section string) error {
 	return s.page(c, frame{Title: "No runs yet", Section: section, Refresh: liveRefresh}, welcomeView(s.commands()))
 }
 
-// watching makes a page reload when the progress of any of the runs changes.
-func (f frame) watching(runs ...store.Run) frame {
+// reloadOnChange makes a page reload when the progress of any of the runs changes.
+func (f frame) reloadOnChange(runs ...store.Run) frame {
 	f.Refresh = idleRefresh
 	for _, run := range runs {
 		f.State += fmt.Sprintln(run.ID, run.Status, run.Done, run.Errors, run.Pruned)
@@ -133,15 +134,15 @@ func (f frame) watching(runs ...store.Run) frame {
 	return f
 }
 
-// pinned names the run by its id, so that a figure's link still leads to its
+// runQuery names the run by its id, so that a figure's link still leads to its
 // own trials after the next run has started.
-func (sc scope) pinned() params { return params{}.with("run", sc.run.ID, "cases", string(sc.kind)) }
+func (sc scope) runQuery() params { return params{}.with("run", sc.run.ID, "cases", string(sc.kind)) }
 
-// carried is what the navigation takes along to other pages. The label "all"
+// navQuery is the query of the navigation's links. The label "all"
 // becomes its run's id, since Trials would take it for every run.
-func (sc scope) carried() params {
+func (sc scope) navQuery() params {
 	if sc.query.get("run") == "all" {
-		return sc.pinned()
+		return sc.runQuery()
 	}
 	return sc.query.only("run", "cases")
 }
@@ -227,12 +228,8 @@ func policyNames(run store.Run) []string {
 }
 
 func modelNamed(run store.Run, name string) chat.ModelConfig {
-	for _, model := range run.Models {
-		if model.Name == name {
-			return model
-		}
-	}
-	return chat.ModelConfig{}
+	model, _ := record.ModelNamed(run.Models, name)
+	return model
 }
 
 func policyNamed(run store.Run, name string) config.Policy {

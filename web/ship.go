@@ -15,16 +15,16 @@ type shipAdvice struct {
 	pick metrics.Result
 	// healing sets the pick against its model under view.NoHealing, if the run has that.
 	healing *lead
-	// rivals set it against its model's next policy, and against the next model.
-	rivals []*lead
+	// runnersUp set it against its model's next policy, and against the next model.
+	runnersUp []*lead
 }
 
 // lead is the paired test of the pick's right rate against another result's.
 type lead struct {
 	other metrics.Result
 	metrics.Difference
-	// evidence is the address of that comparison.
-	evidence string
+	// comparison is the address of that comparison.
+	comparison string
 }
 
 func (l lead) clear() bool { return l.Separated() && l.Change > 0 }
@@ -44,28 +44,29 @@ func (s *site) adviseShipping(ctx context.Context, sc scope) (*shipAdvice, error
 	ranked = slices.DeleteFunc(ranked, func(r metrics.Result) bool { return armOf(r) == armOf(pick) })
 
 	var others []metrics.Result
+	var arms []gate.Arm
 	for _, wanted := range []func(metrics.Result) bool{
 		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy == view.NoHealing },
 		func(r metrics.Result) bool { return r.Model == pick.Model && r.Policy != view.NoHealing },
 		func(r metrics.Result) bool { return r.Model != pick.Model },
 	} {
 		if i := slices.IndexFunc(ranked, wanted); i >= 0 {
-			others = append(others, ranked[i])
+			others, arms = append(others, ranked[i]), append(arms, armOf(ranked[i]))
 		}
 	}
-	differences, err := s.pairRightRates(ctx, sc, pick, others)
+	differences, err := s.pairRightRates(ctx, s.row(sc.run, armOf(pick)), arms, sc.kind)
 	advice := &shipAdvice{pick: pick}
 	for _, other := range others {
 		difference, paired := differences[armOf(other)]
 		if !paired {
 			continue
 		}
-		found := &lead{other, difference, sc.pinned().at("/compare", "by", byRows,
+		found := &lead{other, difference, sc.runQuery().at("/compare", "by", byRows,
 			"base_model", other.Model, "base_policy", other.Policy, "model", pick.Model, "policy", pick.Policy)}
 		if other.Model == pick.Model && other.Policy == view.NoHealing {
 			advice.healing = found
 		} else {
-			advice.rivals = append(advice.rivals, found)
+			advice.runnersUp = append(advice.runnersUp, found)
 		}
 	}
 	return advice, err

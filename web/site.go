@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
@@ -33,7 +34,7 @@ type Options struct {
 	Inbox *inbox.Inbox
 	// SuiteDir is the folder that promoted cases are written to, if any.
 	SuiteDir string
-	// Demo marks a store that was filled from the bundled recordings. Pages open on the fullest of them.
+	// Demo marks a store that was filled from the bundled recordings. Pages open on the largest of them.
 	Demo bool
 	// Log receives the detail of internal errors. Nil is slog's default.
 	Log *slog.Logger
@@ -42,8 +43,8 @@ type Options struct {
 // site is the receiver of every handler.
 type site struct {
 	Options
-	pairings pairings
-	tries    modelQueues
+	comparisons *lru.Cache[string, any]
+	tries       modelQueues
 }
 
 // New returns the dashboard's handler.
@@ -52,6 +53,7 @@ func New(options Options) http.Handler {
 	options.Inbox = cmp.Or(options.Inbox, inbox.New(options.Store, inbox.Options{}))
 	options.Guard = options.Guard.WithLogins(options.Store)
 	s := &site{Options: options}
+	s.comparisons, _ = lru.New[string, any](keptComparisons) // It fails only for a size below 1.
 
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
@@ -91,14 +93,14 @@ func (s *site) securityHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 const (
-	maxBody       = 1 << 20
-	requestTime   = 30 * time.Second
-	uploadTime    = 15 * time.Minute
-	unlimitedName = "unlimited"
+	maxBody     = 1 << 20
+	requestTime = 30 * time.Second
+	uploadTime  = 15 * time.Minute
+	originalKey = "original request"
 )
 
-// unlimited is what a request had before limit bounded it.
-type unlimited struct {
+// originalRequest is what a request had before limit bounded it.
+type originalRequest struct {
 	ctx  context.Context
 	body io.ReadCloser
 }
@@ -106,8 +108,8 @@ type unlimited struct {
 // limit bounds a request's body and time, unless its route says otherwise with upload.
 func limit(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		c.Set(unlimitedName, unlimited{c.Request().Context(), c.Request().Body})
-		return bounded(c, next, maxBody, requestTime)
+		c.Set(originalKey, originalRequest{c.Request().Context(), c.Request().Body})
+		return withLimits(c, next, maxBody, requestTime)
 	}
 }
 
@@ -118,19 +120,19 @@ func upload(maxBytes int64) echo.MiddlewareFunc {
 			if c.Request().ContentLength > maxBytes {
 				return &http.MaxBytesError{Limit: maxBytes}
 			}
-			return bounded(c, next, maxBytes, uploadTime)
+			return withLimits(c, next, maxBytes, uploadTime)
 		}
 	}
 }
 
-func bounded(c echo.Context, next echo.HandlerFunc, maxBytes int64, patience time.Duration) error {
-	original := c.Get(unlimitedName).(unlimited)
-	ctx, cancel := context.WithTimeout(original.ctx, patience)
+func withLimits(c echo.Context, next echo.HandlerFunc, maxBytes int64, timeout time.Duration) error {
+	original := c.Get(originalKey).(originalRequest)
+	ctx, cancel := context.WithTimeout(original.ctx, timeout)
 	defer cancel()
-	// A writer without deadlines has no connection that could stall.
+	// These fail only for a writer that has no connection, and so cannot stall.
 	connection := http.NewResponseController(c.Response())
-	_ = connection.SetReadDeadline(time.Now().Add(patience))
-	_ = connection.SetWriteDeadline(time.Now().Add(patience + requestTime))
+	_ = connection.SetReadDeadline(time.Now().Add(timeout))
+	_ = connection.SetWriteDeadline(time.Now().Add(timeout + requestTime))
 
 	request := c.Request().WithContext(ctx)
 	request.Body = http.MaxBytesReader(c.Response().Writer, original.body, maxBytes)

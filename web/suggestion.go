@@ -15,7 +15,7 @@ const (
 	// tunedLabel is that of the run which `eval tune` makes with its edits. The last tunedRuns of them are searched.
 	tunedLabel = "tune-after"
 	tunedRuns  = 20
-	// missesRead different misses of each kind go into a proposal.
+	// missesRead is how many different misses of each kind a proposal draws on.
 	missesRead = 200
 )
 

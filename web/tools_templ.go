@@ -126,7 +126,7 @@ func toolsView(p toolsPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = heatCard("Every tool and field", board, p.rate, p.pinned().with("policy", p.focus.Policy)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heatCard("Every tool and field", board, p.rate, p.runQuery().with("policy", p.focus.Policy)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -237,7 +237,7 @@ func missesCard(title string, sc scope, of metrics.Result, groups []store.MissGr
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = downloads("misses", sc.pinned().with("model", of.Model, "policy", of.Policy, "tool", sc.query.get("tool"), "field", sc.query.get("field"))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = downloads("misses", sc.runQuery().with("model", of.Model, "policy", of.Policy, "tool", sc.query.get("tool"), "field", sc.query.get("field"))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

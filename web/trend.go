@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -91,7 +92,7 @@ func (s *site) trendPoints(ctx context.Context, query params) ([]store.Point, er
 }
 
 // loadTrend charts a target for the page at path, over the runs that are like
-// the page's own. It ends at the newest, unless that run is long past.
+// the page's own. It ends at the newest run, or at the page's own if that is too old to be in the span.
 func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Target) (t trend, err error) {
 	t = trend{Link: sc.query.at(path), path: path, query: sc.query, label: sc.run.Label}
 	level := metrics.OfField
@@ -205,10 +206,10 @@ func (s *site) trendTable(c echo.Context) (table, error) {
 	}}, err
 }
 
-func joined[S ~string](values []S, separator string) string {
+func joined[T any](values []T, separator string) string {
 	words := make([]string, len(values))
 	for i, value := range values {
-		words[i] = string(value)
+		words[i] = fmt.Sprint(value)
 	}
 	return strings.Join(words, separator)
 }

@@ -79,7 +79,7 @@ func (s *site) trial(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.page(c, frame{Title: page.ID, Section: "/trials", Carry: params{}.with("run", page.run.ID)}, trialView(page, trial, s.commands()))
+	return s.page(c, frame{Title: page.ID, Section: "/trials", NavQuery: params{}.with("run", page.run.ID)}, trialView(page, trial, s.commands()))
 }
 
 func (s *site) caseTrials(c echo.Context) error {
@@ -87,7 +87,7 @@ func (s *site) caseTrials(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.page(c, frame{Title: page.ID, Section: "/trials", Carry: params{}.with("run", page.run.ID)}.watching(page.run), caseView(page))
+	return s.page(c, frame{Title: page.ID, Section: "/trials", NavQuery: params{}.with("run", page.run.ID)}.reloadOnChange(page.run), caseView(page))
 }
 
 // of picks the repeats of one model and policy.

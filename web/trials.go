@@ -11,7 +11,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"toolmend/internal/chat"
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
@@ -31,11 +30,6 @@ const (
 )
 
 var (
-	issueKinds = []chat.Kind{
-		chat.KindUnknownTool, chat.KindMalformedJSON, chat.KindCallInText, chat.KindTruncated, chat.KindUnparsed,
-		chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
-		chat.KindRange, chat.KindLength, chat.KindRule, chat.KindOther,
-	}
 	trialFlags = append(slices.Clone(loop.Flags), grade.OutOfSteps)
 	recoveries = []loop.Recovery{loop.ByRetry, loop.ByAlternate, loop.ByPartial, loop.ByMessage, loop.ByEnding}
 )
@@ -68,7 +62,7 @@ func readFilter(query params) (f store.TrialFilter, err error) {
 	f.Outcome, faults[1] = oneOf(query, "outcome", loop.Outcomes)
 	f.Grade, faults[2] = oneOf(query, "grade", grade.Grades)
 	f.Flag, faults[3] = oneOf(query, "flag", trialFlags)
-	f.Kind, faults[4] = oneOf(query, "kind", issueKinds)
+	f.Kind, faults[4] = oneOf(query, "kind", store.IssueKinds)
 	f.Rate, faults[5] = oneOf(query, "rate", metrics.MeasuresAt(metrics.OfResult|metrics.OfTool))
 	f.Part, faults[6] = oneOf(query, "part", []store.Part{store.Hits, store.Misses})
 	f.Recovery, faults[7] = oneOf(query, "recovery", recoveries)
@@ -134,10 +128,10 @@ func (s *site) trials(c echo.Context) error {
 	if p.choices, err = s.Store.Choices(ctx, p.run.ID, p.filter.Tool); err != nil {
 		return err
 	}
-	f := frame{Title: "Trials", Section: "/trials", Carry: p.query.only("cases"), Address: p.query.at("/trials")}
+	f := frame{Title: "Trials", Section: "/trials", NavQuery: p.query.only("cases"), Address: p.query.at("/trials")}
 	if p.run.ID != "" {
-		f.Carry = p.query.only("run", "cases")
-		f = f.watching(p.run)
+		f.NavQuery = p.query.only("run", "cases")
+		f = f.reloadOnChange(p.run)
 	}
 	return s.page(c, f, trialsView(p))
 }

@@ -15,14 +15,14 @@ import (
 	"toolmend/internal/store"
 )
 
-// maxCounted trials are read to add up the figure behind a list. A longer list gives only its number of trials.
+// maxCounted is how many trials are read to add up the figure behind a list. A longer list gives only its number of trials.
 const maxCounted = 10_000
 
 // figure is what a link to a list counted: calls, issues or misses, of which a trial may have several.
 type figure struct {
 	// unit is in the singular. inK, if set, words the part of a rate that is in its k.
 	unit, inK string
-	// narrows is true if the store's filter also lets through trials that count for nothing.
+	// narrows is true if trials with a count of zero must be dropped from what the store lists.
 	narrows bool
 	of      func(context.Context, store.TrialSummary) (metrics.Count, error)
 }
@@ -124,8 +124,8 @@ func (s *site) pairedFigure(ctx context.Context, p trialsPage) (*figure, error) 
 		return nil, badRequest("side needs one run, and a rate as paired")
 	}
 	rows := [2]gate.Row{
-		{Side: s.side(p.run), Arm: gate.Arm{Model: p.filter.Model, Policy: p.filter.Policy}},
-		{Side: s.side(other), Arm: gate.Arm{Model: p.query.get("other_model"), Policy: p.query.get("other_policy")}},
+		s.row(p.run, gate.Arm{Model: p.filter.Model, Policy: p.filter.Policy}),
+		s.row(other, gate.Arm{Model: p.query.get("other_model"), Policy: p.query.get("other_policy")}),
 	}
 	listed := 0
 	if side == newSide {

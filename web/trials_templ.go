@@ -363,7 +363,7 @@ func trialFilters(p trialsPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = choice("Kind of issue", "kind", string(f.Kind), options("Any", issueKinds)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choice("Kind of issue", "kind", string(f.Kind), options("Any", store.IssueKinds)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -89,16 +89,16 @@ type RateChange struct {
 	Culprits []Culprit `json:"culprits,omitempty"`
 }
 
-// harm is the change, counted positive if it is for the worse.
-func (r RateChange) harm() float64 {
+// worsening is the change, counted positive if it is for the worse.
+func (r RateChange) worsening() float64 {
 	if r.Rate.LowerIsBetter() {
 		return r.Change
 	}
 	return -r.Change
 }
 
-// chance is the uncorrected p-value of a direction.
-func (r RateChange) chance(direction Direction) float64 {
+// pValue is the uncorrected p-value of a direction.
+func (r RateChange) pValue(direction Direction) float64 {
 	if r.Rate.LowerIsBetter() == (direction == Worse) {
 		return r.PHigher
 	}
@@ -127,7 +127,7 @@ type Flip struct {
 
 // Worsened reports whether the case failed more often in that rate.
 func (f Flip) Worsened(rate metrics.Measure) bool {
-	return slices.ContainsFunc(f.Rates, func(r CaseRate) bool { return r.Rate == rate && r.harm() > 0 })
+	return slices.ContainsFunc(f.Rates, func(r CaseRate) bool { return r.Rate == rate && r.worsening() > 0 })
 }
 
 // CaseRate is one rate of one case, on both sides.
@@ -137,5 +137,13 @@ type CaseRate struct {
 	New  metrics.Count   `json:"new"`
 }
 
-// harm counts the added failures.
-func (r CaseRate) harm() int { return r.Rate.Failures(r.New) - r.Rate.Failures(r.Base) }
+// worsening counts the added failures.
+func (r CaseRate) worsening() int { return r.Rate.Failures(r.New) - r.Rate.Failures(r.Base) }
+
+// direction is that of a rate that moved.
+func (r CaseRate) direction() Direction {
+	if r.worsening() > 0 {
+		return Worse
+	}
+	return Better
+}

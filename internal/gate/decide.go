@@ -31,12 +31,12 @@ func decide(pairings []*pairing, alpha float64) {
 	// went, so it can raise no alarm and takes no share of alpha (Tarone).
 	family := slices.DeleteFunc(slices.Clone(all), func(r *RateChange) bool { return r.Moved < metrics.LeastMoved(alpha) })
 	for _, direction := range []Direction{Worse, Better} {
-		chances := make([]float64, len(family))
+		pValues := make([]float64, len(family))
 		for i, r := range family {
-			chances[i] = r.chance(direction)
+			pValues[i] = r.pValue(direction)
 		}
-		for i, corrected := range metrics.Holm(chances) {
-			if r := family[i]; r.Change != 0 && (r.harm() > 0) == (direction == Worse) {
+		for i, corrected := range metrics.Holm(pValues) {
+			if r := family[i]; r.Change != 0 && (r.worsening() > 0) == (direction == Worse) {
 				if r.PCorrected = corrected; corrected <= alpha {
 					r.Direction = direction
 				}
@@ -44,13 +44,13 @@ func decide(pairings []*pairing, alpha float64) {
 		}
 	}
 	for _, p := range pairings {
-		p.explain(alpha, len(all))
+		p.addDetails(alpha, len(all))
 	}
 }
 
-func (p *pairing) explain(alpha float64, comparisons int) {
+func (p *pairing) addDetails(alpha float64, comparisons int) {
 	p.sortFlips()
-	p.discountShift(alpha)
+	p.ignoreFailureMix(alpha)
 	for i := range p.Rates {
 		r := &p.Rates[i]
 		room := 1 - float64(r.Rate.Failures(r.Base))/float64(r.Base.N)
@@ -78,11 +78,11 @@ func (p *pairing) shortfall(level float64) *Shortfall {
 	}
 	r := p.Rates[0]
 	paired := &p.paired[slices.Index(metrics.DecidingOrder, r.Rate)]
-	short := Shortfall{Rate: r.Rate, Drop: max(r.harm(), noticeableDrop), Seen: r.harm() >= noticeableDrop-1e-9}
+	short := Shortfall{Rate: r.Rate, Drop: max(r.worsening(), noticeableDrop), Seen: r.worsening() >= noticeableDrop-1e-9}
 	if !short.Seen && paired.Detectable(level) <= largeDrop {
 		return nil
 	}
-	short.CasesNeeded = max(paired.CasesToShow(short.Drop, max(r.harm(), 0), level), r.Cases+1)
+	short.CasesNeeded = max(paired.CasesToShow(short.Drop, max(r.worsening(), 0), level), r.Cases+1)
 	return &short
 }
 
@@ -92,36 +92,36 @@ func (p *pairing) leaveOut(rate metrics.Measure) {
 	flips := p.Flips[:0]
 	for _, flip := range p.Flips {
 		if flip.Rates = slices.DeleteFunc(flip.Rates, func(r CaseRate) bool { return r.Rate == rate }); len(flip.Rates) > 0 {
-			flip.Direction = map[bool]Direction{true: Worse, false: Better}[flip.Rates[0].harm() > 0]
+			flip.Direction = flip.Rates[0].direction()
 			flips = append(flips, flip)
 		}
 	}
 	p.Flips = flips
 }
 
-// discountShift keeps a better model from failing the gate. One that stops making
+// ignoreFailureMix keeps a better model from failing the gate. One that stops making
 // its easy mistakes has only its hard ones left, so its correction success falls
 // although no more calls stay failed than before.
-func (p *pairing) discountShift(alpha float64) {
+func (p *pairing) ignoreFailureMix(alpha float64) {
 	r := p.Rate(metrics.Correction)
 	if r == nil || r.Direction == "" {
 		return
 	}
 	fewer, more := metrics.SignFlip(p.uncorrected)
 	if r.Direction == Worse && more > alpha || r.Direction == Better && fewer > alpha {
-		p.shifted, r.Direction = r.Direction == Worse, ""
+		p.failureMixChanged, r.Direction = r.Direction == Worse, ""
 	}
 }
 
-// improved reports whether the arm gained beyond noise, and not by doing less:
-// unless it is right more often, it may not be right less often or leave more undone.
+// improved reports whether the right rate rose beyond noise, or another rate did
+// while none of those got worse that would expose a model which calls less.
 func (c Comparison) improved() bool {
 	if right := c.Rate(metrics.Right); right != nil && right.Direction == Better {
 		return true
 	}
 	gained := false
 	for _, r := range c.Rates {
-		if r.harm() > 0 && slices.Contains([]metrics.Measure{metrics.Right, metrics.Missed, metrics.UngradedNoCall, metrics.Dropped, metrics.Invented}, r.Rate) {
+		if r.worsening() > 0 && slices.Contains([]metrics.Measure{metrics.Right, metrics.Missed, metrics.UngradedNoCall, metrics.Dropped, metrics.Invented}, r.Rate) {
 			return false
 		}
 		gained = gained || r.Direction == Better

@@ -26,14 +26,14 @@ const (
 // caseChanges gathers how the cases of two runs differ, over all arms.
 type caseChanges struct {
 	added, removed, edited map[CaseID]bool
-	// retooled has one case for each pair of tool sets that differ.
-	retooled map[[2]string]CaseID
+	// toolChanges has one case for each pair of tool sets that differ.
+	toolChanges map[[2]string]CaseID
 	// prompts has the system prompts that were edited, and texts the first edited cases.
 	prompts, texts []Change
 }
 
 func newCaseChanges() caseChanges {
-	return caseChanges{added: map[CaseID]bool{}, removed: map[CaseID]bool{}, edited: map[CaseID]bool{}, retooled: map[[2]string]CaseID{}}
+	return caseChanges{added: map[CaseID]bool{}, removed: map[CaseID]bool{}, edited: map[CaseID]bool{}, toolChanges: map[[2]string]CaseID{}}
 }
 
 func (c *caseChanges) observe(pair casePair, inBase, inNext bool) {
@@ -48,7 +48,7 @@ func (c *caseChanges) observe(pair casePair, inBase, inNext bool) {
 			c.observeEdit(pair.CaseID, *pair.cases[baseSide], *pair.cases[nextSide])
 		}
 		if base.ToolsHash != next.ToolsHash {
-			c.retooled[[2]string{base.ToolsHash, next.ToolsHash}] = pair.CaseID
+			c.toolChanges[[2]string{base.ToolsHash, next.ToolsHash}] = pair.CaseID
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (j *judge) listChanges(ctx context.Context) error {
 
 // schemaChanges names the tools that differ in the cases that both runs have.
 func (j *judge) schemaChanges(ctx context.Context) ([]Change, error) {
-	examples := slices.SortedFunc(maps.Values(j.edits.retooled), CaseID.compare)
+	examples := slices.SortedFunc(maps.Values(j.edits.toolChanges), CaseID.compare)
 	tools := map[string]Change{}
 	for _, id := range examples[:min(maxToolSets, len(examples))] {
 		specs := [2]map[string]string{{}, {}}

@@ -78,7 +78,7 @@ func Judge(ctx context.Context, base *Side, next Side, settings config.Gate, opt
 
 // JudgeAlone judges the must_pass cases and limits of a run for which no baseline
 // was named. Such a run may be a quick look at some cases or at another model, so
-// a limit that it cannot speak for is only a warning. The verdict is nil if there
+// a limit that cannot be checked on it is only a warning. The verdict is nil if there
 // is nothing to judge.
 func JudgeAlone(ctx context.Context, side Side, settings config.Gate) (_ *Verdict, warnings []string, _ error) {
 	j := newJudge(&join{sides: [2]*Side{nil, &side}}, settings.Level(), Options{})
@@ -119,10 +119,10 @@ func (j *judge) judgeRun(ctx context.Context, settings config.Gate) error {
 	if err != nil {
 		return err
 	}
-	readings, err := j.readCases(ctx)
+	states, err := j.readCases(ctx)
 	for i, stored := range results {
 		// Limits go by today's rule too, unless some transcripts are gone.
-		for _, r := range readings {
+		for _, r := range states {
 			if r.Arm == (Arm{Model: stored.Model, Policy: stored.Policy}) && r.regraded.Trials == stored.Trials {
 				results[i] = r.regraded.Result(r.Model, r.Policy)
 			}
@@ -200,7 +200,7 @@ func (j *judge) compare(ctx context.Context) error {
 
 // testPairings turns pairings into the verdict's comparisons.
 func (j *judge) testPairings(ctx context.Context, pairings []*pairing) error {
-	if j.RightLeftOut = j.gradedApart; j.RightLeftOut {
+	if j.RightLeftOut = j.gradedDifferently; j.RightLeftOut {
 		j.warn("a pruned run was graded by another rule or other expectations, and has no transcripts to grade again, " +
 			"so the right rate is left out: adopt a newer baseline")
 		for _, p := range pairings {
@@ -209,7 +209,7 @@ func (j *judge) testPairings(ctx context.Context, pairings []*pairing) error {
 	}
 	decide(pairings, j.Alpha)
 	for _, p := range pairings {
-		if p.shifted {
+		if p.failureMixChanged {
 			j.warn("%s: correction success fell, but only because the failed calls are different ones: no more of them stay failed", p.Name())
 		}
 		if err := j.explainFlips(ctx, &p.Comparison, j.reasons); err != nil {

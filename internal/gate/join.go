@@ -28,8 +28,8 @@ type join struct {
 
 	// regraded has the cases whose stored grades were set aside.
 	regraded map[CaseID]bool
-	// gradedApart is set once a pruned case has grades that cannot be paired.
-	gradedApart bool
+	// gradedDifferently is set once a pruned case has grades that cannot be paired.
+	gradedDifferently bool
 	// before and after are addPaired's copies of a case's counts, kept here to save two allocations a case.
 	before, after metrics.CaseCounts
 }
@@ -75,7 +75,7 @@ func (j *join) pairs(ctx context.Context) iter.Seq2[casePair, error] {
 		}
 		for pair, err := range mergeCases(base.cases(ctx, j.arms[baseSide], j.kind), next.cases(ctx, j.arms[nextSide], j.kind)) {
 			if err == nil {
-				err = j.gradeAlike(ctx, &pair)
+				err = j.regradeIfNeeded(ctx, &pair)
 			}
 			if !yield(pair, err) {
 				return
@@ -185,7 +185,7 @@ func (s *Side) cases(ctx context.Context, arms []Arm, kind record.CaseKind) iter
 // mergeCases takes two sequences that are in order of suite and case.
 func mergeCases(base, next iter.Seq2[record.CaseRow, error]) iter.Seq2[casePair, error] {
 	return func(yield func(casePair, error) bool) {
-		olds, news := readAhead(base), readAhead(next)
+		olds, news := prefetch(base), prefetch(next)
 		defer olds.stop()
 		defer news.stop()
 		for old, now := <-olds.rows, <-news.rows; ; {
@@ -214,16 +214,16 @@ func mergeCases(base, next iter.Seq2[record.CaseRow, error]) iter.Seq2[casePair,
 	}
 }
 
-// feed reads a run in the background, so that two are read at once.
-type feed struct {
+// prefetcher reads a run in the background, so that two are read at once.
+type prefetcher struct {
 	rows chan *record.CaseRow
 	// err may be read once rows is closed.
 	err     error
 	stopped atomic.Bool
 }
 
-func readAhead(cases iter.Seq2[record.CaseRow, error]) *feed {
-	f := &feed{rows: make(chan *record.CaseRow, 128)}
+func prefetch(cases iter.Seq2[record.CaseRow, error]) *prefetcher {
+	f := &prefetcher{rows: make(chan *record.CaseRow, 128)}
 	go func() {
 		defer close(f.rows)
 		for row, err := range cases {
@@ -237,7 +237,7 @@ func readAhead(cases iter.Seq2[record.CaseRow, error]) *feed {
 }
 
 // stop returns when the store is no longer in use.
-func (f *feed) stop() {
+func (f *prefetcher) stop() {
 	f.stopped.Store(true)
 	for open := true; open; {
 		_, open = <-f.rows

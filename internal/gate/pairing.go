@@ -7,19 +7,19 @@ import (
 	"toolmend/internal/metrics"
 )
 
-// maxCulprits of tools, and as many fields, are named for a regression.
+// maxCulprits is how many tools, and how many fields, a regression names.
 const maxCulprits = 5
 
 // pairing gathers the cases of two arms. It and decide need no store.
 type pairing struct {
 	Comparison
-	// paired is indexed like rates.
+	// paired is indexed like metrics.DecidingOrder.
 	paired []metrics.Paired
 	// uncorrected holds each change in a case's failed calls that stayed failed.
 	uncorrected []int
 	places      map[place]*placeSums
-	// shifted marks a correction success that moved only with the mix of failures.
-	shifted bool
+	// failureMixChanged is set where correction success fell only because different calls failed.
+	failureMixChanged bool
 }
 
 type place struct{ tool, field string }
@@ -27,9 +27,9 @@ type place struct{ tool, field string }
 // placeSums are the counts of a tool or a field, on the base and on the new side.
 type placeSums struct {
 	calls [2]metrics.RateCounts
-	// cases is indexed like rates, and sums the cases that involved the place.
+	// cases is indexed like metrics.DecidingOrder, and sums the cases that involved the place.
 	cases []CaseRate
-	// lastCase numbers the last of those, which both sides may name.
+	// lastCase is the number of the last case in cases, so that none is added twice.
 	lastCase int
 }
 
@@ -44,30 +44,28 @@ func newPairing(base, next Arm) *pairing {
 func (p *pairing) add(id CaseID, base, next *metrics.CaseCounts) {
 	p.Cases++
 	p.Trials += next.Trials
-	flip := Flip{CaseID: id, Direction: Better}
+	flip := Flip{CaseID: id}
 	inCase := make([]CaseRate, 0, 8)
 	for i, rate := range metrics.DecidingOrder {
 		counts := CaseRate{rate, rate.InCase(base), rate.InCase(next)}
 		inCase = append(inCase, counts)
 		p.paired[i].Add(counts.Base, counts.New)
-		if counts.Base == counts.New || counts.harm() == 0 {
+		if counts.Base == counts.New || counts.worsening() == 0 {
 			continue
 		}
 		flip.Rates = append(flip.Rates, counts)
 		if rate == metrics.Correction {
-			p.uncorrected = append(p.uncorrected, counts.harm())
+			p.uncorrected = append(p.uncorrected, counts.worsening())
 		}
 	}
 	if len(flip.Rates) > 0 {
-		if flip.Rates[0].harm() > 0 {
-			flip.Direction = Worse
-		}
+		flip.Direction = flip.Rates[0].direction()
 		p.Flips = append(p.Flips, flip)
 	}
 	p.attribute(inCase, base, next)
 }
 
-// attribute charges a case to its tools and fields; see Culprit.
+// attribute adds a case to the sums of its tools and fields; see Culprit.
 func (p *pairing) attribute(inCase []CaseRate, base, next *metrics.CaseCounts) {
 	for side, places := range [2][]metrics.PlaceCounts{base.Places, next.Places} {
 		for i := range places {
@@ -105,23 +103,23 @@ func eachKey[V any](base, next map[string]V, visit func(key string, base, next V
 
 func (p *pairing) culprits(rate metrics.Measure) []Culprit {
 	var found []Culprit
-	harm := func(c Culprit) int { return CaseRate{rate, c.Base, c.New}.harm() }
+	worsening := func(c Culprit) int { return CaseRate{rate, c.Base, c.New}.worsening() }
 	i := slices.Index(metrics.DecidingOrder, rate)
 	for at, sums := range p.places {
 		culprit := Culprit{at.tool, at.field, sums.cases[i].Base, sums.cases[i].New}
 		if rate.OfCalls() {
 			own := Culprit{at.tool, at.field, *rate.InCounts(&sums.calls[0]), *rate.InCounts(&sums.calls[1])}
 			// A field that never gets through has no right rate of its own to show it.
-			if rate != metrics.Right || harm(own) > 0 {
+			if rate != metrics.Right || worsening(own) > 0 {
 				culprit = own
 			}
 		}
-		if harm(culprit) > 0 {
+		if worsening(culprit) > 0 {
 			found = append(found, culprit)
 		}
 	}
 	slices.SortFunc(found, func(a, b Culprit) int {
-		return cmp.Or(harm(b)-harm(a), cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Field, b.Field))
+		return cmp.Or(worsening(b)-worsening(a), cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Field, b.Field))
 	})
 	named := map[bool]int{}
 	return slices.DeleteFunc(found, func(c Culprit) bool {
@@ -139,7 +137,7 @@ func (p *pairing) sortFlips() {
 		case first.Rate != second.Rate:
 			return slices.Index(metrics.DecidingOrder, first.Rate) - slices.Index(metrics.DecidingOrder, second.Rate)
 		}
-		one, other := first.harm(), second.harm()
+		one, other := first.worsening(), second.worsening()
 		return cmp.Or(max(other, -other)-max(one, -one), a.compare(b.CaseID))
 	})
 }

@@ -8,11 +8,11 @@ import (
 	"toolmend/internal/record"
 )
 
-// armReading gathers one arm of the new run, while all are read side by side.
-type armReading struct {
+// armState gathers one arm of the new run, while all are read side by side.
+type armState struct {
 	Arm
-	// index is the arm's place among the join's arms of each side. That of the
-	// base is -1, and pairing is nil, if the baseline has no arm to pair with.
+	// index is the arm's index in join.arms, for each side. If the baseline has no
+	// arm to pair with, the base's index is -1 and pairing is nil.
 	index   [2]int
 	pairing *pairing
 	pins    []Pin
@@ -21,28 +21,28 @@ type armReading struct {
 }
 
 // readCases goes through both runs once.
-func (j *judge) readCases(ctx context.Context) (readings []*armReading, _ error) {
+func (j *judge) readCases(ctx context.Context) (states []*armState, _ error) {
 	j.arms[nextSide] = j.sides[nextSide].Run.Arms()
 	for i, arm := range j.arms[nextSide] {
-		r := &armReading{Arm: arm, index: [2]int{-1, i}}
+		r := &armState{Arm: arm, index: [2]int{-1, i}}
 		if base, paired := j.baseArm(arm); paired {
 			r.index[baseSide], r.pairing = len(j.pairings), newPairing(base, arm)
 			j.arms[baseSide], j.pairings = append(j.arms[baseSide], base), append(j.pairings, r.pairing)
 		}
-		readings = append(readings, r)
+		states = append(states, r)
 	}
 	for pair, err := range j.pairs(ctx) {
-		for i := 0; err == nil && i < len(readings); i++ {
-			err = j.readCase(ctx, readings[i], pair)
+		for i := 0; err == nil && i < len(states); i++ {
+			err = j.readCase(ctx, states[i], pair)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, r := range readings {
+	for _, r := range states {
 		j.MustPass = append(j.MustPass, r.pins...)
 	}
-	return readings, nil
+	return states, nil
 }
 
 // baseArm is false if the baseline has no arm to pair with this one.
@@ -68,7 +68,7 @@ func (j *judge) warnOfConstraint(was, now chat.ModelConfig) {
 	}
 }
 
-func (j *judge) readCase(ctx context.Context, r *armReading, pair casePair) error {
+func (j *judge) readCase(ctx context.Context, r *armState, pair casePair) error {
 	base, next := pair.counts(baseSide, r.index[baseSide]), pair.counts(nextSide, r.index[nextSide])
 	switch {
 	case base == nil && next == nil:

@@ -9,10 +9,10 @@ import (
 	"toolmend/internal/record"
 )
 
-// gradeAlike grades a case again wherever the stored grades follow an older rule,
+// regradeIfNeeded grades a case again wherever the stored grades follow an older rule,
 // or an expectation that the new run has corrected. Neither a new rule nor a
 // fixed label can then move a rate between the sides.
-func (j *join) gradeAlike(ctx context.Context, pair *casePair) (err error) {
+func (j *join) regradeIfNeeded(ctx context.Context, pair *casePair) (err error) {
 	base, next := pair.rows[baseSide], pair.rows[nextSide]
 	if next == nil {
 		return nil
@@ -46,7 +46,7 @@ func (j *join) gradeAlike(ctx context.Context, pair *casePair) (err error) {
 		}
 		if slices.ContainsFunc(regraded[side], pruned) {
 			otherRule := base != nil && j.sides[baseSide].Run.GradingRule != j.sides[nextSide].Run.GradingRule
-			j.gradedApart = j.gradedApart || relabeled || otherRule && gradeBy[baseSide].Expectation() != nil
+			j.gradedDifferently = j.gradedDifferently || relabeled || otherRule && gradeBy[baseSide].Expectation() != nil
 			return nil
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"toolmend/internal/record"
 )
 
-// namedInSummary causes of each kind fit in the summary.
+// namedInSummary is how many causes of each kind the summary names.
 const namedInSummary = 3
 
 // Status is the gate's decision.
@@ -109,7 +109,7 @@ func (v *Verdict) conclude(obstacles []string) {
 	default:
 		v.Status, v.Summary = Pass, "no rate is worse than the baseline's beyond noise"
 	}
-	if short := v.shortest(); v.Status == Pass && short != nil && (short.TooFew.Seen || !v.Adopt) {
+	if short := v.withTooFewCases(); v.Status == Pass && short != nil && (short.TooFew.Seen || !v.Adopt) {
 		v.Summary, v.Adopt, v.CasesNeeded = short.describeShortfall(), false, short.TooFew.CasesNeeded
 	}
 	if v.RightLeftOut {
@@ -117,8 +117,8 @@ func (v *Verdict) conclude(obstacles []string) {
 	}
 }
 
-// shortest is the comparison with too few cases, or that with the largest drop among several.
-func (v *Verdict) shortest() (short *Comparison) {
+// withTooFewCases is the comparison with too few cases, or that with the largest drop among several.
+func (v *Verdict) withTooFewCases() (short *Comparison) {
 	for i, c := range v.Comparisons {
 		if c.TooFew != nil && (short == nil || c.TooFew.Seen && c.TooFew.Drop >= short.TooFew.Drop) {
 			short = &v.Comparisons[i]

@@ -26,7 +26,7 @@ func (s *Store) AddTrials(ctx context.Context, runID string, trials []record.Tri
 	})
 }
 
-// trialRow is a trial made ready outside the transaction.
+// trialRow is a trial that is encoded before the transaction, to keep that short.
 type trialRow struct {
 	*record.Trial
 	// transcript is empty for a pruned trial.
@@ -148,7 +148,7 @@ func (b *batch) add(row trialRow) error {
 	id := first + TrialID(b.numbered)
 	added, err := b.insert(id, cluster.key, row)
 	if err == nil && !added {
-		if added, err = b.evictError(cluster, row); added {
+		if added, err = b.removeErrorTrial(cluster, row); added {
 			_, err = b.insert(id, cluster.key, row)
 		}
 	}
@@ -172,9 +172,8 @@ func (b *batch) count(id TrialID, c *batchCase, cluster *cluster, row trialRow) 
 	if row.Extra {
 		return
 	}
-	cluster.changed = true
 	b.done++
-	cluster.updated.Add(row.Tally)
+	cluster.added = append(cluster.added, row)
 	if row.Transcript.Outcome == loop.Error {
 		b.errors++
 		row.issues, row.kinds = nil, nil
@@ -199,9 +198,9 @@ func (b *batch) insert(id TrialID, key clusterKey, row trialRow) (bool, error) {
 	return added, err
 }
 
-// evictError removes the stored trial that has row's key, if it ended in error
+// removeErrorTrial removes the stored trial that has row's key, if it ended in error
 // and row is better or later. Bundles therefore merge the same in any order.
-func (b *batch) evictError(cluster *cluster, row trialRow) (evicted bool, err error) {
+func (b *batch) removeErrorTrial(cluster *cluster, row trialRow) (removed bool, err error) {
 	var id TrialID
 	var outcome loop.Outcome
 	var extra bool
@@ -222,7 +221,8 @@ func (b *batch) evictError(cluster *cluster, row trialRow) (evicted bool, err er
 	if !extra {
 		b.done--
 		b.errors--
-		cluster.updated.Add(metrics.Tally{Trials: -1, Outcomes: map[string]int{string(loop.Error): -1}})
+		undo := metrics.Tally{Trials: -1, Outcomes: map[string]int{string(loop.Error): -1}}
+		cluster.added = append(cluster.added, trialRow{Trial: &record.Trial{Tally: undo}})
 		b.facets.add(id, facet{dimension: byRemoval}, 0)
 	}
 	if err := deleteTranscripts(b.tx, id, id); err != nil {

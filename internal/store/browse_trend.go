@@ -62,7 +62,7 @@ func (s *Store) Trend(ctx context.Context, query TrendQuery) ([]Point, error) {
 }
 
 // FieldTrend is Trend for one field, or for the whole tool if field is empty.
-// Runs that never met it have no point.
+// A run in which it never occurred has no point.
 func (s *Store) FieldTrend(ctx context.Context, query TrendQuery, tool, field string) ([]Point, error) {
 	query.tool = tool
 	join := ` CROSS JOIN tool_totals tt ON tt.arm = a.id AND tt.tool = ?4`

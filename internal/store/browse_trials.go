@@ -94,7 +94,7 @@ func findTrials(ctx context.Context, q querier, spans []runSpan, filter TrialFil
 		spans = spans[len(some):]
 		set, err := selectTrialSet(ctx, q, some, filter)
 		if err == nil && counting && query != "" {
-			set, err = set.holding(ctx, q, some, query)
+			set, err = set.matchingText(ctx, q, some, query)
 		}
 		if err != nil {
 			return nil, 0, err
@@ -157,8 +157,8 @@ func (s trialSet) newest(spans []runSpan, limit int) []TrialID {
 	return ids
 }
 
-// holding is the trials of s that match a full-text query.
-func (s trialSet) holding(ctx context.Context, q querier, spans []runSpan, query string) (trialSet, error) {
+// matchingText is the trials of s that match a full-text query.
+func (s trialSet) matchingText(ctx context.Context, q querier, spans []runSpan, query string) (trialSet, error) {
 	ids, err := s.search(ctx, q, spans, query, math.MaxInt)
 	found := trialSet{}
 	for _, id := range ids {

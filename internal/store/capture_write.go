@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxCaptureKeys is how many of the latest replies are known again when they are resent.
+	// maxCaptureKeys is how many of the latest replies are remembered, so that a resent one counts once.
 	maxCaptureKeys = 2_000_000
 	// maxDayFields bounds a tool's fields in one day, where an argument is a map with keys of its own.
 	maxDayFields = 500
@@ -92,7 +92,7 @@ func (w *CaptureWriter) totals(at int64, model string) (*metrics.Totals, error) 
 	return &totals, err
 }
 
-// Add counts a step by its tally, and keeps it if it has a group or waits. What it keeps must be redacted.
+// Add counts a step by its tally, and stores it if it has a group or waits for a retry. The caller must have redacted it.
 func (w *CaptureWriter) Add(c *capture.Capture, tally metrics.Tally) error {
 	first := c.First()
 	at := first.At.UnixMicro()
@@ -168,7 +168,7 @@ func (w *CaptureWriter) addTools(tools *contract.Set) error {
 	return w.tx.exec(`INSERT INTO capture_tools VALUES (?, ?)`, tools.Hash(), jsonval.Encode(tools))
 }
 
-// Take is a capture.Take. It takes back all that Add counted.
+// Take is a capture.Take. It deletes the capture, and subtracts all that Add counted.
 func (w *CaptureWriter) Take(side capture.Side, link string) (*capture.Capture, error) {
 	var (
 		id, at             int64

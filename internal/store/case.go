@@ -26,7 +26,7 @@ const (
 	promptBytes = 1000
 )
 
-// caseRow is a case made ready outside the transaction.
+// caseRow is a case that is encoded before the transaction, to keep that short.
 type caseRow struct {
 	suite, name, hash, body, tags, prompt string
 	tagList                               []string
@@ -59,8 +59,8 @@ func toolsHash(tools *contract.Set) string {
 }
 
 // position is a sort key: the tools, the system prompt, the first words of the
-// conversation and then its turns, so that a server meets each shared prefix
-// once. Its end makes it unique, and the same in every database.
+// conversation and then its turns, so that cases which share a prompt prefix
+// are adjacent. A hash of the case's name makes it unique, and the same in every database.
 func position(c *dataset.Case) []byte {
 	const turns, opening = 6, 16
 	key := make([]byte, 0, 64)

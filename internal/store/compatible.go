@@ -12,8 +12,8 @@ import (
 	"toolmend/internal/record"
 )
 
-// compatible names all that would make one rate of the two runs' trials
-// meaningless. Paths, addresses and server versions may differ by machine.
+// compatible lists the differences that forbid pooling the two runs'
+// trials. Paths, addresses and server versions may differ by machine.
 func compatible(stored, incoming record.Run) error {
 	var found differences
 	found.check("the number of shards", stored.ShardCount, incoming.ShardCount)

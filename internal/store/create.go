@@ -31,7 +31,7 @@ func (s *Store) CreateRun(ctx context.Context, run record.Run, cases iter.Seq2[*
 	}
 	var key runKey
 	err := s.write(ctx, func(tx *txn) (err error) {
-		if key, err = s.admit(tx, run); err != nil {
+		if key, err = s.findOrAddRun(tx, run); err != nil {
 			return err
 		}
 		stored, _, err := loadRun(tx, run.ID)
@@ -50,7 +50,7 @@ func (s *Store) CreateRun(ctx context.Context, run record.Run, cases iter.Seq2[*
 		err = s.write(ctx, func(tx *txn) error { return s.publish(tx, run) })
 	}
 	if err != nil {
-		return errors.Join(err, s.abandon(context.WithoutCancel(ctx), run.ID))
+		return errors.Join(err, s.discardRun(context.WithoutCancel(ctx), run.ID))
 	}
 	return nil
 }
@@ -88,8 +88,8 @@ func loadRun(tx *txn, runID string) (run storedRun, found bool, err error) {
 	return run, found, err
 }
 
-// admit finds the row of a run that this one may join, or makes a hidden one.
-func (s *Store) admit(tx *txn, run record.Run) (runKey, error) {
+// findOrAddRun returns the stored run with that id if it is compatible, or else adds a hidden one.
+func (s *Store) findOrAddRun(tx *txn, run record.Run) (runKey, error) {
 	stored, found, err := loadRun(tx, run.ID)
 	if err != nil {
 		return 0, err
@@ -99,7 +99,7 @@ func (s *Store) admit(tx *txn, run record.Run) (runKey, error) {
 		if conflict == nil || stored.ready || stored.updatedAt >= s.staleBefore() {
 			return stored.key, conflict
 		}
-		// The process that began it was killed before the run ever showed.
+		// The process that created it was killed while the run was still hidden.
 		if err := deleteRun(tx, stored.key); err != nil {
 			return 0, err
 		}
@@ -113,7 +113,7 @@ func (s *Store) admit(tx *txn, run record.Run) (runKey, error) {
 }
 
 func addArms(tx *txn, key runKey, run record.Run) error {
-	offered := map[choice]bool{}
+	choices := map[choice]bool{}
 	for _, model := range run.Models {
 		for _, policy := range run.Policies {
 			settings := jsonval.Encode([]any{model.Options, model.Retries, model.TemplateHash, policy})
@@ -123,15 +123,15 @@ func addArms(tx *txn, key runKey, run record.Run) error {
 			if err != nil {
 				return err
 			}
-			offered[choice{dimension: byModel, value: model.Name}] = true
-			offered[choice{dimension: byPolicy, value: policy.Name}] = true
+			choices[choice{dimension: byModel, value: model.Name}] = true
+			choices[choice{dimension: byPolicy, value: policy.Name}] = true
 		}
 	}
-	return addChoices(tx, key, offered)
+	return addChoices(tx, key, choices)
 }
 
-// publish records that the run's shards are present, and lets the run show. The
-// shard that started first speaks for all, whichever arrived first.
+// publish records that the run's shards are present, and makes the run visible.
+// The record is that of the shard which started first, whichever arrived first.
 func (s *Store) publish(tx *txn, run record.Run) error {
 	stored, found, err := loadRun(tx, run.ID)
 	if !found || err != nil {
@@ -153,9 +153,9 @@ func (s *Store) publish(tx *txn, run record.Run) error {
 		run.Planned(), len(run.Shards) >= run.ShardCount, stored.key)
 }
 
-// abandon gives up a run whose cases could not be stored, and removes it unless
-// another shard has a part in it.
-func (s *Store) abandon(ctx context.Context, runID string) error {
+// discardRun releases a run whose cases could not be stored, and deletes it unless
+// another shard uses it.
+func (s *Store) discardRun(ctx context.Context, runID string) error {
 	return s.write(ctx, func(tx *txn) error {
 		stored, found, err := loadRun(tx, runID)
 		if !found || err != nil {

@@ -13,8 +13,8 @@ import (
 // A facet is something that trials can be filtered by, such as a model or a
 // field. For each block of consecutive trial ids, the facets table lists the
 // members of each facet. Any mix of filters is then an intersection of a few
-// short lists, which also gives their count. Indexes on the trials could not
-// do that: they walk a million rows when two common values never meet.
+// short lists, which also gives their count. SQL indexes on the trials would
+// scan a million rows when two common values never occur together.
 //
 // A member is a uvarint: its offset in the block, and above that its marks.
 // Names and marks are part of the schema.
@@ -51,8 +51,8 @@ const (
 	byRemoval dimension = "removed"
 )
 
-// name puts the tool last, so that a range of names covers a field of any tool.
-// The length keeps that range from taking in a longer value.
+// name puts the tool last, so that a prefix selects a field in every tool.
+// The value's length keeps that prefix from matching a longer value.
 func (f facet) name() string {
 	return string(f.dimension) + ":" + strconv.Itoa(len(f.value)) + ":" + f.value + ":" + f.tool
 }
@@ -67,8 +67,9 @@ func (id TrialID) block() int64 { return int64(id) >> blockBits }
 // marks say how a trial counts within a facet.
 type marks uint64
 
-// markedKinds may only grow at its end, up to kindBits.
-var markedKinds = []chat.Kind{
+// IssueKinds are those that trials can be filtered by. A kind's index is stored,
+// so add new ones at the end, up to kindBits.
+var IssueKinds = []chat.Kind{
 	chat.KindUnknownTool, chat.KindMalformedJSON, chat.KindCallInText, chat.KindTruncated, chat.KindUnparsed,
 	chat.KindMissing, chat.KindUnknownField, chat.KindType, chat.KindEnum, chat.KindFormat, chat.KindPattern,
 	chat.KindRange, chat.KindLength, chat.KindRule, chat.KindOther,
@@ -78,8 +79,8 @@ const (
 	// Each rate has two marks: a trial adds to its k, or to its n but not its k.
 	hitMark  marks = 1
 	missMark marks = 2
-	// Each kind of issue has one. They never move, since a pruned run cannot find
-	// them again, and the marks of the rates go around them.
+	// Each kind of issue has one mark. These bits are fixed, since a pruned run
+	// cannot be indexed again, so the rates use the bits below and above them.
 	firstKindBit, kindBits       = 26, 16
 	allKindMarks           marks = (1<<kindBits - 1) << firstKindBit
 )
@@ -112,7 +113,7 @@ var toolOnlyMarks = func() (m marks) {
 }()
 
 func kindMark(kind chat.Kind) marks {
-	if i := slices.Index(markedKinds, kind); i >= 0 {
+	if i := slices.Index(IssueKinds, kind); i >= 0 {
 		return 1 << (firstKindBit + i)
 	}
 	return 0
@@ -265,8 +266,8 @@ func (b *batch) flushFacets() error {
 // choice is a value that a filter offers.
 type choice facet
 
-func addChoices(tx *txn, key runKey, offered map[choice]bool) error {
-	for c := range offered {
+func addChoices(tx *txn, key runKey, choices map[choice]bool) error {
+	for c := range choices {
 		err := tx.exec(`INSERT INTO choices VALUES (?1, ?2, ?3, ?4), (0, ?2, ?3, ?4) ON CONFLICT DO NOTHING`,
 			key, c.dimension, c.tool, c.value)
 		if err != nil {

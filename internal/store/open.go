@@ -53,7 +53,7 @@ func Open(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(absolute), 0o755); err != nil {
 		return nil, err
 	}
-	// Locks stand beside the file itself, whichever link a process reaches it by.
+	// Resolve links, so that every process uses the same lock files.
 	if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
 		absolute = resolved
 	}
@@ -64,7 +64,7 @@ func Open(path string) (*Store, error) {
 		return nil, err
 	}
 	if err := s.upgrade(uri.String() + "?"); err != nil {
-		return nil, errors.Join(s.explain(err), s.Close())
+		return nil, errors.Join(s.withAdvice(err), s.Close())
 	}
 	return s, nil
 }

@@ -140,7 +140,7 @@ func (s *Store) shrink(ctx context.Context) error {
 	}
 	// The file shrinks when the log is folded into it. This waits for nobody.
 	_, err = s.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
-	return s.explain(err)
+	return s.withAdvice(err)
 }
 
 // inSteps repeats a transaction while it has more to do. It rests in between,

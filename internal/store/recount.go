@@ -12,8 +12,8 @@ import (
 // noticeableRecount is the number of trials from which an upgrade says why it takes a while.
 const noticeableRecount = 10_000
 
-// recountRuns gives today's counts and misses to the runs that a migration has
-// listed. Each is one transaction, so an interrupted upgrade goes on at the next start.
+// recountRuns computes the counts and misses again for the runs that a migration
+// has listed. Each is one transaction, so an interrupted upgrade goes on at the next start.
 func (s *Store) recountRuns(ctx context.Context) error {
 	type listedRun struct {
 		key  runKey
@@ -62,8 +62,8 @@ func (s *Store) recountRun(ctx context.Context, tx *txn, key runKey, runID strin
 		b.run = key
 		cases := map[caseName]*dataset.Case{}
 		for _, stored := range page {
-			// One unreadable case or transcript must not keep the whole database
-			// shut. Its trial is counted as a pruned one is.
+			// One unreadable case or transcript must not stop the database from
+			// opening. Its trial is counted as a pruned one is.
 			name := caseName{stored.Suite, stored.Case}
 			if cases[name] == nil {
 				cases[name], _ = s.Case(ctx, runID, name.suite, name.id)
@@ -92,9 +92,9 @@ func (b *batch) replaceCounts(trial storedTrial, kinds kindMarks) error {
 	if err != nil {
 		return err
 	}
-	b.count(trial.id, c, cluster, trialRow{Trial: &trial.Trial, kinds: kinds})
-	return b.tx.exec(`UPDATE trials SET tally = ?, misses = ? WHERE id = ?`,
-		encode(&trial.Tally, (*codec).tally), encodeMisses(trial.Misses), int64(trial.id))
+	row := trialRow{Trial: &trial.Trial, tally: encode(&trial.Tally, (*codec).tally), kinds: kinds}
+	b.count(trial.id, c, cluster, row)
+	return b.tx.exec(`UPDATE trials SET tally = ?, misses = ? WHERE id = ?`, row.tally, encodeMisses(trial.Misses), int64(trial.id))
 }
 
 // storedKindMarks reads the kinds of issue out of the index, since pruned trials have them nowhere else.

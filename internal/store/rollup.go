@@ -4,11 +4,12 @@ import "toolmend/internal/metrics"
 
 type clusterKey struct{ runCase, arm int64 }
 
-// cluster is the sum of a case's repeats in one arm, before and after a batch.
+// cluster is a case's repeats in one arm: their stored sum, and what a batch adds to it.
 type cluster struct {
-	key             clusterKey
-	replay, changed bool
-	old, updated    metrics.Tally
+	key    clusterKey
+	replay bool
+	stored metrics.Tally
+	added  []trialRow
 }
 
 func (b *batch) cluster(key clusterKey, replay bool) (*cluster, error) {
@@ -16,15 +17,25 @@ func (b *batch) cluster(key clusterKey, replay bool) (*cluster, error) {
 		return c, nil
 	}
 	c := &cluster{key: key, replay: replay}
-	var tally []byte
-	_, err := b.tx.scan(`SELECT tally FROM case_tallies WHERE run_case = ? AND arm = ?`, []any{key.runCase, key.arm}, &tally)
-	if err != nil {
-		return nil, err
-	}
-	c.old, err = decode(tally, (*codec).tally)
-	c.updated.Add(c.old)
 	b.clusters[key] = c
+	var tally []byte
+	found, err := b.tx.scan(`SELECT tally FROM case_tallies WHERE run_case = ? AND arm = ?`, []any{key.runCase, key.arm}, &tally)
+	if found {
+		c.stored, err = decode(tally, (*codec).tally)
+	}
 	return c, err
+}
+
+// sum gives the cluster's new tally, and its encoding.
+func (c *cluster) sum() (sum metrics.Tally, encoded []byte) {
+	if c.stored.Trials == 0 && len(c.added) == 1 {
+		return c.added[0].Tally, c.added[0].tally
+	}
+	sum.Add(c.stored)
+	for _, row := range c.added {
+		sum.Add(row.Tally)
+	}
+	return sum, encode(&sum, (*codec).tally)
 }
 
 type totalsKey struct {
@@ -35,23 +46,23 @@ type totalsKey struct {
 func (b *batch) flushRollups() error {
 	changes := map[totalsKey]*metrics.Totals{}
 	for _, c := range b.clusters {
-		if !c.changed {
+		if len(c.added) == 0 {
 			continue
 		}
-		err := b.tx.exec(`REPLACE INTO case_tallies VALUES (?, ?, ?)`, c.key.runCase, c.key.arm, encode(&c.updated, (*codec).tally))
-		if err != nil {
+		sum, encoded := c.sum()
+		if err := b.tx.exec(`REPLACE INTO case_tallies VALUES (?, ?, ?)`, c.key.runCase, c.key.arm, encoded); err != nil {
 			return err
 		}
 		key := totalsKey{c.key.arm, kindOf(c.replay)}
 		if changes[key] == nil {
 			changes[key] = &metrics.Totals{}
 		}
-		changes[key].ReplaceCase(c.old, c.updated)
+		changes[key].ReplaceCase(c.stored, sum)
 	}
-	offered := map[choice]bool{}
+	choices := map[choice]bool{}
 	for key, change := range changes {
 		for tool, toolChange := range change.Tools {
-			if err := b.updateTool(key, tool, toolChange, offered); err != nil {
+			if err := b.updateTool(key, tool, toolChange, choices); err != nil {
 				return err
 			}
 		}
@@ -60,7 +71,7 @@ func (b *batch) flushRollups() error {
 			return err
 		}
 	}
-	return addChoices(b.tx, b.run, offered)
+	return addChoices(b.tx, b.run, choices)
 }
 
 func (b *batch) updateArm(key totalsKey, change *metrics.Totals) error {
@@ -77,8 +88,8 @@ func (b *batch) updateArm(key totalsKey, change *metrics.Totals) error {
 	return b.tx.exec(`UPDATE arms SET `+column+` = ? WHERE id = ?`, encode(&totals, (*codec).totals), key.arm)
 }
 
-// updateTool also notes the tool and its fields in offered, where they are new.
-func (b *batch) updateTool(key totalsKey, tool string, change *metrics.ToolTotals, offered map[choice]bool) error {
+// updateTool also adds a new tool or field to choices.
+func (b *batch) updateTool(key totalsKey, tool string, change *metrics.ToolTotals, choices map[choice]bool) error {
 	column := string(key.kind)
 	var stored []byte
 	if _, err := b.tx.scan(`SELECT `+column+` FROM tool_totals WHERE arm = ? AND tool = ?`, []any{key.arm, tool}, &stored); err != nil {
@@ -89,11 +100,11 @@ func (b *batch) updateTool(key totalsKey, tool string, change *metrics.ToolTotal
 		return err
 	}
 	if stored == nil {
-		offered[choice{dimension: byTool, value: tool}] = true
+		choices[choice{dimension: byTool, value: tool}] = true
 	}
 	for field := range change.Fields {
 		if _, known := totals.Fields[field]; !known {
-			offered[choice{dimension: byField, tool: tool, value: field}] = true
+			choices[choice{dimension: byField, tool: tool, value: field}] = true
 		}
 	}
 	totals.Merge(*change)

@@ -47,7 +47,7 @@ func (s *Store) Close() error {
 
 // write runs change in an immediate transaction, and commits unless it fails.
 func (s *Store) write(ctx context.Context, change func(tx *txn) error) error {
-	return s.explain(s.writer.transact(ctx, change))
+	return s.withAdvice(s.writer.transact(ctx, change))
 }
 
 // read runs queries that must agree with each other on one snapshot.
@@ -60,8 +60,8 @@ func (s *Store) read(ctx context.Context, queries func(q querier) error) error {
 	return err
 }
 
-// explain says what to do about the failures of SQLite that a user can mend.
-func (s *Store) explain(err error) error {
+// withAdvice adds what to do to those SQLite errors that a user can fix.
+func (s *Store) withAdvice(err error) error {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return err

@@ -54,8 +54,8 @@ type Merged struct {
 	RunID string
 	// Added counts the trials that were new or replaced an error, and Skipped the rest.
 	Added, Skipped int
-	// Conflicts counts the skipped trials that are not the stored ones over again,
-	// but come from running the same shard, or the same run id, a second time.
+	// Conflicts counts the skipped trials that differ from the stored ones,
+	// because the same shard, or the same run id, was run twice.
 	Conflicts int
 }
 
@@ -70,7 +70,7 @@ func (s *Store) Merge(ctx context.Context, r io.Reader) (Merged, error) {
 		return Merged{}, err
 	}
 	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
-	if err := s.vet(ctx, io.TeeReader(r, spool)); err != nil {
+	if err := s.checkBundle(ctx, io.TeeReader(r, spool)); err != nil {
 		return Merged{}, err
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
@@ -80,11 +80,11 @@ func (s *Store) Merge(ctx context.Context, r io.Reader) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
-	return s.load(ctx, in)
+	return s.storeBundle(ctx, in)
 }
 
-// vet reads a bundle to its end, and holds it against the run with its id.
-func (s *Store) vet(ctx context.Context, r io.Reader) error {
+// checkBundle reads a whole bundle, and checks that it fits the stored run with its id, if any.
+func (s *Store) checkBundle(ctx context.Context, r io.Reader) error {
 	in, err := bundle.NewReader(r)
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (s *Store) vet(ctx context.Context, r io.Reader) error {
 			return err
 		}
 		if key != 0 && item.Trial == nil {
-			known, err := s.vetCase(ctx, key, run, item.Case)
+			known, err := s.checkCase(ctx, key, run, item.Case)
 			if err != nil {
 				return err
 			}
@@ -127,8 +127,8 @@ func (s *Store) vet(ctx context.Context, r io.Reader) error {
 	return nil
 }
 
-// vetCase refuses a case that the stored run has in another form.
-func (s *Store) vetCase(ctx context.Context, key runKey, run record.Run, c *dataset.Case) (known bool, err error) {
+// checkCase refuses a case that the stored run has in another form.
+func (s *Store) checkCase(ctx context.Context, key runKey, run record.Run, c *dataset.Case) (known bool, err error) {
 	var hash, tools string
 	err = s.db.QueryRowContext(ctx, `SELECT c.hash, ts.hash FROM run_cases rc JOIN cases c ON c.id = rc.content
 		JOIN tool_sets ts ON ts.id = rc.tool_set WHERE rc.run = ? AND rc.suite = ? AND rc.name = ?`, key, c.Suite, c.ID).Scan(&hash, &tools)
@@ -141,7 +141,7 @@ func (s *Store) vetCase(ctx context.Context, key runKey, run record.Run, c *data
 	return true, err
 }
 
-func (s *Store) load(ctx context.Context, in *bundle.Reader) (Merged, error) {
+func (s *Store) storeBundle(ctx context.Context, in *bundle.Reader) (Merged, error) {
 	run := in.Run()
 	total := Merged{RunID: run.ID}
 	var cases []caseRow
@@ -154,7 +154,7 @@ func (s *Store) load(ctx context.Context, in *bundle.Reader) (Merged, error) {
 		}
 		var merged Merged
 		err = s.write(ctx, func(tx *txn) error {
-			key, err := s.admit(tx, run)
+			key, err := s.findOrAddRun(tx, run)
 			if err != nil {
 				return err
 			}
@@ -167,7 +167,7 @@ func (s *Store) load(ctx context.Context, in *bundle.Reader) (Merged, error) {
 			if err := s.publish(tx, run); err != nil {
 				return err
 			}
-			// The time of the merge would make each report of one bundle differ.
+			// Use the trials' time and not the merge's, so that a bundle always gives the same report.
 			first, end := key.trialRange()
 			return tx.exec(`UPDATE runs SET updated_at = coalesce(
 				(SELECT max(finished_at) FROM trials WHERE id BETWEEN ? AND ?), started_at) WHERE id = ?`, first, end, key)

@@ -18,8 +18,8 @@ type Board struct {
 	Link    Linker
 }
 
-// place is the rank of a row. Equal right rates share one, and an absent rate has none.
-func (b Board) place(row int) string {
+// rank is that of a row. Equal right rates share one, and an absent rate has none.
+func (b Board) rank(row int) string {
 	if b.Results[row].Right == nil {
 		return Absent
 	}
@@ -64,20 +64,20 @@ func (b Board) summaryRows(focus metrics.Result) (rows []metrics.Result) {
 	return rows
 }
 
-// ownValidity reports whether a policy changes its model's validity, as revealing constraints can.
-// A point or two come from the later steps of a run-through.
-func ownValidity(r, plain metrics.Result) bool {
+// changesValidity reports whether a policy changes its model's validity, as revealing constraints can.
+// Smaller differences come from the later steps of a run-through, and are ignored.
+func changesValidity(r, plain metrics.Result) bool {
 	return math.Abs(r.Validity.Value()-plain.Validity.Value()) >= 0.05
 }
 
-// Failing is one tool or field under one model and policy.
-type Failing struct {
+// PlaceRates is one tool or field under one model and policy.
+type PlaceRates struct {
 	Target
 	metrics.CallRates
 }
 
 // recordedFailures are those of replay cases, which are not the model's and so not in its validity.
-func (f Failing) recordedFailures() int {
+func (f PlaceRates) recordedFailures() int {
 	if f.Validity == nil {
 		return f.Failures()
 	}
@@ -92,37 +92,37 @@ func wrong(rates metrics.CallRates) int {
 	return rates.Right.N - rates.Right.K
 }
 
-// Trouble is what tools and fields are ranked by: their wrong calls and their failed ones.
-func Trouble(rates metrics.CallRates) int { return wrong(rates) + rates.Failures() }
+// WrongOrFailed is what tools and fields are ranked by: their wrong calls and their failed ones.
+func WrongOrFailed(rates metrics.CallRates) int { return wrong(rates) + rates.Failures() }
 
-// WorstFields ranks fields by a count, such as Trouble, and leaves out those
+// WorstFields ranks fields by a count, such as WrongOrFailed, and leaves out those
 // with none. Calls that named no tool have no fields, so their row competes too.
-func (b Board) WorstFields(limit int, count func(metrics.CallRates) int) []Failing {
-	var rows []Failing
+func (b Board) WorstFields(limit int, count func(metrics.CallRates) int) []PlaceRates {
+	var rows []PlaceRates
 	for _, result := range b.Results {
 		for _, field := range result.Fields {
-			rows = append(rows, Failing{TargetOf(result).At(field.Tool, field.Field), field.CallRates})
+			rows = append(rows, PlaceRates{TargetOf(result).At(field.Tool, field.Field), field.CallRates})
 		}
 		for _, tool := range result.Tools {
 			if tool.Tool == chat.UnknownTool {
-				rows = append(rows, Failing{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
+				rows = append(rows, PlaceRates{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
 			}
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(row Failing) bool { return count(row.CallRates) == 0 })
-	slices.SortStableFunc(rows, func(a, b Failing) int { return count(b.CallRates) - count(a.CallRates) })
+	rows = slices.DeleteFunc(rows, func(row PlaceRates) bool { return count(row.CallRates) == 0 })
+	slices.SortStableFunc(rows, func(a, b PlaceRates) int { return count(b.CallRates) - count(a.CallRates) })
 	return rows[:min(limit, len(rows))]
 }
 
-func (b Board) worstTools(limit int) []Failing {
-	var rows []Failing
+func (b Board) worstTools(limit int) []PlaceRates {
+	var rows []PlaceRates
 	for _, result := range b.Results {
 		for _, tool := range result.Tools {
-			rows = append(rows, Failing{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
+			rows = append(rows, PlaceRates{TargetOf(result).At(tool.Tool, ""), tool.CallRates})
 		}
 	}
 	// A call that fails for good is among a tool's wrong ones already.
-	slices.SortStableFunc(rows, func(a, b Failing) int {
+	slices.SortStableFunc(rows, func(a, b PlaceRates) int {
 		return cmp.Or(wrong(b.CallRates)-wrong(a.CallRates), b.Failures()-a.Failures())
 	})
 	return rows[:min(limit, len(rows))]

@@ -43,7 +43,7 @@ func HeatMap(board Board, measure metrics.Measure) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Contender(result, board.Link).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ResultName(result, board.Link).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// nameLength characters of a name are shown, and longestPiece of them stay on one line.
+	// A name is clipped to nameLength characters, and may wrap at least every longestPiece.
 	nameLength   = 64
 	longestPiece = 22
 )

@@ -158,7 +158,7 @@ func Summary(board Board, focus metrics.Result, focusOn func(metrics.Result) str
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if ownValidity(result, plain) {
+				if changesValidity(result, plain) {
 					templ_7745c5c3_Err = validity(result, board.Link).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
