@@ -41,6 +41,7 @@ var benchPages = []struct{ name, address string }{
 	{"trials", "/trials?run=RUN&model=MODEL"},
 	{"trials-all", "/trials?run=all"},
 	{"trials-all-filtered", "/trials?run=all&model=MODEL&tool=TOOL&field=minutes&kind=type&outcome=healed"},
+	{"trials-all-no-match", "/trials?run=all&model=MODEL&policy=none&outcome=healed"},
 	{"search-common", "/trials?run=all&q=urgent+call&model=MODEL"},
 	{"search-no-match", "/trials?run=all&q=urgent+call&tag=chat"},
 	{"trial", "/trial?run=RUN&suite=suite-0&case=CASE&model=MODEL&policy=feedback"},
@@ -50,6 +51,7 @@ var benchPages = []struct{ name, address string }{
 	{"compare-runs", "/compare?run=RUN"},
 	{"compare-runs-again", "/compare?run=night-002"},
 	{"compare-rows", "/compare?run=RUN&by=rows"},
+	{"compare-rows-worse", "/compare?run=RUN&base_model=scripted-a&model=scripted-d"},
 }
 
 // BenchmarkPages times whole requests over loopback, compression included. Each

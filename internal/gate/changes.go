@@ -121,3 +121,15 @@ func setupChanges(base, next record.Run) changeList {
 	changes.note("version", "toolmend", base.Version, next.Version)
 	return changes
 }
+
+// eachKey visits the keys of either map once. A value that is not there is zero.
+func eachKey[V any](base, next map[string]V, visit func(key string, base, next V)) {
+	for key, value := range base {
+		visit(key, value, next[key])
+	}
+	for key, value := range next {
+		if before, shared := base[key]; !shared {
+			visit(key, before, value)
+		}
+	}
+}

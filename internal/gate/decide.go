@@ -57,9 +57,6 @@ func (p *pairing) addDetails(alpha float64, comparisons int) {
 		if least := p.paired[slices.Index(metrics.DecidingOrder, r.Rate)].Detectable(alpha / float64(comparisons)); least <= room {
 			r.Detectable = &least
 		}
-		if r.Direction == Worse {
-			r.Culprits = p.culprits(r.Rate)
-		}
 	}
 	p.TooFew = p.shortfall(alpha / float64(comparisons))
 }

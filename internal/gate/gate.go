@@ -22,10 +22,11 @@ import (
 // Records is what the gate reads of stored runs.
 type Records interface {
 	// CaseRows yields a run's cases in order of suite and id.
-	CaseRows(ctx context.Context, runID string, arms []Arm) iter.Seq2[record.CaseRow, error]
+	CaseRows(ctx context.Context, runID string, arms []Arm, withPlaces bool) iter.Seq2[record.CaseRow, error]
 	Case(ctx context.Context, runID, suite, id string) (*dataset.Case, error)
-	// Repeats leaves the transcripts out, and CaseTrials has them. Both are in order of repeat.
+	// These three are in order of repeat. Repeats leaves the transcripts out.
 	Repeats(ctx context.Context, runID, suite, id string, arm Arm) ([]record.Trial, error)
+	RepeatsInFull(ctx context.Context, runID, suite, id string, arm Arm) ([]record.Trial, error)
 	CaseTrials(ctx context.Context, runID, suite, id, model string) ([]record.Trial, error)
 	ResultsFor(ctx context.Context, runID string, kind record.CaseKind, detail record.Detail) ([]metrics.Result, error)
 }
@@ -208,6 +209,9 @@ func (j *judge) testPairings(ctx context.Context, pairings []*pairing) error {
 		}
 	}
 	decide(pairings, j.Alpha)
+	if err := j.findCulprits(ctx, pairings); err != nil {
+		return err
+	}
 	for _, p := range pairings {
 		if p.failureMixChanged {
 			j.warn("%s: correction success fell, but only because the failed calls are different ones: no more of them stay failed", p.Name())

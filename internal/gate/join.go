@@ -25,6 +25,8 @@ type join struct {
 	sides [2]*Side
 	arms  [2][]Arm
 	kind  record.CaseKind
+	// withPlaces asks for the counts of tools and fields too.
+	withPlaces bool
 
 	// regraded has the cases whose stored grades were set aside.
 	regraded map[CaseID]bool
@@ -59,10 +61,9 @@ func (j *join) withinOneRun() bool {
 
 // pairs yields the cases of either run, in order.
 func (j *join) pairs(ctx context.Context) iter.Seq2[casePair, error] {
-	base, next := j.sides[baseSide], j.sides[nextSide]
 	return func(yield func(casePair, error) bool) {
 		if j.withinOneRun() {
-			for row, err := range next.cases(ctx, slices.Concat(j.arms[:]...), j.kind) {
+			for row, err := range j.cases(ctx, nextSide, slices.Concat(j.arms[:]...)) {
 				old := row
 				if err == nil {
 					row.Arms = row.Arms[len(j.arms[baseSide]):]
@@ -73,7 +74,7 @@ func (j *join) pairs(ctx context.Context) iter.Seq2[casePair, error] {
 			}
 			return
 		}
-		for pair, err := range mergeCases(base.cases(ctx, j.arms[baseSide], j.kind), next.cases(ctx, j.arms[nextSide], j.kind)) {
+		for pair, err := range mergeCases(j.cases(ctx, baseSide, j.arms[baseSide]), j.cases(ctx, nextSide, j.arms[nextSide])) {
 			if err == nil {
 				err = j.regradeIfNeeded(ctx, &pair)
 			}
@@ -168,14 +169,15 @@ func pairOf(base, next *record.CaseRow) casePair {
 	return casePair{CaseID: idOf(cmp.Or(next, base)), rows: [2]*record.CaseRow{base, next}}
 }
 
-// cases yields nothing for a nil Side.
-func (s *Side) cases(ctx context.Context, arms []Arm, kind record.CaseKind) iter.Seq2[record.CaseRow, error] {
+// cases yields nothing for a side that is nil.
+func (j *join) cases(ctx context.Context, side int, arms []Arm) iter.Seq2[record.CaseRow, error] {
+	s := j.sides[side]
 	return func(yield func(record.CaseRow, error) bool) {
 		if s == nil {
 			return
 		}
-		for row, err := range s.Store.CaseRows(ctx, s.Run.ID, arms) {
-			if (err != nil || kind.Covers(row.Replay)) && !yield(row, err) {
+		for row, err := range s.Store.CaseRows(ctx, s.Run.ID, arms, j.withPlaces) {
+			if (err != nil || j.kind.Covers(row.Replay)) && !yield(row, err) {
 				return
 			}
 		}

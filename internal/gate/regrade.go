@@ -79,8 +79,8 @@ func (j *join) replaceGrades(pair *casePair, side int, trials []record.Trial, c 
 // transcripts returns one arm's trials of a case in full, with the grades that were paired.
 func (j *join) transcripts(ctx context.Context, id CaseID, side int, arm Arm) ([]record.Trial, error) {
 	s := j.sides[side]
-	trials, err := s.Store.CaseTrials(ctx, s.Run.ID, id.Suite, id.Case, arm.Model)
-	if trials = ofArm(trials, arm); err != nil || !j.regraded[id] || slices.ContainsFunc(trials, pruned) {
+	trials, err := s.Store.RepeatsInFull(ctx, s.Run.ID, id.Suite, id.Case, arm)
+	if err != nil || !j.regraded[id] || slices.ContainsFunc(trials, pruned) {
 		return trials, err
 	}
 	own, err := s.storedCase(ctx, id)

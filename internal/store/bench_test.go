@@ -80,7 +80,7 @@ func BenchmarkQueries(b *testing.B) {
 				arms = append(arms, store.Arm{Model: "scripted-" + string(model), Policy: policy})
 			}
 		}
-		return collect(st.CaseRows(ctx, run, arms)), nil
+		return collect(st.CaseRows(ctx, run, arms, true)), nil
 	})
 	timed("Choices", func() (any, error) { return st.Choices(ctx, "", "") })
 	timed("Trial", func() (any, error) { return st.Trial(ctx, id) })

@@ -105,6 +105,20 @@ func (c *codec) text() []byte {
 	return text
 }
 
+// number reads a number.
+func (c *codec) number() (n int) {
+	c.int(&n)
+	return n
+}
+
+// skipCounts reads past what counts wrote.
+func (c *codec) skipCounts() {
+	for range c.length(0) {
+		c.text()
+		c.number()
+	}
+}
+
 func codeMap[K comparable, V any](c *codec, entries *map[K]V, key func(*codec, *K), value func(*codec, *V)) {
 	n := c.length(len(*entries))
 	if n == 0 {
@@ -265,10 +279,7 @@ func (c *codec) fieldSums(field string, sums *metrics.RateSums) {
 	if c.rateSums(sums, metrics.OfTool); field == "" {
 		return
 	}
-	for range c.length(0) {
-		c.text()
-		c.int(new(int))
-	}
+	c.skipCounts()
 	for range c.length(0) {
 		name := c.text()
 		*sums = metrics.RateSums{}

@@ -87,7 +87,7 @@ func TestCaseCountsAreReadAsTheTallyHasThem(t *testing.T) {
 	if want.Errors != 3 || want.NoCalls != 500 || want.Ungraded != 7 || len(want.Places) != 6 {
 		t.Fatalf("the counts of the tally are %+v", want)
 	}
-	reader := countsReader{names: map[string]string{}}
+	reader := countsReader{withPlaces: true, names: map[string]string{}}
 	// These are enough to use up several slabs.
 	all := make([]*metrics.CaseCounts, 3*slabSize)
 	for i := range all {
@@ -102,6 +102,11 @@ func TestCaseCountsAreReadAsTheTallyHasThem(t *testing.T) {
 			t.Fatal(diff)
 		}
 	}
+	reader.withPlaces, want.Places = false, nil
+	got, err := reader.decode(encode(&tally, (*codec).tally))
+	if diff := cmp.Diff(want, *got); diff != "" || err != nil {
+		t.Fatal(err, diff)
+	}
 }
 
 func TestDamagedCountsAreAnErrorAndNoPanic(t *testing.T) {
@@ -112,7 +117,7 @@ func TestDamagedCountsAreAnErrorAndNoPanic(t *testing.T) {
 		if _, err := decode(data, (*codec).tally); err != nil && !errors.Is(err, errDamaged) {
 			t.Fatal(err)
 		}
-		reader := countsReader{names: map[string]string{}}
+		reader := countsReader{withPlaces: true, names: map[string]string{}}
 		if _, err := reader.decode(data); err != nil && !errors.Is(err, errDamaged) {
 			t.Fatal(err)
 		}

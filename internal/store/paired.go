@@ -36,14 +36,19 @@ func (s *Store) ArmTallies(ctx context.Context, runID string, arm Arm) iter.Seq2
 	})
 }
 
+// repeatsOfCase takes a run's id, a suite, a case, a model and a policy.
+const repeatsOfCase = ` FROM run_cases rc CROSS JOIN arms a ON a.run = rc.run CROSS JOIN trials t ON t.run_case = rc.id AND t.arm = a.id
+	WHERE rc.run = (SELECT id FROM runs WHERE uid = ?) AND rc.suite = ? AND rc.name = ? AND a.model = ? AND a.policy = ?
+	ORDER BY t.repeat`
+
 // Repeats returns an arm's trials of a case in order, and then its extra tries,
 // as pruning leaves them: without their transcripts.
 func (s *Store) Repeats(ctx context.Context, runID, suite, caseID string, arm Arm) ([]record.Trial, error) {
-	return allRows(ctx, s.db, func(rows *sql.Rows) (t record.Trial, err error) {
-		err = scanTrialRow(rows, &t, new(TrialID))
-		return t, err
-	}, `SELECT `+trialColumns+`
-		FROM run_cases rc CROSS JOIN arms a ON a.run = rc.run CROSS JOIN trials t ON t.run_case = rc.id AND t.arm = a.id
-		WHERE rc.run = (SELECT id FROM runs WHERE uid = ?) AND rc.suite = ? AND rc.name = ? AND a.model = ? AND a.policy = ?
-		ORDER BY t.repeat`, runID, suite, caseID, arm.Model, arm.Policy)
+	return allRows(ctx, s.db, scanTrial, `SELECT `+trialColumns+`, NULL`+repeatsOfCase, runID, suite, caseID, arm.Model, arm.Policy)
+}
+
+// RepeatsInFull is Repeats with the transcripts.
+func (s *Store) RepeatsInFull(ctx context.Context, runID, suite, caseID string, arm Arm) ([]record.Trial, error) {
+	return allRows(ctx, s.db, scanTrial, `SELECT `+trialColumns+`, (SELECT transcript FROM transcripts WHERE trial = t.id)`+repeatsOfCase,
+		runID, suite, caseID, arm.Model, arm.Policy)
 }

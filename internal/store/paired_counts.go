@@ -18,9 +18,9 @@ type Arm = record.Arm
 type CaseRow = record.CaseRow
 
 // CaseRows yields every case of a run in order of suite and case, with the
-// counts of the given arms. It reads no other arm's.
-func (s *Store) CaseRows(ctx context.Context, runID string, arms []Arm) iter.Seq2[CaseRow, error] {
-	reader := countsReader{names: map[string]string{}}
+// counts of the given arms. Their Places take the most time, and are optional.
+func (s *Store) CaseRows(ctx context.Context, runID string, arms []Arm, withPlaces bool) iter.Seq2[CaseRow, error] {
+	reader := countsReader{withPlaces: withPlaces, names: map[string]string{}}
 	return pages(func(last CaseRow) (page []CaseRow, err error) {
 		err = s.read(ctx, func(q querier) error {
 			key, err := findKey(ctx, q, runID)
@@ -52,9 +52,10 @@ const slabSize = 64
 
 // countsReader decodes tallies as CaseCounts, with few allocations.
 type countsReader struct {
+	withPlaces bool
 	// names holds one copy of each tool, field, outcome and grade.
 	names map[string]string
-	// Values are cut from the ends of these two.
+	// counts and places are allocated in bulk, and handed out from the front.
 	counts []metrics.CaseCounts
 	places []metrics.PlaceCounts
 }
@@ -99,38 +100,34 @@ func (r *countsReader) decode(data []byte) (*metrics.CaseCounts, error) {
 	if len(r.counts) == 0 {
 		r.counts = make([]metrics.CaseCounts, slabSize)
 	}
-	if cap(r.places) < slabSize/4 {
-		r.places = make([]metrics.PlaceCounts, 0, 4*slabSize)
-	}
 	c, t := new(newDecoder(data)), &r.counts[0]
 	r.counts = r.counts[1:]
-	var unused struct {
-		metrics.RetryTally
-		number int
-	}
-	eachCount := func(note func(name string, count int)) {
-		for range c.length(0) {
-			name, count := r.name(c), 0
-			c.int(&count)
-			note(name, count)
-		}
-	}
-	ignore := func(string, int) {}
-	c.ints(&t.Trials, &unused.number)
+	var unused metrics.RetryTally
+	c.ints(&t.Trials, new(int))
 	c.rateCounts(&t.RateCounts, metrics.OfResult)
-	eachCount(t.NoteOutcome)
-	eachCount(t.NoteGrade)
-	eachCount(ignore)
+	for range c.length(0) {
+		t.NoteOutcome(r.name(c), c.number())
+	}
+	for range c.length(0) {
+		t.NoteGrade(r.name(c), c.number())
+	}
+	if !r.withPlaces {
+		return t, c.err()
+	}
+	c.skipCounts()
 	c.cost(&unused.Cost)
 	c.cost(&unused.Cost)
 	for range c.length(0) {
 		c.count(&unused.Healed)
 		c.cost(&unused.Cost)
 	}
+	if cap(r.places) < slabSize/4 {
+		r.places = make([]metrics.PlaceCounts, 0, 4*slabSize)
+	}
 	for range c.length(0) {
 		tool := r.name(c)
 		r.addPlace(c, tool, "", metrics.OfTool)
-		eachCount(ignore)
+		c.skipCounts()
 		for range c.length(0) {
 			r.addPlace(c, tool, r.name(c), metrics.OfField)
 		}
