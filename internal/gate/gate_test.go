@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -149,6 +150,23 @@ func TestAValidButWrongFieldIsNamed(t *testing.T) {
 	prints(t, right.Culprits, "[{book  {40 40} {30 40}} {book minutes {40 40} {30 40}}]")
 }
 
+func TestEachRegressedArmHasItsOwnCulprits(t *testing.T) {
+	base := with(allRight(), func(n *gt.Night) { n.Models = gt.Models("a", "b", "c") })
+	next := with(base, func(n *gt.Night) {
+		n.Script = func(i int, key record.TrialKey) string {
+			if i < map[string]int{"b": 10, "c": 20}[key.Model] {
+				return gt.Wrong
+			}
+			return gt.Right
+		}
+	})
+	var culprits [][]Culprit
+	for _, c := range between(t, base, next).Comparisons {
+		culprits = append(culprits, c.Rate(metrics.Right).Culprits)
+	}
+	prints(t, culprits, "[[] [{book  {40 40} {30 40}} {book minutes {40 40} {30 40}}] [{book  {40 40} {20 40}} {book minutes {40 40} {20 40}}]]")
+}
+
 func TestInconclusiveIsNeverAPassOrARegression(t *testing.T) {
 	broken := night(30, gt.Wrong, gt.Right)
 	oneArmDown := with(allRight(), func(n *gt.Night) {
@@ -233,5 +251,33 @@ func TestCompareTwoRowsOfOneRun(t *testing.T) {
 	prints(t, []any{c.Cases, right.Base, right.New, right.Direction, right.Separated(), c.Rate(metrics.Validity).Separated()}, "[600 {590 600} {600 600} better true false]")
 	if c, err = Compare(t.Context(), none, feedback, Options{Kind: record.ReplayCases}); err != nil || c.Cases != 0 {
 		t.Errorf("replay cases: %d, %v", c.Cases, err)
+	}
+}
+
+func TestCompareRightAgreesWithCompare(t *testing.T) {
+	side := sideOf(t, gt.Night{
+		Run: record.Run{Models: gt.Models("a", "b", "c", "down"), Repeat: 2}, Cases: gt.Cases(40, gt.Expects),
+		Script: func(i int, key record.TrialKey) string {
+			switch rank := int(key.Model[0] - 'a'); {
+			case key.Model == "down" || i == rank && key.Repeat == 1:
+				return gt.Outage
+			case (i+key.Repeat)%(rank+2) == 0:
+				return gt.Wrong
+			}
+			return gt.Right
+		},
+	})
+	arms := side.Run.Arms()
+	next, want := Row{side, arms[1]}, map[Arm]metrics.Difference{}
+	for _, base := range []Arm{arms[0], arms[2]} {
+		c, err := Compare(t.Context(), Row{side, base}, next, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		want[base] = c.Rate(metrics.Right).Difference
+	}
+	got, err := CompareRight(t.Context(), next, []Arm{arms[2], arms[3], arms[0]}, record.AllCases)
+	if err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 }
