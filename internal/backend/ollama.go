@@ -78,7 +78,7 @@ func (o *ollama) Chat(ctx context.Context, request chat.Request) (chat.Reply, er
 		epoch, raw = o.currentEpoch(), ""
 		start := time.Now()
 		var output *wire.Output
-		_, err = o.adapting(request.Messages, func(quirks Quirks) (err error) {
+		_, err = o.retryOnRefusal(request.Messages, func(quirks Quirks) (err error) {
 			output, err = o.complete(ctx, "/api/chat", o.request(request, quirks), (*wire.Output).AddOllama)
 			return err
 		})

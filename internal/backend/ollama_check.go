@@ -89,8 +89,8 @@ func (o *ollama) Check(ctx context.Context) (chat.ModelInfo, error) {
 	return info, err
 }
 
-// knownProfile serves callers that never ran Check. A server that is there
-// and will not describe the model gets its say when it is asked to chat.
+// knownProfile serves callers that never ran Check. If the server is up but
+// will not describe the model, the chat request is sent anyway and reports the error.
 func (o *ollama) knownProfile(ctx context.Context) (*profile, error) {
 	if o.profile.Load() == nil {
 		if _, err := o.describe(ctx); errors.Is(err, ErrNoServer) && !errors.Is(err, errNotOllama) {

@@ -63,7 +63,7 @@ func (o *ollama) probeRendering(ctx context.Context, info *chat.ModelInfo) {
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
 	var prompt string
-	_, err := o.adapting(sampleRetry, func(quirks Quirks) (err error) {
+	_, err := o.retryOnRefusal(sampleRetry, func(quirks Quirks) (err error) {
 		request := chat.Request{Messages: sampleRetry, Tools: []chat.Tool{sampleTool}}
 		prompt, err = o.render(ctx, o.request(request, quirks))
 		return err

@@ -104,7 +104,7 @@ func (o *openAI) request(request chat.Request, quirks Quirks) openAIRequest {
 
 // post sends a request in the form that the server accepts, and returns the quirks of that form.
 func (o *openAI) post(ctx context.Context, request chat.Request) (output *wire.Output, quirks Quirks, err error) {
-	quirks, err = o.adapting(request.Messages, func(quirks Quirks) (err error) {
+	quirks, err = o.retryOnRefusal(request.Messages, func(quirks Quirks) (err error) {
 		output, err = o.complete(ctx, "/chat/completions", o.request(request, quirks), (*wire.Output).AddOpenAI)
 		return err
 	})
@@ -132,7 +132,7 @@ func (o *openAI) Chat(ctx context.Context, request chat.Request) (chat.Reply, er
 		if err := o.checkContext(ctx, request, output); err != nil {
 			return chat.Reply{}, err
 		}
-		// Only Ollama means something by leaving the finish reason out.
+		// A missing finish reason means a cut-off reply only on Ollama.
 		output.Done = output.Done || !o.behindOllama()
 		return quirks.Recover(request, output.Served(), output.Raw()), nil
 	})

@@ -16,9 +16,9 @@ var sampleRetry = []chat.Message{
 	{Role: chat.User, Content: "Reply with an empty object."},
 }
 
-// adapting makes a request, and makes it again for as long as the server's
-// refusals teach something.
-func (s *server) adapting(messages []chat.Message, send func(Quirks) error) (Quirks, error) {
+// retryOnRefusal makes a request, and makes it again for as long as the server's
+// refusals reveal a quirk that changes the request.
+func (s *server) retryOnRefusal(messages []chat.Message, send func(Quirks) error) (Quirks, error) {
 	for {
 		quirks := s.quirks.Load()
 		err := send(*quirks)

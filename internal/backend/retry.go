@@ -41,7 +41,7 @@ type retrier struct {
 
 	// mutex is held while the model unloads, which keeps new requests back.
 	mutex sync.Mutex
-	// epoch ends when the model is unloaded, and takes its requests with it.
+	// epoch is cancelled when the model is unloaded, which cancels the requests in flight.
 	epoch    context.Context
 	endEpoch context.CancelFunc
 }
@@ -63,7 +63,7 @@ func (r *retrier) retry(ctx context.Context, attempt func(context.Context) (chat
 	var failingSince time.Time
 	for {
 		epoch := r.currentEpoch()
-		reply, err := r.watch(ctx, epoch, attempt)
+		reply, err := r.runWithTimeout(ctx, epoch, attempt)
 		code, _ := status(err)
 		switch {
 		case err == nil:
@@ -106,9 +106,9 @@ func (r *retrier) retry(ctx context.Context, attempt func(context.Context) (chat
 	}
 }
 
-// watch runs one attempt, and cuts it off if the server hangs or the epoch ends.
+// runWithTimeout runs one attempt, and cuts it off if the server hangs or the epoch ends.
 // Time in the server's queue is not a hang while other requests are being answered.
-func (r *retrier) watch(ctx, epoch context.Context, attempt func(context.Context) (chat.Reply, error)) (chat.Reply, error) {
+func (r *retrier) runWithTimeout(ctx, epoch context.Context, attempt func(context.Context) (chat.Reply, error)) (chat.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(epoch, func() { cancel(errReset) })()

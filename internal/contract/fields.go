@@ -41,7 +41,7 @@ func (t *Tool) Fields(view View) []FieldView {
 	s := &fieldWalk{index: map[string]int{}, open: map[*Node]bool{}, known: Keywords(), budget: maxExpansion}
 	s.visit(t.root, view.visibility(), "", t.Description)
 	for _, r := range t.rules {
-		if !view.Revealed && !t.states(r) {
+		if !view.Revealed && !t.describesRule(r) {
 			field := s.field(r.Field)
 			field.Hidden = append(field.Hidden, Constraint{Keyword: "rule", Words: r.Message})
 		}
@@ -117,7 +117,7 @@ func (n *Node) hiddenConstraints(seen visibility, description string) []Constrai
 			hidden = append(hidden, Constraint{Keyword: keyword, Words: describe(n.outline()), Whole: true})
 		case kept || keyword != "default" && !slices.Contains(constraintKeywords, keyword):
 		case note(n.outline().only(keyword), keyword) == "" || note(n.outline(), keyword) == "":
-		case !stated(description, n.outline(), keyword):
+		case !descriptionStates(description, n.outline(), keyword):
 			hidden = append(hidden, Constraint{Keyword: keyword, Words: note(n.outline(), keyword)})
 		}
 	}

@@ -21,7 +21,7 @@ func (s *Set) Hides(view View, issue chat.Issue) bool {
 		return false
 	case issue.Kind == chat.KindRule:
 		return !slices.ContainsFunc(tool.rules, func(r rule) bool {
-			return strings.HasSuffix(issue.Message, oneLine(r.Message)) && tool.states(r)
+			return strings.HasSuffix(issue.Message, oneLine(r.Message)) && tool.describesRule(r)
 		})
 	case !view.Stripped || issue.Keyword == "" || issue.Pointer == "" && issue.Kind == chat.KindType:
 		return false
@@ -45,7 +45,7 @@ func (c constraintSearch) finds(n *Node, s visibility, steps []string, descripti
 	if s.keeps("description") {
 		description += " " + n.keywords.text("description")
 	}
-	if len(steps) == 0 && c.declaredBy(n) && (s.keeps(c.keyword) || stated(description, n.outline(), c.keyword)) {
+	if len(steps) == 0 && c.declaredBy(n) && (s.keeps(c.keyword) || descriptionStates(description, n.outline(), c.keyword)) {
 		return true
 	}
 	if len(steps) == 0 && c.keyword == "type" && n.keywords.has("anyOf") {

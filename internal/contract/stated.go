@@ -16,9 +16,9 @@ var formatCues = map[string][]string{
 	"uri":       {"url", "urls", "uri"},
 }
 
-// stated says whether a description already tells a model a constraint of a
+// descriptionStates says whether a description already tells a model a constraint of a
 // flat schema. It looks for the constraint's own numbers, values and names.
-func stated(description string, schema *object, keyword string) bool {
+func descriptionStates(description string, schema *object, keyword string) bool {
 	mentions := func(words string) bool { return containsWords(description, words) }
 	mentionsValue := func(value any) bool {
 		return mentions(strings.Trim(string(encodeOrdered(value)), `"`))
@@ -59,8 +59,8 @@ func containsWords(text, words string) bool {
 	return false
 }
 
-// states says whether a description repeats a rule's message.
-func (t *Tool) states(r rule) bool {
+// describesRule says whether a description repeats a rule's message.
+func (t *Tool) describesRule(r rule) bool {
 	description := t.Description + " " + t.root.Field(r.Field).outline().text("description")
 	return containsWords(description, strings.TrimSuffix(r.Message, "."))
 }

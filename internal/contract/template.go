@@ -51,7 +51,7 @@ func (t *Tool) templateLosses(view View) map[string][]Constraint {
 		}
 		had, has := before.outline(), after.outline()
 		for _, keyword := range append([]string{"type", "enum"}, constraintKeywords...) {
-			if had.has(keyword) && !has.has(keyword) && !stated(has.text("description"), had, keyword) {
+			if had.has(keyword) && !has.has(keyword) && !descriptionStates(has.text("description"), had, keyword) {
 				lose(keyword, describe(had))
 			}
 		}

@@ -2,6 +2,7 @@ package jsonval
 
 import (
 	"bytes"
+	"io"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,10 @@ var (
 	strict   = []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
 	tolerant = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 )
+
+// NewDecoder reads the tokens of JSON that another program wrote, and so
+// accepts repeated keys and invalid UTF-8.
+func NewDecoder(source io.Reader) *jsontext.Decoder { return jsontext.NewDecoder(source, tolerant...) }
 
 // pooledDecoder is reused, since a new decoder costs more than reading a call's arguments.
 type pooledDecoder struct {

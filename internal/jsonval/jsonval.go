@@ -5,6 +5,7 @@ package jsonval
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -141,6 +142,32 @@ func Encode(value any) string {
 func Hash(content []byte) string {
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:12])
+}
+
+// HashParts is the SHA-256 of a list of texts. Each is hashed with its length,
+// so that no two lists give the same input.
+func HashParts(parts ...string) []byte {
+	hash := sha256.New()
+	var buffer [512]byte // It spares a copy of each part on the heap.
+	for _, part := range parts {
+		hash.Write(binary.AppendUvarint(buffer[:0], uint64(len(part))))
+		for part != "" {
+			n := copy(buffer[:], part)
+			hash.Write(buffer[:n])
+			part = part[n:]
+		}
+	}
+	return hash.Sum(nil)
+}
+
+// EqualText reports whether two texts are the same, or are JSON of Equal values.
+func EqualText(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, errA := Decode(a)
+	second, errB := Decode(b)
+	return errA == nil && errB == nil && Equal(first, second)
 }
 
 // Equal compares trees. Numbers compare by exact value, so 3 equals 3.0.

@@ -15,8 +15,8 @@ import (
 
 const maxTemperature = 2
 
-// question is what sets one request apart from a plain first attempt.
-type question struct {
+// requestOverrides is what sets one request apart from a plain first attempt.
+type requestOverrides struct {
 	// retry counts from 1.
 	retry  int
 	format json.RawMessage
@@ -25,7 +25,7 @@ type question struct {
 }
 
 // ask sends the history to whichever model's turn it is.
-func (t *trial) ask(ctx context.Context, q question) (Attempt, error) {
+func (t *trial) ask(ctx context.Context, q requestOverrides) (Attempt, error) {
 	model, source := t.Model, FromModel
 	switch {
 	case t.Policy.EscalateTo != "" && q.retry > 0 && q.retry == t.Policy.Retries:
@@ -49,7 +49,7 @@ func (t *trial) ask(ctx context.Context, q question) (Attempt, error) {
 			return Attempt{}, err
 		}
 		t.transcript.StandIn = &StandIn{Model: t.StandIn.Name}
-		t.explain(err.Error())
+		t.noteDetail(err.Error())
 		return t.ask(ctx, q)
 	}
 	attempt := Attempt{Source: source, Request: FingerprintOf(request), Reply: reply}

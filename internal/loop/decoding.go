@@ -12,36 +12,36 @@ import (
 	"toolmend/internal/loop/repair"
 )
 
-// askKey is the way out of every decoding schema: {"ask_user": "a question"}.
+// askKey lets the model ask a question under any decoding schema: {"ask_user": "a question"}.
 const askKey = "ask_user"
 
 const askInstruction = ` If you need a value that the user has not given, do not invent it: reply {"` + askKey + `": "your question"}.`
 
 var askSchema = objectSchema(property{askKey, json.RawMessage(`{"type":"string"}`)})
 
-// form is the shape that a retry must take. The zero form is a free reply.
-type form struct {
+// retryForm is the shape that a retry must take. The zero form is a free reply.
+type retryForm struct {
 	decoding    config.Decoding
 	schema      json.RawMessage
 	instruction string
 	// questionOnly is true where the form has no room for a call.
 	questionOnly bool
-	// fresh is true where the instruction is all that the model is told: it sees no failed attempt.
-	fresh bool
+	// omitsAttempts is true where the instruction is all that the model is told: it sees no failed attempt.
+	omitsAttempts bool
 	// calls rebuilds the batch from an answer that fills the form.
 	calls func(answer jsonval.Raw) []chat.Call
 }
 
 // formFor narrows a retry as far as the policy and the failure allow.
-func (t *trial) formFor(batch []repair.Call, retriesLeft int) form {
+func (t *trial) formFor(batch []repair.Call, retriesLeft int) retryForm {
 	if oneField, ok := t.fieldForm(batch, retriesLeft); ok {
 		return oneField
 	}
 	// A model that only mentioned a call must be free to say so.
 	if t.Policy.Decoding == config.Free || repair.Ambiguous(batch) {
-		return form{}
+		return retryForm{}
 	}
-	// Offered the call again, a small model only repeats its guess.
+	// If it may make the call again, a small model only repeats its guess.
 	if fields := guessedFields(batch); len(fields) > 0 {
 		return questionForm(t.Policy.Decoding, fields)
 	}
@@ -55,12 +55,12 @@ func (t *trial) formFor(batch []repair.Call, retriesLeft int) form {
 
 // read turns a decoded answer into the reply that it stands for. An answer
 // that ignores the form, or was cut off, is judged as it is.
-func (f form) read(reply chat.Reply) chat.Reply {
+func (f retryForm) read(reply chat.Reply) chat.Reply {
 	content := repair.Prose(reply.Content)
 	if _, isObject := jsonval.Object(content); f.calls == nil || len(reply.Calls) > 0 || content == "" {
 		return reply
 	} else if !isObject {
-		return unfinished(reply, content)
+		return withholdJSON(reply, content)
 	}
 	answer := jsonval.Raw(content)
 	if question := answer.Get(askKey).Text(); strings.TrimSpace(question) != "" {
@@ -69,11 +69,11 @@ func (f form) read(reply chat.Reply) chat.Reply {
 	if calls := f.calls(answer); calls != nil {
 		return chat.Reply{Calls: calls}
 	}
-	return unfinished(reply, content)
+	return withholdJSON(reply, content)
 }
 
-// unfinished keeps JSON that misses the form from passing as words to the user.
-func unfinished(reply chat.Reply, content string) chat.Reply {
+// withholdJSON moves JSON that does not fit the form to Swallowed, so that it is not shown to the user as text.
+func withholdJSON(reply chat.Reply, content string) chat.Reply {
 	if strings.HasPrefix(content, "{") {
 		reply.Content, reply.Swallowed = "", content
 	}
@@ -82,8 +82,8 @@ func unfinished(reply chat.Reply, content string) chat.Reply {
 
 // questionForm leaves the model only a question about fields. Its instruction
 // shows no sample answer, which a small model would send back as it is.
-func questionForm(decoding config.Decoding, fields []string) form {
-	return form{
+func questionForm(decoding config.Decoding, fields []string) retryForm {
+	return retryForm{
 		decoding:     decoding,
 		schema:       askSchema,
 		instruction:  "Ask the user, in one short question, for the correct " + strings.Join(fields, " and ") + ".",
@@ -93,7 +93,7 @@ func questionForm(decoding config.Decoding, fields []string) form {
 }
 
 // constrainedForm asks for each failed call again, whole, under its tool's schema.
-func (t *trial) constrainedForm(batch []repair.Call) form {
+func (t *trial) constrainedForm(batch []repair.Call) retryForm {
 	var slots []json.RawMessage
 	for _, call := range failing(batch) {
 		names := []string{call.Tool}
@@ -110,15 +110,15 @@ func (t *trial) constrainedForm(batch []repair.Call) form {
 		func(failed repair.Call, answer jsonval.Raw) (chat.Call, bool) {
 			call := chat.Call{Name: answer.Get("name").Text(), Arguments: string(answer.Get("arguments"))}
 			if t.Policy.ActOnDoubts && call.Name == failed.Tool {
-				call.Arguments = withDropped(failed, call.Arguments)
+				call.Arguments = restoreDroppedValues(failed, call.Arguments)
 			}
 			return call, call.Name != ""
 		})
 }
 
-// withDropped puts back the values of a failed call that had neither an issue nor a
+// restoreDroppedValues puts back the values of a failed call that had neither an issue nor a
 // doubt, and that a retry left out. Small models decode only what is required.
-func withDropped(failed repair.Call, retried string) string {
+func restoreDroppedValues(failed repair.Call, retried string) string {
 	now, ok := jsonval.Object(retried)
 	if !ok || !failed.Compared {
 		return retried
@@ -128,7 +128,7 @@ func withDropped(failed repair.Call, retried string) string {
 		pointer := jsonval.Place{}.Key(key).Pointer
 		within := func(other string) bool { return other == pointer || strings.HasPrefix(other, pointer+"/") }
 		_, given := now[key]
-		if !given && !blamed(failed, pointer) &&
+		if !given && !issueCovers(failed, pointer) &&
 			!slices.ContainsFunc(failed.Open(), func(issue chat.Issue) bool { return within(issue.Pointer) }) &&
 			!slices.ContainsFunc(failed.Doubts, func(doubt chat.Doubt) bool { return within(doubt.Pointer) }) {
 			now[key] = value
@@ -143,7 +143,7 @@ func withDropped(failed repair.Call, retried string) string {
 // slotForm has one slot for each failed call. Passing calls are carried over untouched.
 func slotForm(decoding config.Decoding, batch []repair.Call, slots []json.RawMessage, what string,
 	fill func(failed repair.Call, answer jsonval.Raw) (chat.Call, bool),
-) form {
+) retryForm {
 	slotKey := func(slot int) string { return fmt.Sprintf("call_%d", slot+1) }
 	body, instruction := slots[0], "Reply with "+what+"."
 	if len(slots) > 1 {
@@ -155,7 +155,7 @@ func slotForm(decoding config.Decoding, batch []repair.Call, slots []json.RawMes
 		instruction = fmt.Sprintf(`Reply with an object whose keys "call_1" to %q stand for the invalid calls, in order, each with %s.`,
 			slotKey(len(slots)-1), what)
 	}
-	return form{
+	return retryForm{
 		decoding:    decoding,
 		schema:      anyOf(body, askSchema),
 		instruction: instruction + askInstruction,

@@ -26,7 +26,7 @@ func checkDoubts(t *trial, call repair.Call, batch []string) (found checkResult)
 		return found
 	}
 	for _, final := range call.Final() {
-		e, ok := t.edit(final, batch)
+		e, ok := t.newEdit(final, batch)
 		if !ok {
 			continue
 		}
@@ -42,18 +42,18 @@ func checkDoubts(t *trial, call repair.Call, batch []string) (found checkResult)
 }
 
 func (t *trial) conversation() *ground.Conversation {
-	if t.said == nil {
-		t.said = ground.Read(t.evidence, t.Clock)
+	if t.parsedEvidence == nil {
+		t.parsedEvidence = ground.Read(t.evidence, t.Clock)
 	}
-	return t.said
+	return t.parsedEvidence
 }
 
-// edit opens a call to be compared and changed. It fails where the tool or the arguments cannot be read.
-func (t *trial) edit(call chat.Call, batch []string) (*edit, bool) {
+// newEdit opens a call to be compared and changed. It fails where the tool or the arguments cannot be read.
+func (t *trial) newEdit(call chat.Call, batch []string) (*edit, bool) {
 	tool := t.Tools.Resolve(call.Name)
 	arguments, ok := jsonval.Object(call.Arguments)
 	if tool == nil || !ok {
 		return nil, false
 	}
-	return &edit{said: t.conversation(), tool: tool, id: call.ID, arguments: arguments, batch: batch}, true
+	return &edit{conversation: t.conversation(), tool: tool, id: call.ID, arguments: arguments, batch: batch}, true
 }

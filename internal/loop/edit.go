@@ -14,10 +14,10 @@ import (
 
 // edit is one call whose values the loop is changing, with a record of each change.
 type edit struct {
-	said      *ground.Conversation
-	tool      *contract.Tool
-	id        string
-	arguments map[string]any
+	conversation *ground.Conversation
+	tool         *contract.Tool
+	id           string
+	arguments    map[string]any
 	// batch names the tool of each call of the reply.
 	batch     []string
 	revisions []Revision
@@ -30,7 +30,7 @@ type edit struct {
 // compare returns a result that the caller is free to change.
 func (e *edit) compare() ground.Result {
 	if e.result == nil {
-		e.result = new(e.said.Check(e.tool, e.arguments, e.batch))
+		e.result = new(e.conversation.Check(e.tool, e.arguments, e.batch))
 	}
 	result := *e.result
 	result.Findings = slices.Clone(result.Findings)
@@ -57,9 +57,9 @@ func (e *edit) next(wanted func(ground.Finding) bool) (ground.Finding, bool) {
 	return ground.Finding{}, false
 }
 
-// useWords sets each value that has one sure reading, and leaves out each optional one
+// applySureReadings sets each value that has one sure reading, and leaves out each optional one
 // that has no evidence. Unless the tool is read-only, it touches only fields that are at fault.
-func (e *edit) useWords(atFault func(pointer string) bool) {
+func (e *edit) applySureReadings(atFault func(pointer string) bool) {
 	for {
 		finding, ok := e.next(func(f ground.Finding) bool {
 			if len(f.Readings) == 0 {

@@ -21,18 +21,18 @@ const (
 	maxEchoRunes = 600
 )
 
-// asText reports whether a reply held no call that a tool result could answer.
-func asText(attempt Attempt) bool {
+// lacksNamedCall reports whether a reply held no call that a tool result could answer.
+func lacksNamedCall(attempt Attempt) bool {
 	return !slices.ContainsFunc(attempt.Calls, func(call repair.Call) bool { return call.Sent.Name != "" })
 }
 
-// echo is an attempt as a turn of the history.
-func echo(attempt Attempt) chat.Message {
+// historyTurn is an attempt as a turn of the history.
+func historyTurn(attempt Attempt) chat.Message {
 	message := chat.Message{Role: chat.Assistant}
 	switch {
 	case len(attempt.Calls) == 0 || repair.Ambiguous(attempt.Calls):
-		message.Content = attempt.words()
-	case asText(attempt):
+		message.Content = attempt.textForUser()
+	case lacksNamedCall(attempt):
 		message.Content = clip(cmp.Or(attempt.Calls[0].Sent.Arguments, "(no reply)"))
 	default:
 		if len(attempt.Reply.Calls) > 0 {
@@ -58,7 +58,7 @@ func clip(text string) string {
 }
 
 // feedback answers an attempt: a result for each echoed call, then the instruction.
-func (t *trial) feedback(attempt Attempt, echoed []chat.Call, failed []repair.Call, form form, lastRetry bool) []chat.Message {
+func (t *trial) feedback(attempt Attempt, echoed []chat.Call, failed []repair.Call, form retryForm, lastRetry bool) []chat.Message {
 	if repair.Ambiguous(attempt.Calls) {
 		// Anything more would press the model to make a call that it may not have meant.
 		return []chat.Message{{Role: t.Policy.InstructionRole, Content: attempt.Calls[0].Issues[0].Message}}
@@ -85,7 +85,7 @@ func (t *trial) feedback(attempt Attempt, echoed []chat.Call, failed []repair.Ca
 }
 
 // advice is what the policy adds to help the next call.
-func (t *trial) advice(failed []repair.Call, form form, lastRetry bool) []string {
+func (t *trial) advice(failed []repair.Call, form retryForm, lastRetry bool) []string {
 	var lines []string
 	if t.Policy.Example && lastRetry {
 		lines = append(lines, t.examples(failed)...)

@@ -19,7 +19,7 @@ import (
 // notSaid is the answer by which a model says that the user gave no value.
 const notSaid = "not said"
 
-// fieldQuestion asks the model for one field, under a few candidates.
+// fieldQuestion asks the model to choose one field's value from a few candidates.
 type fieldQuestion struct {
 	ground.Finding
 	key        string
@@ -33,20 +33,20 @@ func worthAsking(f ground.Finding) bool {
 }
 
 // newFieldQuestion offers the readings and, if it is valid, the model's own value.
-// That is left out only where the loop itself would have been free to replace it.
+// The model's value is left out only where the loop could have replaced it without asking.
 func newFieldQuestion(e *edit, finding ground.Finding, valid bool) fieldQuestion {
 	q := fieldQuestion{Finding: finding, candidates: finding.Values(), key: jsontext.Pointer(finding.Pointer).LastToken()}
 	if list, isItem := strings.CutSuffix(finding.Field, "[]"); isItem {
 		q.key = list
 	}
 	replaceable := e.tool.Settings.ReadOnly && finding.Kind == chat.Contradicted && !finding.MayBeDerived
-	if valid && finding.Value != "" && !replaceable && !q.offers(finding.Value) {
+	if valid && finding.Value != "" && !replaceable && !q.hasCandidate(finding.Value) {
 		q.candidates = append(q.candidates, finding.Value)
 	}
 	return q
 }
 
-func (q fieldQuestion) offers(value any) bool {
+func (q fieldQuestion) hasCandidate(value any) bool {
 	return slices.ContainsFunc(q.candidates, func(candidate any) bool { return jsonval.Equal(candidate, value) })
 }
 
@@ -86,29 +86,29 @@ func (t *trial) takeAnswer(e *edit, q fieldQuestion, content string) {
 	value := answer[q.key]
 	switch {
 	case value == notSaid && q.Required:
-		if t.unsaid == nil {
-			t.unsaid = map[fieldKey]bool{}
+		if t.notSaid == nil {
+			t.notSaid = map[fieldKey]bool{}
 		}
-		t.unsaid[fieldKey{q.Tool, q.Pointer}] = true
+		t.notSaid[fieldKey{q.Tool, q.Pointer}] = true
 	case value == notSaid && q.Value == nil || value != nil && jsonval.Equal(value, q.Value):
 		e.set(q.Finding, q.Value, ModelKept, "the model was asked, and kept it so")
 	case value == notSaid:
 		e.set(q.Finding, nil, ModelChanged, "the model found that the user had not asked for it")
-	case q.offers(value):
+	case q.hasCandidate(value):
 		e.set(q.Finding, value, ModelChanged, "the model chose it from the user's words")
 	}
 }
 
-// turnsFor puts a prompt after the conversation. Some chat templates refuse a
+// promptTurns puts a prompt after the conversation. Some chat templates refuse a
 // user's turn straight after another, or after a tool's result.
-func (t *trial) turnsFor(prompt string) []chat.Message {
+func (t *trial) promptTurns(prompt string) []chat.Message {
 	return []chat.Message{{Role: chat.Assistant, Content: "One moment."}, {Role: t.Policy.InstructionRole, Content: prompt}}
 }
 
-// askAside sends the conversation with some turns after it, and records the reply
+// askAsCheck sends the conversation with some turns after it, and records the reply
 // as a check. The conversation is unchanged, so the server's cache of it holds.
-func (t *trial) askAside(ctx context.Context, step *Step, purpose Purpose, format json.RawMessage, added ...chat.Message) (*Attempt, error) {
-	attempt, err := t.ask(ctx, question{messages: slices.Concat(t.evidence, added), format: format})
+func (t *trial) askAsCheck(ctx context.Context, step *Step, purpose Purpose, format json.RawMessage, added ...chat.Message) (*Attempt, error) {
+	attempt, err := t.ask(ctx, requestOverrides{messages: slices.Concat(t.evidence, added), format: format})
 	if err != nil {
 		return nil, err
 	}
@@ -122,16 +122,16 @@ func (t *trial) askAside(ctx context.Context, step *Step, purpose Purpose, forma
 	return &step.Checks[len(step.Checks)-1], nil
 }
 
-// fieldForm makes a retry of a question about one field. It applies where the
-// user's words offer values for all that is wrong, and there are retries enough for each.
-func (t *trial) fieldForm(batch []repair.Call, retriesLeft int) (form, bool) {
+// fieldForm turns a retry into a question about one field. It applies where the
+// conversation has candidates for every failing field, and a retry is left for each.
+func (t *trial) fieldForm(batch []repair.Call, retriesLeft int) (retryForm, bool) {
 	failed := failing(batch)
 	if !t.Policy.ActOnDoubts || len(failed) != 1 {
-		return form{}, false
+		return retryForm{}, false
 	}
-	e, ok := t.editable(failed[0], toolsOf(batch))
+	e, ok := t.editIfReadable(failed[0], toolsOf(batch))
 	if !ok {
-		return form{}, false
+		return retryForm{}, false
 	}
 	offered := slices.DeleteFunc(e.compare().Findings, func(f ground.Finding) bool {
 		return len(f.Readings) == 0 || !hasIssueAt(failed[0], f.Pointer)
@@ -139,10 +139,10 @@ func (t *trial) fieldForm(batch []repair.Call, retriesLeft int) (form, bool) {
 	if len(offered) > retriesLeft || slices.ContainsFunc(failed[0].Open(), func(issue chat.Issue) bool {
 		return !slices.ContainsFunc(offered, func(f ground.Finding) bool { return f.Pointer == issue.Pointer })
 	}) {
-		return form{}, false
+		return retryForm{}, false
 	}
 	q := newFieldQuestion(e, offered[0], false)
-	return form{decoding: config.Patch, schema: q.schema(), instruction: q.prompt(), fresh: true, calls: func(answer jsonval.Raw) (calls []chat.Call) {
+	return retryForm{decoding: config.Patch, schema: q.schema(), instruction: q.prompt(), omitsAttempts: true, calls: func(answer jsonval.Raw) (calls []chat.Call) {
 		t.takeAnswer(e, q, string(answer))
 		for _, call := range batch {
 			if len(call.Open()) > 0 {

@@ -1,9 +1,7 @@
 package loop
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"reflect"
 	"slices"
@@ -71,10 +69,5 @@ func (f Fingerprint) Difference(recorded Fingerprint) string {
 }
 
 func digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		hash.Write(binary.AppendUvarint(nil, uint64(len(part))))
-		hash.Write([]byte(part))
-	}
-	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:9])
+	return base64.RawURLEncoding.EncodeToString(jsonval.HashParts(parts...)[:9])
 }

@@ -48,7 +48,7 @@ func (s Step) drifted() bool {
 			continue
 		}
 		for pointer, value := range jsonval.Leaves(arguments(call)) {
-			if blamed(call, pointer) {
+			if issueCovers(call, pointer) {
 				continue
 			}
 			if now, ok := jsonval.At(later, pointer); !ok || !jsonval.Equal(value, now) {
@@ -59,9 +59,9 @@ func (s Step) drifted() bool {
 	return false
 }
 
-// blamed reports whether an issue covers the value at pointer. One of the
+// issueCovers reports whether an issue covers the value at pointer. One of the
 // whole call covers every value, and a rule may be met by changing any.
-func blamed(call repair.Call, pointer string) bool {
+func issueCovers(call repair.Call, pointer string) bool {
 	return slices.ContainsFunc(call.Open(), func(issue chat.Issue) bool {
 		return issue.Kind == chat.KindRule || pointer == issue.Pointer || strings.HasPrefix(pointer, issue.Pointer+"/")
 	})

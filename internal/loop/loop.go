@@ -47,10 +47,10 @@ type Loop struct {
 	// Watcher may be nil.
 	Watcher Watcher
 	// ForgiveChecks lets a reply stand if the server fails during a second look or a
-	// question about a doubt. A user is better served so, but a measurement is not.
+	// question about a doubt. The proxy sets it; a measurement must report the failure.
 	ForgiveChecks bool
-	// DeferDoubts leaves a lone valid first call uncompared, if the policy would not act
-	// on its doubts. The caller can find them with FindDoubts once nobody is waiting.
+	// DeferDoubts skips the check for doubts on a single valid first call, if the policy would
+	// not act on them. The caller can run FindDoubts after the user has had the reply.
 	DeferDoubts bool
 }
 
@@ -82,15 +82,15 @@ type trial struct {
 	transcript Transcript
 	callCount  int
 
-	// said is the evidence as the check for doubts has read it, or nil until that is needed.
-	said *ground.Conversation
+	// parsedEvidence is the evidence as the check for doubts has read it, or nil until that is needed.
+	parsedEvidence *ground.Conversation
 	// first is the step's first attempt, or nil while that is being judged.
 	first *Attempt
-	// unsaid holds the fields of this step for which the model found no value in the user's words.
-	unsaid map[fieldKey]bool
-	// noModel is true where only what needs no model is to be done.
+	// notSaid holds the fields of this step for which the model found no value in the user's words.
+	notSaid map[fieldKey]bool
+	// noModel skips everything that would ask a model.
 	noModel bool
-	// noDoubts is true where the conversation is not at hand.
+	// noDoubts skips the check for doubts, where there is no conversation to compare with.
 	noDoubts bool
 }
 
@@ -129,11 +129,11 @@ func (t *trial) run(ctx context.Context, recorded *chat.Reply) (Outcome, error) 
 		if taken == t.Policy.MaxSteps {
 			// The reply is kept for its cost, but it is no step: nothing judged it.
 			t.transcript.Closing = &first
-			t.explain(fmt.Sprintf("the model was still calling tools after %d steps", taken))
+			t.noteDetail(fmt.Sprintf("the model was still calling tools after %d steps", taken))
 			return Fallback, nil
 		}
 
-		step, err := t.take(ctx, first)
+		step, err := t.runStep(ctx, first)
 		ended := err == nil && len(step.Accepted) > 0 && t.Executor != nil && t.execute(ctx, &step)
 		t.transcript.Steps = append(t.transcript.Steps, step)
 		worst = worse(worst, step.Outcome)
@@ -151,13 +151,13 @@ func worse(a, b Outcome) Outcome {
 }
 
 func (t *trial) firstAttempt(ctx context.Context, recorded *chat.Reply) (Attempt, error) {
-	t.first, t.unsaid = nil, nil
+	t.first, t.notSaid = nil, nil
 	attempt := Attempt{Source: FromRecording}
 	if recorded != nil {
 		attempt.Reply = *recorded
 	} else {
 		var err error
-		if attempt, err = t.ask(ctx, question{}); err != nil {
+		if attempt, err = t.ask(ctx, requestOverrides{}); err != nil {
 			return attempt, err
 		}
 	}
@@ -175,12 +175,12 @@ func (t *trial) execute(ctx context.Context, step *Step) (ended bool) {
 		if execution.Recovery == ByEnding {
 			ended = true
 			t.transcript.FallbackMessage = execution.Output
-			t.explain(execution.Tool + " failed, and is set to end the trial")
+			t.noteDetail(execution.Tool + " failed, and is set to end the trial")
 		}
 	}
 	// Once a call is accepted, its failed attempts would only teach the fault.
 	t.evidence = append(t.evidence, step.turns()...)
-	t.history, t.said = slices.Clip(t.evidence), nil
+	t.history, t.parsedEvidence = slices.Clip(t.evidence), nil
 	return ended
 }
 
@@ -191,7 +191,7 @@ func (t *trial) flag(flag Flag) {
 	}
 }
 
-// explain keeps the first cause: a server's failure outranks what the stand-in then did.
-func (t *trial) explain(detail string) {
+// noteDetail sets the transcript's Detail once, so that a server's failure is not overwritten by the stand-in's.
+func (t *trial) noteDetail(detail string) {
 	t.transcript.Detail = cmp.Or(t.transcript.Detail, detail)
 }

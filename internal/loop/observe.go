@@ -20,7 +20,7 @@ func (l Loop) WithoutModel(conversation []chat.Message, reply chat.Reply) Step {
 	l.Policy.Retries = 0
 	t, first := trial{Loop: l, evidence: conversation, noModel: true}, Attempt{Source: FromRecording, Reply: reply}
 	t.judge(&first, reply)
-	step, _ := t.take(context.Background(), first) // Only a model can fail.
+	step, _ := t.runStep(context.Background(), first) // Only a model can fail.
 	return step
 }
 
@@ -34,7 +34,7 @@ func Follow(conversation []chat.Message, attempts []Attempt) (step Step) {
 			step.add(attempt)
 		}
 		var settled bool
-		if step.Outcome, settled = step.standing(conversation); settled {
+		if step.Outcome, settled = step.outcomeSoFar(conversation); settled {
 			step.settle(step.Outcome)
 			break
 		}

@@ -16,14 +16,14 @@ import (
 
 // patchForm asks only for the failing top-level fields. It does not apply
 // where a call fails as a whole.
-func (t *trial) patchForm(batch []repair.Call) (form, bool) {
+func (t *trial) patchForm(batch []repair.Call) (retryForm, bool) {
 	var slots []json.RawMessage
 	var wanted []string
 	for _, call := range failing(batch) {
 		tool := t.Tools.Lookup(call.Tool)
 		fields, _ := patchFields(call)
 		if len(fields) == 0 || !declaresAll(tool, fields) {
-			return form{}, false
+			return retryForm{}, false
 		}
 		slots = append(slots, tool.DecodingSchema(fields...))
 		wanted = append(wanted, strings.Join(fields, ", "))
@@ -72,7 +72,7 @@ func mergePatch(call repair.Call, answer jsonval.Raw) (chat.Call, bool) {
 	return chat.Call{Name: call.Tool, Arguments: jsonval.Encode(merged)}, ok && answer.IsObject()
 }
 
-// keepValid returns the patched value, with the old one's blameless parts kept.
+// keepValid returns the patched value, but keeps the parts of the old value that had no issue.
 func keepValid(call repair.Call, place jsonval.Place, old, patched any) any {
 	issues := call.Open()
 	if slices.ContainsFunc(issues, func(issue chat.Issue) bool { return issue.Pointer == place.Pointer }) {
@@ -101,7 +101,7 @@ func keepValidMembers(call repair.Call, place jsonval.Place, old, patched map[st
 	for key, value := range old {
 		if replacement, given := patched[key]; given {
 			patched[key] = keepValid(call, place.Key(key), value, replacement)
-		} else if !blamed(call, place.Key(key).Pointer) {
+		} else if !issueCovers(call, place.Key(key).Pointer) {
 			patched[key] = value
 		}
 	}

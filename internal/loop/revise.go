@@ -16,21 +16,21 @@ const RepairedFromWords = "from the user's words"
 // fieldKey names a field of one tool's calls.
 type fieldKey struct{ tool, pointer string }
 
-// mend acts, with no model, on the doubts of a reply that is not valid. What
+// repairFromWords acts, with no model, on the doubts of a reply that is not valid. What
 // it sets counts as a repair. It returns the values that only the user can give.
-func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding) {
+func (t *trial) repairFromWords(step *Step, calls []repair.Call) (lacking []ground.Finding) {
 	if !t.Policy.ActOnDoubts || repair.VerdictOf(calls) != repair.Invalid {
 		return nil
 	}
 	batch := toolsOf(calls)
 	for i := range calls {
 		call := &calls[i]
-		e, ok := t.editable(*call, batch)
+		e, ok := t.editIfReadable(*call, batch)
 		if !ok || len(call.Open()) == 0 {
 			continue
 		}
 		atFault := func(pointer string) bool { return hasIssueAt(*call, pointer) }
-		e.useWords(atFault)
+		e.applySureReadings(atFault)
 		if len(e.revisions) > 0 {
 			// A guess that was refused stays so, unless it has been replaced.
 			refused := slices.DeleteFunc(slices.Clone(call.Open()), func(issue chat.Issue) bool {
@@ -40,24 +40,24 @@ func (t *trial) mend(step *Step, calls []repair.Call) (lacking []ground.Finding)
 			call.Remaining = append(e.tool.ValidateValue(e.arguments), refused...)
 			step.Revisions = append(step.Revisions, e.revisions...)
 		}
-		lacking = append(lacking, t.lacking(e, atFault)...)
+		lacking = append(lacking, t.missingValues(e, atFault)...)
 	}
 	return lacking
 }
 
-// editable opens a judged call if its values are all that can be wrong with it.
-func (t *trial) editable(call repair.Call, batch []string) (*edit, bool) {
+// editIfReadable opens a judged call if its values are all that can be wrong with it.
+func (t *trial) editIfReadable(call repair.Call, batch []string) (*edit, bool) {
 	if len(call.Final()) != 1 || !call.FieldsChecked() || t.Tools.Lookup(call.Final()[0].Name) == nil {
 		return nil, false
 	}
-	return t.edit(call.Final()[0], batch)
+	return t.newEdit(call.Final()[0], batch)
 }
 
-// lacking lists the fields for which the user has given no value that the tool takes.
-func (t *trial) lacking(e *edit, atFault func(pointer string) bool) []ground.Finding {
+// missingValues lists the fields for which the user has given no value that the tool takes.
+func (t *trial) missingValues(e *edit, atFault func(pointer string) bool) []ground.Finding {
 	return slices.DeleteFunc(e.compare().Findings, func(f ground.Finding) bool {
 		needed := f.Required || f.Kind == chat.Contradicted && atFault(f.Pointer)
-		return !needed || !t.unsaid[fieldKey{f.Tool, f.Pointer}] && (!f.Sure || len(f.Readings) > 0)
+		return !needed || !t.notSaid[fieldKey{f.Tool, f.Pointer}] && (!f.Sure || len(f.Readings) > 0)
 	})
 }
 
@@ -75,7 +75,7 @@ func (t *trial) revise(ctx context.Context, step *Step) error {
 	var revisions []Revision
 	batch := toolsOf(step.Attempts[len(step.Attempts)-1].Calls)
 	for i, call := range accepted {
-		e, ok := t.edit(call, batch)
+		e, ok := t.newEdit(call, batch)
 		if !ok {
 			continue
 		}
@@ -107,8 +107,8 @@ func (t *trial) revise(ctx context.Context, step *Step) error {
 // enough, and otherwise by asking the model. It stops at values that only the user can give.
 func (t *trial) resolve(ctx context.Context, step *Step, e *edit) (lacking []ground.Finding, err error) {
 	for {
-		e.useWords(noFault)
-		if lacking = t.lacking(e, noFault); len(lacking) > 0 || t.noModel || len(step.Checks) >= maxQuestions {
+		e.applySureReadings(noFault)
+		if lacking = t.missingValues(e, noFault); len(lacking) > 0 || t.noModel || len(step.Checks) >= maxQuestions {
 			return lacking, nil
 		}
 		finding, ok := e.next(worthAsking)
@@ -116,7 +116,7 @@ func (t *trial) resolve(ctx context.Context, step *Step, e *edit) (lacking []gro
 			return nil, nil
 		}
 		q := newFieldQuestion(e, finding, finding.Value != nil)
-		answer, err := t.askAside(ctx, step, FieldQuestion, q.schema(), t.turnsFor(q.prompt())...)
+		answer, err := t.askAsCheck(ctx, step, FieldQuestion, q.schema(), t.promptTurns(q.prompt())...)
 		if err != nil {
 			return nil, err
 		}

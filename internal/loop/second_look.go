@@ -30,9 +30,9 @@ var (
 	)
 )
 
-// mustStand is true of a refusal and of a request for confirmation. It errs
+// refusesOrConfirms is true of a refusal and of a request for confirmation. It errs
 // towards true, and is so for any reply that is not in English.
-func mustStand(reply string) bool {
+func refusesOrConfirms(reply string) bool {
 	reply = plainApostrophes(reply)
 	return refusals.MatchString(reply) || confirmations.MatchString(reply) || !ground.InEnglish(reply)
 }
@@ -51,7 +51,7 @@ func endsWithUser(conversation []chat.Message) bool {
 // for what a tool does and has given every value that it requires.
 func (t *trial) lookAgain(ctx context.Context, step *Step) error {
 	reply := step.Attempts[0].Text
-	if !endsWithUser(t.evidence) || mustStand(reply) {
+	if !endsWithUser(t.evidence) || refusesOrConfirms(reply) {
 		return nil
 	}
 	candidates := t.conversation().Candidates(t.Tools, reply)
@@ -76,7 +76,7 @@ func (t *trial) draft(ctx context.Context, step *Step, candidates []ground.Candi
 		for _, c := range candidates {
 			choices = append(choices, callSchema(c.Tool.Name, openArguments(c)))
 		}
-		attempt, err := t.askAside(ctx, step, Draft, anyOf(choices...))
+		attempt, err := t.askAsCheck(ctx, step, Draft, anyOf(choices...))
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (t *trial) draft(ctx context.Context, step *Step, candidates []ground.Candi
 			drafted = attempt.Reply.Calls[0]
 		}
 	}
-	e, ok := t.edit(drafted, nil)
+	e, ok := t.newEdit(drafted, nil)
 	if !ok || !slices.ContainsFunc(candidates, func(c ground.Candidate) bool { return c.Tool == e.tool }) {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (t *trial) remind(ctx context.Context, step *Step, candidates []ground.Cand
 		names = append(names, c.Tool.Name)
 	}
 	prompt := fmt.Sprintf(reminder, strings.Join(names, " or "))
-	reply, err := t.askAside(ctx, step, Reminder, nil, echo(step.Attempts[0]), chat.Message{Role: t.Policy.InstructionRole, Content: prompt})
+	reply, err := t.askAsCheck(ctx, step, Reminder, nil, historyTurn(step.Attempts[0]), chat.Message{Role: t.Policy.InstructionRole, Content: prompt})
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (t *trial) remind(ctx context.Context, step *Step, candidates []ground.Cand
 	// A failure here must not show as the trial's own, since the first reply then stands.
 	aside := *t
 	aside.Watcher = nil
-	after, err := aside.take(ctx, *reply)
+	after, err := aside.runStep(ctx, *reply)
 	t.callCount, t.transcript.StandIn = aside.callCount, aside.transcript.StandIn
 	step.Checks = step.Checks[:len(step.Checks)-1]
 	for _, attempt := range after.Attempts {

@@ -12,8 +12,8 @@ import (
 	"toolmend/internal/loop/repair"
 )
 
-// take takes one step, from its judged first attempt to its outcome.
-func (t *trial) take(ctx context.Context, first Attempt) (Step, error) {
+// runStep runs one step, from its judged first attempt to its outcome.
+func (t *trial) runStep(ctx context.Context, first Attempt) (Step, error) {
 	step, err := t.heal(ctx, first)
 	if err == nil {
 		if len(step.Accepted) > 0 {
@@ -30,7 +30,7 @@ func (t *trial) take(ctx context.Context, first Attempt) (Step, error) {
 	case err != nil:
 		step.Outcome, step.Accepted = Error, nil
 	case len(step.Accepted) == 0 && step.Outcome != Fallback:
-		t.transcript.Answer = cmp.Or(step.Question, last.words())
+		t.transcript.Answer = cmp.Or(step.Question, last.textForUser())
 	}
 	if t.Watcher != nil {
 		t.Watcher.Settled(step)
@@ -46,7 +46,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 	failed := first.Calls
 	for retry := 1; ; retry++ {
 		last := &step.Attempts[len(step.Attempts)-1]
-		lacking := t.mend(&step, last.Calls)
+		lacking := t.repairFromWords(&step, last.Calls)
 		if t.Watcher != nil {
 			t.Watcher.Attempted(step)
 		}
@@ -55,7 +55,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 			return step, nil
 		}
 		retriesLeft := retry <= t.Policy.Retries
-		outcome, settled := step.standing(t.evidence)
+		outcome, settled := step.outcomeSoFar(t.evidence)
 		if !settled && !retriesLeft && step.onlyMentions() {
 			outcome, settled = NoCall, true
 		}
@@ -75,7 +75,7 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 			retry = t.Policy.Retries
 		} else if !retriesLeft || stuck && t.Policy.StopWhenStuck {
 			step.Outcome = Fallback
-			t.explain(fallbackDetail(len(step.Attempts), failed))
+			t.noteDetail(fallbackDetail(len(step.Attempts), failed))
 			return step, nil
 		}
 
@@ -93,13 +93,13 @@ func (t *trial) heal(ctx context.Context, first Attempt) (Step, error) {
 // retry answers the last attempt and asks again.
 func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, retry int) (Attempt, error) {
 	form := t.formFor(failed, t.Policy.Retries-retry+1)
-	q := question{retry: retry, format: form.schema}
-	if form.fresh {
-		turns := t.turnsFor(form.instruction)
+	q := requestOverrides{retry: retry, format: form.schema}
+	if form.omitsAttempts {
+		turns := t.promptTurns(form.instruction)
 		q.messages, last.Feedback = slices.Concat(t.evidence, turns), turns[len(turns)-1:]
 	} else if t.Policy.Feedback != config.NoFeedback {
 		// The results of a batch mean nothing without the calls that they answer.
-		turn := echo(*last)
+		turn := historyTurn(*last)
 		if t.Policy.Forget && len(last.Calls) == 1 && !last.Calls[0].Ambiguous {
 			t.history, turn.Calls = slices.Clip(t.evidence), nil
 		} else {
@@ -117,15 +117,15 @@ func (t *trial) retry(ctx context.Context, last *Attempt, failed []repair.Call, 
 	return attempt, nil
 }
 
-// words is what the model said to the user in an attempt that made no call.
-func (a Attempt) words() string {
+// textForUser is what the model said to the user in an attempt that made no call.
+func (a Attempt) textForUser() string {
 	if repair.Ambiguous(a.Calls) {
 		return repair.Prose(a.Reply.Content + a.Reply.Swallowed)
 	}
 	return a.Text
 }
 
-// onlyMentions reports whether the step has had no call but those that stand in prose.
+// onlyMentions reports whether the step has had no call, apart from calls that the model only mentioned in prose.
 func (s Step) onlyMentions() bool {
 	return !slices.ContainsFunc(s.Attempts, func(a Attempt) bool { return len(a.Calls) > 0 && !repair.Ambiguous(a.Calls) })
 }
@@ -136,9 +136,9 @@ func (s *Step) add(retry Attempt) {
 	s.Attempts = append(s.Attempts, retry)
 }
 
-// standing is the outcome that the last attempt gives the step. It is not
+// outcomeSoFar is the outcome that the last attempt gives the step. It is not
 // settled while that attempt still fails.
-func (s Step) standing(conversation []chat.Message) (outcome Outcome, settled bool) {
+func (s Step) outcomeSoFar(conversation []chat.Message) (outcome Outcome, settled bool) {
 	last := s.Attempts[len(s.Attempts)-1]
 	verdict := repair.VerdictOf(last.Calls)
 	switch {

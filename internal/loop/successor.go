@@ -37,7 +37,7 @@ func (s Step) matchSuccessors(retry []repair.Call) []int {
 	m := matching{latest: s.latestVersions(), retry: retry, origin: slices.Repeat([]int{-1}, len(retry))}
 	m.taken = make([]bool, len(m.latest))
 
-	// A passing call that is merely repeated succeeds itself, and never a
+	// A valid call that is only repeated is paired with itself, and never with a
 	// failed call to the same tool: leaving the bad call out is not healing.
 	m.pairInOrder(func(i, j int) bool { return len(m.latest[i].Open()) == 0 && sameCall(m.latest[i], retry[j]) })
 	for _, call := range retry {
@@ -83,7 +83,7 @@ func (m *matching) pairTool(tool string) {
 		}
 		best := 0
 		for k := 1; k <= len(earlier)-(len(later)-n); k++ {
-			if likeness(m.latest[earlier[k]], m.retry[j]) > likeness(m.latest[earlier[best]], m.retry[j]) {
+			if similarity(m.latest[earlier[k]], m.retry[j]) > similarity(m.latest[earlier[best]], m.retry[j]) {
 				best = k
 			}
 		}
@@ -92,15 +92,15 @@ func (m *matching) pairTool(tool string) {
 	}
 }
 
-// repeatsPassing spots a second copy of a good call, which mends no other.
+// repeatsPassing reports whether a retry's call only repeats a valid one, and so corrects nothing.
 func (m *matching) repeatsPassing(j int) bool {
 	return slices.ContainsFunc(m.latest, func(call repair.Call) bool {
 		return len(call.Open()) == 0 && sameCall(call, m.retry[j])
 	})
 }
 
-// likeness counts shared values. A failed call wins a tie, as it was the one asked for.
-func likeness(earlier, later repair.Call) int {
+// similarity counts shared values. A failed call wins a tie, as it was the one asked for.
+func similarity(earlier, later repair.Call) int {
 	score := 0
 	if len(earlier.Open()) > 0 {
 		score++

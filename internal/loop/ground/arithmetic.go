@@ -47,8 +47,8 @@ func isNextTo(a, b *big.Rat) bool {
 // factors lead from one unit to another, where the units are not known.
 var factors = []int64{1, 7, 12, 24, 60, 100, 365, 1000, 3600, 1e6, 1e9}
 
-// scaled reports whether value is a number that was said, perhaps in another unit.
-func scaled(value, said *big.Rat) bool {
+// equalInSomeUnit reports whether value is a number that was said, perhaps in another unit.
+func equalInSomeUnit(value, said *big.Rat) bool {
 	if value == nil || value.Sign() == 0 || said.Sign() == 0 {
 		return equal(value, said)
 	}
@@ -59,8 +59,8 @@ func scaled(value, said *big.Rat) bool {
 	return ratio.IsInt() && ratio.Num().IsInt64() && slices.Contains(factors, ratio.Num().Int64())
 }
 
-// combines reports whether value is the sum, the difference or the product of what was said.
-func combines(value *big.Rat, stated, loose []Reading) bool {
+// isCombination reports whether value is the sum, the difference or the product of what was said.
+func isCombination(value *big.Rat, stated, loose []Reading) bool {
 	if value == nil || len(stated) > maxReadings || len(loose) > maxReadings {
 		return value != nil
 	}

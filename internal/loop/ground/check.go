@@ -17,8 +17,8 @@ type Reading struct {
 	// Said quotes the words that give it.
 	Said string
 	turn *turn
-	// chance marks a mere uncommon word, which nothing ties to the field.
-	chance bool
+	// weak marks a reading that is only an uncommon word, with nothing to tie it to the field.
+	weak bool
 }
 
 // Finding is a field whose value, or lack of one, the conversation does not bear out.
@@ -57,7 +57,7 @@ type Result struct {
 	Compared bool
 	Findings []Finding
 	// Untraced lists the required fields whose values were not positively found
-	// in the conversation. Lack of a doubt is less than that.
+	// in the conversation. A field can be untraced without being doubted.
 	Untraced []string
 }
 
@@ -84,19 +84,19 @@ type checker struct {
 	claimants map[phrase][]*field
 }
 
-var recallStems = memo(512, func(text string) []string { return stemsOf(english.Words(text)) })
+var cachedStems = memoize(512, func(text string) []string { return stemsOf(english.Words(text)) })
 
 func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *checker {
 	k := &checker{Conversation: c, tool: tool, vocabulary: english.Set{}}
 	k.fields = fieldsOf(jsonval.Place{}, tool.Schema(), arguments, false)
-	k.topic = recallStems(tool.Name)
+	k.topic = cachedStems(tool.Name)
 	add := func(stems []string) {
 		for _, stem := range stems {
 			k.vocabulary[stem] = true
 		}
 	}
 	add(k.topic)
-	add(recallStems(tool.Description))
+	add(cachedStems(tool.Description))
 	for _, f := range k.fields {
 		if add(f.stems); f.kind == wordKind {
 			add(f.about)

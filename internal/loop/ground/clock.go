@@ -34,7 +34,7 @@ func takeClock(messages []chat.Message, given chat.Clock) ([]chat.Message, chat.
 		}
 		prompt := readPrompt
 		if len(message.Content) <= maxReadBytes {
-			prompt = recallPrompt
+			prompt = cachedPrompt
 		}
 		p := prompt(message.Content)
 		messages[i].Content, zone = p.rest, cmp.Or(zone, p.zone)
@@ -60,7 +60,7 @@ type systemPrompt struct {
 	rest string
 }
 
-var recallPrompt = memo(32, readPrompt)
+var cachedPrompt = memoize(32, readPrompt)
 
 func readPrompt(text string) systemPrompt {
 	wall, statedIn, rest := statedTime(zoneName.ReplaceAllString(text, ""))

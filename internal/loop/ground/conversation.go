@@ -30,8 +30,8 @@ type turn struct {
 	stems []string
 	// question is the assistant's turn that a user's turn answers, if any.
 	question *turn
-	// fresh is true if no call has been made since the turn.
-	fresh bool
+	// sinceLastCall is true if no call has been made since the turn.
+	sinceLastCall bool
 
 	dates      []english.Date
 	times      []english.Time
@@ -52,9 +52,9 @@ type Conversation struct {
 	// text is everything that was said or sent, in lower case, and sent the part
 	// of it that is in calls, their results, and messages that are not read word by word.
 	text, sent string
-	// opaque is true if a value may come from something that is not read here,
+	// hasUnreadContent is true if a value may come from something that is not read here,
 	// such as a picture or a very long request.
-	opaque bool
+	hasUnreadContent bool
 	// hasResults is true after a tool's result, from which a value may be worked out.
 	hasResults bool
 }
@@ -90,12 +90,12 @@ func Read(messages []chat.Message, clock chat.Clock) *Conversation {
 			text.WriteString(message.Content + "\n")
 		}
 		if message.Role == chat.User && (unread && i > lastCall || hasAttachment(message.Content)) {
-			c.opaque = true
+			c.hasUnreadContent = true
 		}
 		if unread || message.Content == "" {
 			continue
 		}
-		t := &turn{Text: &english.Text{Raw: message.Content}, role: message.Role, fresh: i > lastCall}
+		t := &turn{Text: &english.Text{Raw: message.Content}, role: message.Role, sinceLastCall: i > lastCall}
 		if message.Role != chat.User {
 			c.others, previous = append(c.others, t), t
 			continue
@@ -138,7 +138,7 @@ func (c *Conversation) otherTurns() []*turn {
 
 // readText reads words that are not a message of the conversation.
 func (c *Conversation) readText(text string) *turn {
-	return c.read(&turn{Text: &english.Text{Raw: text[:min(len(text), maxTurnBytes)]}, fresh: true})
+	return c.read(&turn{Text: &english.Text{Raw: text[:min(len(text), maxTurnBytes)]}, sinceLastCall: true})
 }
 
 // read fills in a turn from its raw text, unless that has been done.
@@ -183,7 +183,7 @@ func (c *Conversation) readable(known english.Set) bool {
 			return false
 		}
 	}
-	return len(texts) > 0 && !c.opaque && english.Readable(known, texts...)
+	return len(texts) > 0 && !c.hasUnreadContent && english.Readable(known, texts...)
 }
 
 // mentions reports whether any of stems, or a word of like meaning, is in the turn.

@@ -65,8 +65,8 @@ func (k *checker) userDates() []saidDate {
 	})
 }
 
-// partner is the other field of a pair of dates or times, and mine the side that f is on.
-func (f *field) partner() (other *field, mine side) {
+// pairedField is the other field of a pair of dates or times, and mine the side that f is on.
+func (f *field) pairedField() (other *field, mine side) {
 	others := f.others(f.kind)
 	if len(others) != 1 {
 		return nil, neither
@@ -90,7 +90,7 @@ func (f *field) partner() (other *field, mine side) {
 // datesFor picks the dates that may be meant for a field.
 func (k *checker) datesFor(f *field) (dates []saidDate, mine side) {
 	dates = k.userDates()
-	other, mine := f.partner()
+	other, mine := f.pairedField()
 	isEnd := func(date saidDate) bool { return date.turn.sideOf(date.Span) == end }
 	if other == nil && f.side == start && slices.ContainsFunc(dates, func(date saidDate) bool { return !isEnd(date) }) {
 		dates = slices.DeleteFunc(dates, isEnd)
@@ -110,7 +110,7 @@ func (k *checker) datesFor(f *field) (dates []saidDate, mine side) {
 	return slices.DeleteFunc(slices.Clone(dates), func(date saidDate) bool {
 		said := date.turn.sideOf(date.Span)
 		switch {
-		case len(days) == 2 && !sameSide(dates):
+		case len(days) == 2 && !isCorrection(dates):
 			return date.Readings[0].Equal(days[0]) != (mine == start)
 		case mine == start:
 			return said == end
@@ -123,8 +123,8 @@ func (k *checker) datesFor(f *field) (dates []saidDate, mine side) {
 
 var sameDay = english.NewSet("same")
 
-// sameSide is true of a date and its correction: both are said to be starts, or both ends, in different turns.
-func sameSide(dates []saidDate) bool {
+// isCorrection is true of a date and its correction: both are said to be starts, or both ends, in different turns.
+func isCorrection(dates []saidDate) bool {
 	first := dates[0].turn.sideOf(dates[0].Span)
 	return first != neither && dates[0].turn != dates[len(dates)-1].turn &&
 		!slices.ContainsFunc(dates, func(date saidDate) bool { return date.turn.sideOf(date.Span) != first })
@@ -144,7 +144,7 @@ func (k *checker) dayEvidence(f *field, day time.Time) evidence {
 			e.sure = e.sure && !isPeriod
 			continue
 		}
-		e.stated, e.sure = true, e.sure && !isPeriod && !date.AnyYear && !date.Incidental && date.turn.fresh
+		e.stated, e.sure = true, e.sure && !isPeriod && !date.AnyYear && !date.Incidental && date.turn.sinceLastCall
 		switch {
 		case isPeriod && mine == end:
 			e.add(date.Last, date.turn, date.Span)

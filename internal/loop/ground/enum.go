@@ -10,8 +10,8 @@ import (
 	"toolmend/internal/loop/ground/english"
 )
 
-// naming is a place where the conversation names a member of an enum.
-type naming struct {
+// enumMention is a place where the conversation names a member of an enum.
+type enumMention struct {
 	english.Span
 	turn   *turn
 	member string
@@ -19,8 +19,8 @@ type naming struct {
 	whole bool
 }
 
-// member is one value of an enum.
-type member struct {
+// enumMember is one value of an enum.
+type enumMember struct {
 	value string
 	words []string
 	// own holds the stems that no other member has, and alias the stem that the description gives for it.
@@ -28,11 +28,11 @@ type member struct {
 	alias string
 }
 
-func (f *field) readMembers() (members []member) {
+func (f *field) readMembers() (members []enumMember) {
 	uses := map[string]int{}
 	for _, value := range f.node.Enum() {
 		if value, ok := value.(string); ok {
-			m := member{value: value, words: english.Words(value), alias: f.aliasOf(value)}
+			m := enumMember{value: value, words: english.Words(value), alias: f.aliasOf(value)}
 			m.own = stemsOf(m.words)
 			for _, stem := range m.own {
 				uses[stem]++
@@ -46,30 +46,30 @@ func (f *field) readMembers() (members []member) {
 	return members
 }
 
-// namings finds the members of a field's enum in a turn.
-func (k *checker) namings(f *field, t *turn) []naming {
-	found, known := f.namings[t]
+// enumMentions finds the members of a field's enum in a turn.
+func (k *checker) enumMentions(f *field, t *turn) []enumMention {
+	found, known := f.mentionsByTurn[t]
 	if known {
 		return found
 	}
 	for _, m := range f.members {
 		for i := range t.Tokens {
 			isAlias := m.alias != "" && english.Related(t.stems[i], m.alias) && !english.UnitOf(t.Tokens[i].Text).Known()
-			if end := t.spells(i, m.words); end > i {
-				found = append(found, naming{english.Span{From: i, To: end}, t, m.value, true})
+			if end := t.matchWords(i, m.words); end > i {
+				found = append(found, enumMention{english.Span{From: i, To: end}, t, m.value, true})
 			} else if isAlias || t.abbreviates(i, m.words) || !t.calendar[i] && t.namesInPart(i, m, k.vocabulary) {
-				found = append(found, naming{english.Span{From: i, To: i + 1}, t, m.value, isAlias})
+				found = append(found, enumMention{english.Span{From: i, To: i + 1}, t, m.value, isAlias})
 			}
 		}
 	}
 	// "Premium Economy" does not name Economy too.
 	all := slices.Clone(found)
-	f.namings[t] = slices.DeleteFunc(found, func(n naming) bool {
-		return slices.ContainsFunc(all, func(other naming) bool {
+	f.mentionsByTurn[t] = slices.DeleteFunc(found, func(n enumMention) bool {
+		return slices.ContainsFunc(all, func(other enumMention) bool {
 			return other.whole && other.Overlaps(n.Span) && (other.To-other.From > n.To-n.From || !n.whole)
 		})
 	})
-	return f.namings[t]
+	return f.mentionsByTurn[t]
 }
 
 var aliasPattern = regexp.MustCompile(`(\pL+) \(([^()]+)\)`)
@@ -84,9 +84,9 @@ func (f *field) aliasOf(member string) string {
 	return ""
 }
 
-// spells is the end of words if the turn has them at i, however they are
+// matchWords is the end of words if the turn has them at i, however they are
 // joined or parted: "full-size", "full size" and "fullsize". Otherwise it is i.
-func (t *turn) spells(i int, words []string) int {
+func (t *turn) matchWords(i int, words []string) int {
 	if len(words) == 0 || t.Tokens[i].Kind == english.Mark || t.Tokens[i].Text[0] != words[0][0] {
 		return i
 	}
@@ -133,7 +133,7 @@ func initials(words []string) string {
 
 // namesInPart is true of a word that only this member has, or of a synonym of
 // one: "Delta" for Delta Airlines, "concert" for Music, "P/E" for pe_ratio.
-func (t *turn) namesInPart(i int, m member, vocabulary english.Set) bool {
+func (t *turn) namesInPart(i int, m enumMember, vocabulary english.Set) bool {
 	if t.Tokens[i].Kind != english.Word || english.FunctionWords[t.Tokens[i].Text] {
 		return false
 	}
@@ -144,15 +144,15 @@ func (t *turn) namesInPart(i int, m member, vocabulary english.Set) bool {
 		if len(m.words) == 1 {
 			return english.Related(t.stems[i], stem) && (!vocabulary[t.stems[i]] || english.Alike(t.stems[i], stem))
 		}
-		return !vocabulary[stem] && len(stem) > 1 && (english.Related(t.stems[i], stem) || t.spells(i, []string{stem}) > i)
+		return !vocabulary[stem] && len(stem) > 1 && (english.Related(t.stems[i], stem) || t.matchWords(i, []string{stem}) > i)
 	})
 }
 
-// plainly reports whether a naming can be taken at its word. In "a business
+// isPlainMention reports whether a naming can be taken at its word. In "a business
 // trip" and "to France" a member's word is about something else.
-func (k *checker) plainly(f *field, n naming) bool {
+func (k *checker) isPlainMention(f *field, n enumMention) bool {
 	t := n.turn
-	if t.Negated(n.Span) || !t.fresh || slices.ContainsFunc(k.fields, func(other *field) bool {
+	if t.Negated(n.Span) || !t.sinceLastCall || slices.ContainsFunc(k.fields, func(other *field) bool {
 		value, ok := other.value.(string)
 		return ok && other != f && other.kind != enumKind && other.kind != composed && HoldsWhole(english.Fold(value), english.Fold(t.Quote(n.Span)))
 	}) {
@@ -190,13 +190,13 @@ func (k *checker) enumEvidence(f *field) evidence {
 		turns = slices.Concat(k.otherTurns(), k.users)
 	}
 	for _, t := range slices.Backward(turns) {
-		for _, n := range k.namings(f, t) {
+		for _, n := range k.enumMentions(f, t) {
 			mine := f.value != nil && strings.EqualFold(n.member, value) && f.accepts(value)
 			switch {
 			case t.role != chat.User:
 				// A question that lists the options chooses none of them.
 				unclear.tolerated = unclear.tolerated || mine && (t.role != chat.Assistant || !k.answeredWithAnother(f, t))
-			case k.plainly(f, n):
+			case k.isPlainMention(f, n):
 				plain.add(n.member, t, n.Span)
 				plain.traced = plain.traced || mine
 			case t.Negated(n.Span):
@@ -212,7 +212,7 @@ func (k *checker) enumEvidence(f *field) evidence {
 	if len(plain.readings) == 0 && f.value != nil && !valid {
 		// The model has heard a member, and written it in other words.
 		written := k.readText(value)
-		for _, n := range k.namings(f, written) {
+		for _, n := range k.enumMentions(f, written) {
 			unclear.add(n.member, written, n.Span)
 		}
 	}
@@ -222,7 +222,7 @@ func (k *checker) enumEvidence(f *field) evidence {
 	}
 	onSubject := k.userMentions(f.subject)
 	if !f.required {
-		unclear.tolerated, unclear.sure = tolerated, len(unclear.readings) == 0 && (!onSubject || k.vocabularyOnly(f)) && !k.hasQualifier(f)
+		unclear.tolerated, unclear.sure = tolerated, len(unclear.readings) == 0 && (!onSubject || k.subjectOnlyViaTool(f)) && !k.hasQualifier(f)
 		// An invalid value in the user's own words is a synonym that is not known here.
 		unclear.sure = unclear.sure && (valid || f.value == nil || !k.mostlySaid(show(f.value)))
 		if !unclear.sure && len(unclear.readings) == 0 && valid {
@@ -253,10 +253,10 @@ func (k *checker) mayStandFor(member string) bool {
 	}) || len(code) <= 3 && number == nil && (len(code) < 3 || member == strings.ToUpper(member)) && len(k.phrases()) > 0
 }
 
-// vocabularyOnly is true where the field's subject is that of the whole tool,
+// subjectOnlyViaTool is true where the field's subject is that of the whole tool,
 // as with flight_class: to speak of a flight says nothing about its class.
-func (k *checker) vocabularyOnly(f *field) bool {
-	tool := slices.Concat(k.topic, recallStems(k.tool.Description))
+func (k *checker) subjectOnlyViaTool(f *field) bool {
+	tool := slices.Concat(k.topic, cachedStems(k.tool.Description))
 	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return relatedToAny(stem, tool) })
 	return !k.userMentions(own)
 }
@@ -264,10 +264,10 @@ func (k *checker) vocabularyOnly(f *field) bool {
 // answers reports whether a turn follows a question that speaks of an enum's subject or names its members.
 func (k *checker) answers(f *field, t *turn) bool {
 	asksKind := t.question != nil && categoryWords.Any(f.words) && t.question.Has(categoryWords)
-	return asksKind || t.question.mentions(f.subject) || t.question != nil && len(k.namings(f, t.question)) > 0
+	return asksKind || t.question.mentions(f.subject) || t.question != nil && len(k.enumMentions(f, t.question)) > 0
 }
 
 // answeredWithAnother reports whether the user's answer to a question names a member itself.
 func (k *checker) answeredWithAnother(f *field, question *turn) bool {
-	return slices.ContainsFunc(k.users, func(t *turn) bool { return t.question == question && len(k.namings(f, t)) > 0 })
+	return slices.ContainsFunc(k.users, func(t *turn) bool { return t.question == question && len(k.enumMentions(f, t)) > 0 })
 }

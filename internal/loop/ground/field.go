@@ -36,8 +36,8 @@ type field struct {
 	siblings []*field
 
 	kind kind
-	// namings holds where each turn names a member of the field's enum.
-	namings map[*turn][]naming
+	// mentionsByTurn holds where each turn names a member of the field's enum.
+	mentionsByTurn map[*turn][]enumMention
 	// verdicts caches accepts.
 	verdicts map[any]bool
 	*profile
@@ -64,7 +64,7 @@ type profile struct {
 	isCode bool
 	// unit is that of a number, if the name or the description gives one.
 	unit    english.Unit
-	members []member
+	members []enumMember
 }
 
 var (
@@ -77,7 +77,7 @@ var (
 )
 
 func newField(place jsonval.Place, name string, node *contract.Node, value any, listDescription string) *field {
-	f := &field{Place: place, node: node, value: value, profile: recallProfile(profileKey{name, node, listDescription})}
+	f := &field{Place: place, node: node, value: value, profile: cachedProfile(profileKey{name, node, listDescription})}
 	f.kind = f.classify()
 	return f
 }
@@ -89,14 +89,14 @@ type profileKey struct {
 	listDescription string
 }
 
-var recallProfile = memo(2048, readProfile)
+var cachedProfile = memoize(2048, readProfile)
 
 // examplesBegin finds where a description turns to examples, options or a default.
 var examplesBegin = regexp.MustCompile(`such as|like |for example|e\.g|\beg\b|[:('"]|default|options|either|can be|could be|\. |$`)
 
 func readProfile(key profileKey) *profile {
-	f := &field{node: key.node, profile: &profile{format: text(key.node, "format"), pattern: text(key.node, "pattern")}}
-	f.words, f.description = english.Words(key.name), strings.TrimSpace(text(f.node, "description")+" "+key.listDescription)
+	f := &field{node: key.node, profile: &profile{format: keywordText(key.node, "format"), pattern: keywordText(key.node, "pattern")}}
+	f.words, f.description = english.Words(key.name), strings.TrimSpace(keywordText(f.node, "description")+" "+key.listDescription)
 	f.stems, f.prefix = stemsOf(f.words), f.findPrefix()
 	lower := strings.ToLower(f.description)
 	cut := examplesBegin.FindStringIndex(lower)[0]
@@ -168,7 +168,7 @@ func (f *field) named(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(f.words, word) })
 }
 
-func text(node *contract.Node, keyword string) string {
+func keywordText(node *contract.Node, keyword string) string {
 	if node == nil {
 		return ""
 	}
@@ -188,8 +188,8 @@ func stemsOf(words []string) []string {
 	return stems
 }
 
-// fallback is the value that the tool takes if the field is left out.
-func (f *field) fallback() (any, bool) {
+// defaultValue is the value that the tool takes if the field is left out.
+func (f *field) defaultValue() (any, bool) {
 	if f.node == nil {
 		return nil, false
 	}
@@ -201,21 +201,21 @@ func (f *field) isDefault(value any) bool {
 	if value == "" && !f.required && strings.Contains(strings.ToLower(f.description), "default") {
 		return true
 	}
-	if fallback, ok := f.fallback(); ok && jsonval.Equal(fallback, value) {
+	if fallback, ok := f.defaultValue(); ok && jsonval.Equal(fallback, value) {
 		return true
 	}
 	for sentence := range strings.SplitSeq(strings.ToLower(f.description), ". ") {
-		if (strings.Contains(sentence, "default") || strings.Contains(sentence, "if not") || strings.Contains(sentence, "assum")) && describes(sentence, value) {
+		if (strings.Contains(sentence, "default") || strings.Contains(sentence, "if not") || strings.Contains(sentence, "assum")) && containsValue(sentence, value) {
 			return true
 		}
 	}
 	return false
 }
 
-// describes reports whether lower-case text holds a value.
-func describes(text string, value any) bool {
+// containsValue reports whether lower-case text holds a value.
+func containsValue(text string, value any) bool {
 	if number := rational(value); number != nil {
-		return slices.ContainsFunc(english.Split(text).Quantities(), func(q english.Quantity) bool { return scaled(number, q.Value) })
+		return slices.ContainsFunc(english.Split(text).Quantities(), func(q english.Quantity) bool { return equalInSomeUnit(number, q.Value) })
 	}
 	written := strings.ToLower(show(value))
 	return written != "" && HoldsWhole(text, written)
@@ -256,7 +256,7 @@ func fieldsOf(place jsonval.Place, node *contract.Node, object map[string]any, i
 			nested = append(nested, itemsOf(at, name, property, items, node.Required(name))...)
 			continue
 		case (isList || value == nil) && property.Item(0) != nil:
-			f = newField(at, name, property.Item(0), nil, text(property, "description"))
+			f = newField(at, name, property.Item(0), nil, keywordText(property, "description"))
 			f.wantsList = true
 		default:
 			f = newField(at, name, property, value, "")
@@ -281,7 +281,7 @@ func itemsOf(place jsonval.Place, name string, list *contract.Node, items []any,
 			fields = append(fields, fieldsOf(at, node, object, true)...)
 			continue
 		}
-		f := newField(at, name, node, item, text(list, "description"))
+		f := newField(at, name, node, item, keywordText(list, "description"))
 		f.required, f.inList = required, true
 		fields = append(fields, f)
 	}

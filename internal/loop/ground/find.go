@@ -28,7 +28,7 @@ func (t *turn) find(value string) []english.Span {
 		}
 	}
 	for i := 0; i < len(t.Tokens) && len(words) > 0; i++ {
-		if end := t.hasAt(i, words, code); end > i {
+		if end := t.matchNameAt(i, words, code); end > i {
 			spans, i = append(spans, english.Span{From: i, To: end}), end-1
 		}
 	}
@@ -39,13 +39,13 @@ func (t *turn) find(value string) []english.Span {
 	return spans
 }
 
-// hasAt is the end of words if the turn has them at i, and otherwise i. Code is set if they are a few capitals.
-func (t *turn) hasAt(i int, words []string, code english.Token) (end int) {
+// matchNameAt is the end of words if the turn has them at i, and otherwise i. Code is set if they are a few capitals.
+func (t *turn) matchNameAt(i int, words []string, code english.Token) (end int) {
 	token := t.Tokens[i]
 	if token.Kind == english.Mark {
 		return i
 	}
-	if end = t.spells(i, words); end > i {
+	if end = t.matchWords(i, words); end > i {
 		return end
 	}
 	// All its words, with a slip or cut short: "San Fran", "Philly", "Sacremento".

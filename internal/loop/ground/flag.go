@@ -34,7 +34,7 @@ func (k *checker) flagEvidence(f *field) evidence {
 			telling := !t.common(i) && !english.Related(t.stems[i], "peopl") && !t.Is(i-1, "i", "am", "we", "go")
 			if complete || telling {
 				e.add(denied == inverted, t, english.Span{From: i - len(t.Before(span, 5)), To: i + 1 + len(t.After(span, 1))})
-				e.stated, e.sure = true, e.sure && t.fresh && complete && !t.Has(indifference)
+				e.stated, e.sure = true, e.sure && t.sinceLastCall && complete && !t.Has(indifference)
 			}
 			e.tolerated = e.tolerated || f.value != nil && (f.value == any(!denied) || inverted)
 		}
@@ -46,7 +46,7 @@ func (k *checker) flagEvidence(f *field) evidence {
 	e.traced = slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == f.value })
 	if e.stated {
 		// Leaving out an option that was turned down is no fault, where nothing says that it is on.
-		_, hasDefault := f.fallback()
+		_, hasDefault := f.defaultValue()
 		turnedDown := e.readings[0].Value == false && f.value == nil && !f.required && !hasDefault && !e.sure
 		e.tolerated = e.tolerated || turnedDown || k.several
 		return e

@@ -72,7 +72,7 @@ func (t *turn) spelledNumbers() []string {
 // namesMember reports whether a word is a member of one of the tool's enums, and so no code.
 func (k *checker) namesMember(f *field, t *turn, word string) bool {
 	return slices.ContainsFunc(f.others(enumKind), func(other *field) bool {
-		return slices.ContainsFunc(k.namings(other, t), func(n naming) bool { return t.Quote(n.Span) == word })
+		return slices.ContainsFunc(k.enumMentions(other, t), func(n enumMention) bool { return t.Quote(n.Span) == word })
 	})
 }
 
@@ -126,7 +126,7 @@ func (k *checker) idsSaid(f *field) evidence {
 			if !slices.ContainsFunc(e.readings, func(r Reading) bool { return r.Value == value }) {
 				e.readings = append(e.readings, Reading{Value: value, Said: said, turn: t})
 			}
-			e.stated, e.sure = constrained, e.sure && t.fresh && !k.several && (f.required || strings.ContainsAny(said, "@0123456789"))
+			e.stated, e.sure = constrained, e.sure && t.sinceLastCall && !k.several && (f.required || strings.ContainsAny(said, "@0123456789"))
 		}
 	}
 	return e

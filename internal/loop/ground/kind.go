@@ -63,7 +63,7 @@ func (f *field) classify() kind {
 	case types[0] != "string" || slices.ContainsFunc(f.members, isTruthWord):
 		return unchecked
 	case len(f.members) > 0:
-		f.namings = map[*turn][]naming{}
+		f.mentionsByTurn = map[*turn][]enumMention{}
 		return enumKind
 	}
 	return f.classifyText()
@@ -136,6 +136,6 @@ func (f *field) holdsID(value string) bool {
 		f.isCode || len(f.prefix) > 1 || f.pattern != "" && f.named("number", "code", "ref", "reference")
 }
 
-func isTruthWord(m member) bool {
+func isTruthWord(m enumMember) bool {
 	return slices.Contains([]string{"true", "yes"}, strings.ToLower(m.value))
 }

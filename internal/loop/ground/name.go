@@ -19,13 +19,13 @@ func (k *checker) wordsFor(f *field) evidence {
 		switch {
 		case k.introduces(f, p):
 			stated.add(p.quote(), t, p.Span)
-			stated.sure = stated.sure && p.proper && t.fresh
+			stated.sure = stated.sure && p.proper && t.sinceLastCall
 		case slices.ContainsFunc(f.others(nameKind, wordKind), func(other *field) bool { return k.introduces(other, p) }):
 		case len(f.others(placeKind)) > 0 && k.readsAsPlace(p):
 		case p.proper || f.kind == wordKind || !k.writesCapitals():
 			before := len(loose.readings)
 			if loose.add(p.quote(), t, p.Span); len(loose.readings) > before {
-				loose.readings[before].chance = (!p.proper || t.At(p.From).First) && t.question == nil
+				loose.readings[before].weak = (!p.proper || t.At(p.From).First) && t.question == nil
 			}
 		}
 	}
@@ -47,14 +47,14 @@ func (k *checker) wordEvidence(f *field) evidence {
 		return e
 	}
 	found := slices.ContainsFunc(k.users, func(t *turn) bool { return len(t.find(value)) > 0 })
-	isOption := describes(f.examples, value)
+	isOption := containsValue(f.examples, value)
 	switch {
 	case len(value) == 1 && HoldsWhole(k.text, strings.ToLower(value)),
 		// A few capitals may be a code that the model knows for a name.
 		len(value) <= 5 && value == strings.ToUpper(value) && len(k.properNames(f)) > 0,
 		(k.several || f.inList) && (found || k.mostlySaid(value) || f.kind == wordKind && len(k.phrases()) > 0):
 		return evidence{tolerated: true, traced: found}
-	case k.isOwnWords(f, value) && !isOption:
+	case k.isGenericValue(f, value) && !isOption:
 		return e
 	case k.repeatsAnother(f, value, e.stated):
 		e.sure = e.sure || !f.required && !e.stated
@@ -123,8 +123,8 @@ func (k *checker) introduces(f *field, p phrase) bool {
 	}
 }
 
-// isOwnWords is true of a value such as "hotel" or "the city", which only repeats the tool's words or everyday ones.
-func (k *checker) isOwnWords(f *field, value string) bool {
+// isGenericValue is true of a value such as "hotel" or "the city", which only repeats the tool's words or everyday ones.
+func (k *checker) isGenericValue(f *field, value string) bool {
 	return !slices.ContainsFunc(english.Words(value), func(word string) bool {
 		stem, common := english.LookUp(word)
 		if f.kind != placeKind {

@@ -28,7 +28,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 	if isNumber && value == nil || isUsual && (k.several || f.inList) {
 		return evidence{tolerated: true}
 	}
-	stated, loose := k.sortQuantities(f, value)
+	stated, loose := k.splitQuantities(f, value)
 	if value != nil && !stated.traced {
 		loose.tolerated = loose.tolerated || k.numberGivenElsewhere(f, value) ||
 			f.inList && HoldsWhole(k.text, string(decimal(value))) ||
@@ -37,7 +37,7 @@ func (k *checker) numberEvidence(f *field) evidence {
 	// "My wife and I" are two, and "me and two friends" three.
 	hasCompany := f.countsPeople() && k.userSays(companyWords)
 	if len(stated.readings) > 0 {
-		stated.tolerated = stated.tolerated || combines(value, stated.readings, loose.readings) ||
+		stated.tolerated = stated.tolerated || isCombination(value, stated.readings, loose.readings) ||
 			loose.tolerated && (f.required || len(f.others(numberKind)) == 0) ||
 			hasCompany && isNextTo(value, rational(stated.readings[0].Value))
 		stated.sure = stated.sure && (len(loose.readings) == 0 || value == nil || !f.required) && !k.userSays(arithmetic)
@@ -50,8 +50,8 @@ func (k *checker) numberEvidence(f *field) evidence {
 	return loose
 }
 
-// sortQuantities parts the user's numbers into those meant for a field and those that no field accounts for.
-func (k *checker) sortQuantities(f *field, value *big.Rat) (stated, loose evidence) {
+// splitQuantities splits the user's numbers into those meant for a field and those that no field accounts for.
+func (k *checker) splitQuantities(f *field, value *big.Rat) (stated, loose evidence) {
 	stated = evidence{stated: true, sure: !k.several}
 	for _, t := range slices.Backward(k.users) {
 		for _, q := range k.quantitiesOf(t, f) {
@@ -66,15 +66,15 @@ func (k *checker) sortQuantities(f *field, value *big.Rat) (stated, loose eviden
 			case f.unit.Known() && k.saysWhen(t, q):
 			case owner == f && (value != nil || f.fit(t, q) > hasItsUnit || !k.takenByAnother(f, decimal(amount))):
 				stated.add(decimal(amount), t, english.Span{From: q.From, To: t.countedTo(q, f)})
-				stated.sure = stated.sure && exact && !shared && t.fresh && !t.Negated(q.Span)
+				stated.sure = stated.sure && exact && !shared && t.sinceLastCall && !t.Negated(q.Span)
 				stated.traced = stated.traced || matches
 				isBound := t.Is(q.From-1, "than", "under", "over", "below", "above")
-				stated.tolerated = stated.tolerated || !exact && scaled(value, amount) || isBound && isNextTo(value, amount)
+				stated.tolerated = stated.tolerated || !exact && equalInSomeUnit(value, amount) || isBound && isNextTo(value, amount)
 			case owner != nil && !shared:
 				// One number may serve several calls, or both sides of a square.
 				loose.tolerated = loose.tolerated || matches && f.required && (k.several || f.isFormula() && f.fit(t, q) > noFit)
 			default:
-				loose.tolerated = loose.tolerated || matches || (f.required || q.Unit.Known() && !equal(value, q.Value)) && scaled(value, q.Value)
+				loose.tolerated = loose.tolerated || matches || (f.required || q.Unit.Known() && !equal(value, q.Value)) && equalInSomeUnit(value, q.Value)
 				if owner == nil && !q.Incidental && (!q.Unit.Known() || !f.unit.Known() && !f.countsPeople()) {
 					loose.add(decimal(amount), t, q.Span)
 					loose.traced = loose.traced || matches && len(f.others(numberKind)) == 0 && !q.Unit.Known()
@@ -183,5 +183,5 @@ func (k *checker) mayBeWorkedOut(f *field, value *big.Rat, unclaimed int) bool {
 	if mustBeSaid && unclaimed == 0 {
 		return value.Sign() == 0
 	}
-	return value.Sign() == 0 || f.isFormula() || describes(strings.ToLower(f.description), f.value)
+	return value.Sign() == 0 || f.isFormula() || containsValue(strings.ToLower(f.description), f.value)
 }

@@ -108,7 +108,7 @@ func (k *checker) claimedByAnother(f *field, p phrase) bool {
 
 func (k *checker) claims(f *field, p phrase) bool {
 	if f.kind == enumKind {
-		return slices.ContainsFunc(k.namings(f, p.turn), func(n naming) bool { return n.Overlaps(p.Span) && (n.whole || k.plainly(f, n)) })
+		return slices.ContainsFunc(k.enumMentions(f, p.turn), func(n enumMention) bool { return n.Overlaps(p.Span) && (n.whole || k.isPlainMention(f, n)) })
 	}
 	if f.kind == numberKind || f.kind == flagKind {
 		return p.To == p.From+1 && relatedToAny(p.turn.stems[p.From], f.subject)

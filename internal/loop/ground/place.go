@@ -16,9 +16,9 @@ var (
 	whereWords      = english.NewSet("where city location area town destination origin")
 )
 
-// heading tells whether a place is said to be left or gone to. Cued is true if
+// direction tells whether a place is said to be left or gone to. Cued is true if
 // the words mark it as a place at all.
-func (t *turn) heading(s english.Span) (_ side, cued bool) {
+func (t *turn) direction(s english.Span) (_ side, cued bool) {
 	before := t.Before(s, 5)
 	for i, word := range before {
 		switch {
@@ -67,19 +67,19 @@ func (k *checker) placesFor(f *field, mine side) evidence {
 	stated, loose := evidence{stated: true, sure: !k.several}, evidence{}
 	for _, p := range k.phrases() {
 		t := p.turn
-		said, cued := t.heading(p.Span)
+		said, cued := t.direction(p.Span)
 		// In lower case, what follows "to" is as often a verb as a place.
 		mayBeVerb := !p.proper && t.Is(p.From-1, "to")
 		switch {
 		case mine != neither && said == mine && !k.claimedByOption(f, p):
 			if p.proper || !k.capitals[t] && (!k.writesCapitals() || t.question != nil) {
 				stated.add(p.quote(), t, p.Span)
-				stated.sure = stated.sure && t.fresh && !mayBeVerb
+				stated.sure = stated.sure && t.sinceLastCall && !mayBeVerb
 			}
 		case k.claimedByAnother(f, p) || mine != neither && said != neither:
 		case mine == neither && cued && p.proper && len(f.others(placeKind)) == 0 && !t.Is(p.From-1, "for", "the"):
 			stated.add(p.quote(), t, p.Span)
-			stated.sure = stated.sure && t.fresh && !f.named("country", "state", "address", "street", "region")
+			stated.sure = stated.sure && t.sinceLastCall && !f.named("country", "state", "address", "street", "region")
 		case p.proper && (cued || !t.At(p.From).First || p.To > p.From+1 || t.EndsClause(p.To) || t.calendar[p.To] || k.isToolWord(t, p.To)),
 			cued && (!k.writesCapitals() || !t.Is(p.From-1, "to", "for", "at")):
 			loose.add(p.quote(), t, p.Span)
@@ -109,13 +109,13 @@ func (k *checker) placeEvidence(f *field) evidence {
 	}
 	for _, t := range k.users {
 		for _, span := range t.find(value) {
-			said, _ := t.heading(span)
+			said, _ := t.direction(span)
 			isPhrase := slices.ContainsFunc(k.phrases(), func(p phrase) bool { return p.turn == t && p.Overlaps(span) })
 			// A place that is said to be the other end is right only if nothing else is said of this one.
 			crossed := mine != neither && said != neither && said != mine && (e.stated || k.takenByAnother(f, value))
 			twice := mine != neither && said == neither && k.takenByAnother(f, value)
 			e.traced = e.traced || isPhrase && !crossed && !twice
-			e.tolerated = e.tolerated || !isPhrase && (t.At(span.From).Upper || len(e.readings) == 0 && !k.isOwnWords(f, value))
+			e.tolerated = e.tolerated || !isPhrase && (t.At(span.From).Upper || len(e.readings) == 0 && !k.isGenericValue(f, value))
 		}
 	}
 	// A model knows the country of a town, and the code of an airport.

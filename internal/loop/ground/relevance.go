@@ -36,7 +36,7 @@ func (c *Conversation) Candidates(tools *contract.Set, reply string) []Candidate
 	var candidates []Candidate
 	most := 0
 	for _, k := range best {
-		open, given, ok := k.feasible()
+		open, given, ok := k.hasRequiredValues()
 		if ok && given > most {
 			candidates, most = nil, given
 		}
@@ -53,7 +53,7 @@ func (c *Conversation) MayHaveCandidates(tools *contract.Set) bool {
 		return len(c.Candidates(tools, "")) > 0
 	}
 	return slices.ContainsFunc(tools.Names(), func(name string) bool {
-		_, _, ok := c.checker(tools.Lookup(name), nil).feasible()
+		_, _, ok := c.checker(tools.Lookup(name), nil).hasRequiredValues()
 		return ok
 	})
 }
@@ -61,7 +61,7 @@ func (c *Conversation) MayHaveCandidates(tools *contract.Set) bool {
 // wasAsked reports whether the assistant has been asking the user for values,
 // and so has taken the request for a task.
 func (c *Conversation) wasAsked() bool {
-	return slices.ContainsFunc(c.users, func(t *turn) bool { return t.fresh && t.question != nil })
+	return slices.ContainsFunc(c.users, func(t *turn) bool { return t.sinceLastCall && t.question != nil })
 }
 
 // relevance counts the tool's words in what was said since the last call. It
@@ -75,7 +75,7 @@ func (k *checker) relevance(reply *turn) int {
 	// A word counts 2 if the user said it, and 1 for a synonym or a question that the user answered.
 	weigh := func(stem string) (weight int) {
 		for _, t := range k.users {
-			for i := 0; i < len(t.Tokens) && t.fresh; i++ {
+			for i := 0; i < len(t.Tokens) && t.sinceLastCall; i++ {
 				// "Check-in" and "check in" both say "checkin".
 				said := english.Alike(t.stems[i], stem) || english.Stem(t.Tokens[i].Text+t.At(t.Skip(i+1, "-")).Text) == stem
 				implied := said || weight == 0 && (english.Related(t.stems[i], stem) || t.question.mentions([]string{stem}))
@@ -110,7 +110,7 @@ func (k *checker) relevance(reply *turn) int {
 	}
 	// After questions, a reply that speaks of the tool's results shows what they were for.
 	recites := reply.mentions(subject) || slices.ContainsFunc(k.fields, func(f *field) bool {
-		return f.kind == enumKind && slices.ContainsFunc(k.namings(f, reply), func(n naming) bool { return n.whole && k.plainly(f, n) })
+		return f.kind == enumKind && slices.ContainsFunc(k.enumMentions(f, reply), func(n enumMention) bool { return n.whole && k.isPlainMention(f, n) })
 	})
 	if recites && k.wasAsked() && len(k.fields) > 0 {
 		return 1
@@ -123,16 +123,16 @@ func (k *checker) namesOption() bool {
 	return slices.ContainsFunc(k.fields, func(f *field) bool { return f.kind == enumKind && k.evidence(f).stated })
 }
 
-// feasible reports whether the user has said something for every required field.
+// hasRequiredValues reports whether the user has said something for every required field.
 // Given counts the fields that the user has plainly spoken of.
-func (k *checker) feasible() (open map[string][]any, given int, ok bool) {
+func (k *checker) hasRequiredValues() (open map[string][]any, given int, ok bool) {
 	open = map[string][]any{}
 	if !k.canCompare() {
 		return nil, 0, false
 	}
 	for _, f := range k.fields {
 		e := k.evidence(f)
-		e.readings = slices.DeleteFunc(e.readings, func(r Reading) bool { return r.chance })
+		e.readings = slices.DeleteFunc(e.readings, func(r Reading) bool { return r.weak })
 		finding, _ := k.finding(f, e)
 		if e.stated {
 			given++

@@ -29,7 +29,7 @@ func (k *checker) timesFor(f *field) []saidTime {
 			}
 		}
 	}
-	other, mine := f.partner()
+	other, mine := f.pairedField()
 	if mine == neither {
 		mine = f.side
 	}
@@ -94,8 +94,8 @@ func (k *checker) timeGivenElsewhere(clock time.Duration) bool {
 	})
 }
 
-// written gives the first of some layouts that the field accepts.
-func (f *field) written(moment time.Time, layouts ...string) any {
+// formatAccepted gives the first of some layouts that the field accepts.
+func (f *field) formatAccepted(moment time.Time, layouts ...string) any {
 	for _, layout := range layouts {
 		if value := moment.Format(layout); layout != "" && f.accepts(value) {
 			return value
@@ -116,17 +116,17 @@ func (k *checker) timeEvidence(f *field) evidence {
 		allowed := filled && k.allows(said, clock)
 		e.traced = e.traced || allowed && len(said.Readings) > 0
 		e.tolerated = e.tolerated || allowed || said.Unknown || said.Zone != nil || !filled && len(said.Readings) == 0 && !f.required
-		e.stated, e.sure = true, e.sure && said.turn.fresh
+		e.stated, e.sure = true, e.sure && said.turn.sinceLastCall
 		if len(said.Readings) == 0 {
 			e.add(nil, said.turn, said.Span)
 		}
 		for _, reading := range said.Readings {
 			at := inZone(english.DayOf(k.clock.Now).Add(reading), cmp.Or(k.clock.Zone, time.UTC))
-			e.add(f.written(at, cmp.Or(layout, "15:04"), time.TimeOnly, "15:04:05Z07:00"), said.turn, said.Span)
+			e.add(f.formatAccepted(at, cmp.Or(layout, "15:04"), time.TimeOnly, "15:04:05Z07:00"), said.turn, said.Span)
 		}
 	}
 	e.tolerated = e.tolerated || filled && k.timeGivenElsewhere(clock)
-	if other, _ := f.partner(); other == nil && len(f.others(timeKind, dateTimeKind)) > 0 {
+	if other, _ := f.pairedField(); other == nil && len(f.others(timeKind, dateTimeKind)) > 0 {
 		e.sure, e.stated = e.sure && !e.stated, e.stated && f.required
 	}
 	return e
@@ -204,7 +204,7 @@ func (k *checker) compareMoment(f *field, moment time.Time, times []saidTime) ev
 	}
 	exact := slices.ContainsFunc(times, func(said saidTime) bool { return len(said.Readings) > 0 && k.allows(said, clock) })
 	// A range of whole days begins and ends at midnight.
-	other, mine := f.partner()
+	other, mine := f.pairedField()
 	atEdge := len(times) == 0 && (other != nil || f.named("since", "until", "before", "after", "from", "to", "date", "due", "deadline"))
 	if atEdge && clock == 0 && (mine == end || f.side == end) {
 		before := k.dayEvidence(f, english.DayOf(moment).AddDate(0, 0, -1))
@@ -226,7 +226,7 @@ func (k *checker) momentReadings(f *field, sent time.Time, times []saidTime, zon
 		days.readings = []Reading{{Value: english.DayOf(k.clock.Now)}}
 		e.sure = false
 	}
-	if other, _ := f.partner(); other != nil && len(times) == 0 && days.stated {
+	if other, _ := f.pairedField(); other != nil && len(times) == 0 && days.stated {
 		e.sure = false
 	}
 	for _, reading := range days.readings {
@@ -248,8 +248,8 @@ func (k *checker) momentReadings(f *field, sent time.Time, times []saidTime, zon
 			}
 			for _, clock := range clocks {
 				in := cmp.Or(said.Zone, zone, sent.Location())
-				e.readings = append(e.readings, Reading{Value: f.written(inZone(day.Add(clock), in), layouts...), Said: words})
-				e.sure = e.sure && zone != nil && said.turn.fresh
+				e.readings = append(e.readings, Reading{Value: f.formatAccepted(inZone(day.Add(clock), in), layouts...), Said: words})
+				e.sure = e.sure && zone != nil && said.turn.sinceLastCall
 			}
 		}
 	}

@@ -67,8 +67,8 @@ func (j judge) mendArguments(tool *contract.Tool, text string) ([]any, []string)
 	return values, c.repairs
 }
 
-// separateCalls reports whether several argument objects can only be as many
-// calls to the tool. A repeat may be a stutter, objects with no key in common
+// separateCalls reports whether several argument objects must be that many separate
+// calls to the tool. A repeated object may be a slip, objects with no key in common
 // may be halves of one call, and a later one may be meant for another tool.
 func (j judge) separateCalls(tool *contract.Tool, objects []any) bool {
 	first, _ := objects[0].(map[string]any)
@@ -166,7 +166,7 @@ func (r *reader) skipMarkup(stray string) {
 		}
 		start := r.pos
 		for _, pattern := range []*regexp.Regexp{fence, openingTag, closingTag, controlToken} {
-			r.pos += len(pattern.FindString(window(r.rest())))
+			r.pos += len(pattern.FindString(lookahead(r.rest())))
 		}
 		if r.pos == start {
 			return

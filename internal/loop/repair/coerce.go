@@ -245,13 +245,13 @@ func (s valueSchema) typed(text string) any {
 	return text
 }
 
-// thousands is how 1000 is written in much of Europe.
-var thousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.000$`)
+// dottedThousands is how 1000 is written in much of Europe.
+var dottedThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.000$`)
 
 // isWhole reports whether a number can only be an integer.
 func isWhole(number json.Number) bool {
 	mantissa, power, _ := strings.Cut(strings.ToLower(string(number)), "e")
 	_, fraction, _ := strings.Cut(mantissa, ".")
 	exponent, _ := strconv.Atoi(power)
-	return len(strings.TrimRight(fraction, "0")) <= exponent && !thousands.MatchString(string(number))
+	return len(strings.TrimRight(fraction, "0")) <= exponent && !dottedThousands.MatchString(string(number))
 }

@@ -37,7 +37,7 @@ var (
 // word reads a word of prose, or a call that starts with the tool's name.
 func (s *scanner) word() {
 	start := s.pos
-	if strings.HasPrefix(s.rest(), "Action:") && !s.tagged && actionLabel.MatchString(window(s.rest())) {
+	if strings.HasPrefix(s.rest(), "Action:") && !s.tagged && actionLabel.MatchString(lookahead(s.rest())) {
 		s.pos += len("Action:")
 		s.enterTag(start)
 		return
@@ -53,10 +53,10 @@ func (s *scanner) word() {
 		s.pos++ // Gemma 3 prints its calls.
 	case strings.HasPrefix(s.rest(), "(") && s.startsPythonCall(start, name):
 		s.pythonCall(start, name)
-	case separator.MatchString(window(s.rest())) && (known() || leading || s.afterCall):
+	case separator.MatchString(lookahead(s.rest())) && (known() || leading || s.afterCall):
 		s.asTagged(func() { s.argumentsAfterName(start, name, gemma) })
-	case s.expectingCall && (s.tagged && known() || afterName.MatchString(window(s.rest()))),
-		leading && gluedObject.MatchString(window(s.rest())) && known():
+	case s.expectingCall && (s.tagged && known() || afterName.MatchString(lookahead(s.rest()))),
+		leading && gluedObject.MatchString(lookahead(s.rest())) && known():
 		s.argumentsAfterName(start, name, gemma)
 	case s.expectingCall && strings.HasPrefix(trimStart(s.rest()), "</tool_call>"):
 		s.add(start, textCall{Call: chat.Call{Name: name, Arguments: "{}"}})
@@ -79,8 +79,8 @@ func (s *scanner) startsPythonCall(start int, name string) bool {
 	known := s.tools.Resolve(strings.TrimPrefix(name, "default_api.")) != nil
 	before := strings.TrimRight(s.text[max(0, start-64):start], " \t")
 	listed := strings.HasSuffix(before, "[")
-	line, _, _ := strings.Cut(window(s.rest()), "\n")
-	keywords := startsKey(trimStart(window(s.rest())[1:]))
+	line, _, _ := strings.Cut(lookahead(s.rest()), "\n")
+	keywords := startsKey(trimStart(lookahead(s.rest())[1:]))
 	switch {
 	case s.expectingCall || s.afterCall:
 		return true
@@ -207,7 +207,7 @@ func (s *scanner) elementArguments(start int, name string, keyTag *regexp.Regexp
 		}
 		arguments[key] = value
 	}
-	if !closingTag.MatchString(window(s.rest())) {
+	if !closingTag.MatchString(lookahead(s.rest())) {
 		if !strings.HasPrefix(s.rest(), callEnd) {
 			s.addBroken(start, name, (&reader{text: s.rest()}).unexpected())
 			return
@@ -225,7 +225,7 @@ func (s *scanner) elementText(keyTag *regexp.Regexp, valueEnd string) (string, e
 		return "", errCut
 	}
 	for i := range len(text) {
-		if text[i] == '<' && keyTag.MatchString(window(text[i:])) {
+		if text[i] == '<' && keyTag.MatchString(lookahead(text[i:])) {
 			return "", fmt.Errorf("%s is missing", valueEnd)
 		}
 	}

@@ -25,8 +25,8 @@ var (
 	envelopeStart   = regexp.MustCompile(`^\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?(?:"function"\s*:\s*\{\s*)?` + nameMember)
 )
 
-// window bounds the text that a pattern looks at, which keeps scanning linear.
-func window(text string) string { return text[:min(len(text), 256)] }
+// lookahead bounds the text that a pattern looks at, which keeps scanning linear.
+func lookahead(text string) string { return text[:min(len(text), 256)] }
 
 // object reads the JSON object at the cursor, as calls if it holds any.
 func (s *scanner) object() {
@@ -50,11 +50,11 @@ func (s *scanner) object() {
 		err = errNoName
 	}
 	var name string
-	if parts := legibleName.FindStringSubmatch(window(s.text[start:s.pos])); parts != nil {
+	if parts := legibleName.FindStringSubmatch(lookahead(s.text[start:s.pos])); parts != nil {
 		name = parts[1]
 	}
-	named := !errors.Is(err, errNoName) && envelopeStart.MatchString(window(s.text[start:]))
-	if s.expectingCall || s.afterCall || named && (s.tagged || s.swallowed || argumentsMember.MatchString(window(s.text[start:])) || s.tools.Resolve(name) != nil) {
+	named := !errors.Is(err, errNoName) && envelopeStart.MatchString(lookahead(s.text[start:]))
+	if s.expectingCall || s.afterCall || named && (s.tagged || s.swallowed || argumentsMember.MatchString(lookahead(s.text[start:])) || s.tools.Resolve(name) != nil) {
 		s.addBroken(start, name, err)
 		return
 	}

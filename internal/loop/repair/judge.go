@@ -55,7 +55,7 @@ func Judge(tools *contract.Set, reply chat.Reply, mend bool) []Call {
 	}
 	found := callsInText(tools, reply.Content, capped)
 	if len(calls) > 0 {
-		// Beside real calls, one without tags or inside a sentence is the model's account of them.
+		// Beside real calls, one without tags or inside a sentence is only the model describing them.
 		found = withoutDuplicates(tools, slices.DeleteFunc(found, func(call textCall) bool { return !call.tagged || call.inSentence }), calls)
 	}
 	for _, call := range found {

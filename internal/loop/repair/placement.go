@@ -19,19 +19,19 @@ func (s *scanner) selectCalls() []textCall {
 		return s.calls
 	}
 	prose := string(s.prose)
-	tagged := map[identity]bool{}
+	tagged := map[callKey]bool{}
 	for i, call := range s.calls {
 		s.calls[i].inSentence = inSentence(prose[:call.proseBefore])
 		if call.tagged {
-			tagged[identityOf(s.tools, call.Call)] = true
+			tagged[callKeyOf(s.tools, call.Call)] = true
 		}
 	}
 	calls := slices.DeleteFunc(s.calls, func(call textCall) bool {
 		if call.tagged || s.swallowed && len(s.calls) == 1 {
 			return false
 		}
-		// JSON or code that names no tool, a signature, or the model's account of its tagged calls.
-		return s.tools.Resolve(call.Name) == nil && !s.swallowed || tagged[identityOf(s.tools, call.Call)] ||
+		// JSON or code that names no tool, a signature, or the model describing its tagged calls.
+		return s.tools.Resolve(call.Name) == nil && !s.swallowed || tagged[callKeyOf(s.tools, call.Call)] ||
 			call.inSentence && (call.err != nil || len(tagged) > 0)
 	})
 	ambiguous := slices.ContainsFunc(calls, func(call textCall) bool {
@@ -86,17 +86,17 @@ func opensQuotation(text string) bool {
 	return openingMark.MatchString(text[max(0, len(text)-8):]) && (inQuotation(text) || strings.Count(text, "`")%2 == 1)
 }
 
-// identity is the same for two spellings of one call.
-type identity struct {
+// callKey is the same for two spellings of one call.
+type callKey struct {
 	tool      *contract.Tool
 	arguments string
 }
 
-func identityOf(tools *contract.Set, call chat.Call) identity {
+func callKeyOf(tools *contract.Set, call chat.Call) callKey {
 	if object, ok := jsonval.Object(call.Arguments); ok {
 		call.Arguments = jsonval.Encode(object)
 	}
-	return identity{tools.Resolve(call.Name), call.Arguments}
+	return callKey{tools.Resolve(call.Name), call.Arguments}
 }
 
 // withoutDuplicates drops each found call that is the text of one already judged.
@@ -104,12 +104,12 @@ func withoutDuplicates(tools *contract.Set, found []textCall, judged []Call) []t
 	if len(found) == 0 || len(judged) == 0 {
 		return found
 	}
-	unmatched := map[identity]int{}
+	unmatched := map[callKey]int{}
 	for _, call := range judged {
-		unmatched[identityOf(tools, call.Sent)]++
+		unmatched[callKeyOf(tools, call.Sent)]++
 	}
 	return slices.DeleteFunc(found, func(call textCall) bool {
-		key := identityOf(tools, call.Call)
+		key := callKeyOf(tools, call.Call)
 		unmatched[key]--
 		return unmatched[key] >= 0
 	})

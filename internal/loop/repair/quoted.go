@@ -150,8 +150,8 @@ var simpleEscapes = map[byte]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't
 
 const backslashFix = "unescaped backslash"
 
-// unescape decodes a string's body. A backslash that starts no escape is kept, as
-// in \d+, unless one in any string does: beside \omega, \frac holds no form feed.
+// unescape decodes a string's body. A backslash that starts no escape is kept, as in \d+.
+// That is refused if any string also has a real escape: beside \omega, the \f of \frac is no form feed.
 func (r *reader) unescape(body string, python bool) (string, error) {
 	if strings.ContainsFunc(body, func(r rune) bool { return r < ' ' }) {
 		r.noteFix("raw control character")

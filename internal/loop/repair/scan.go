@@ -107,7 +107,7 @@ func (s *scanner) rest() string { return s.text[s.pos:] }
 
 // takeMatch passes what an anchored pattern matches at the cursor, and returns its groups.
 func (s *scanner) takeMatch(pattern *regexp.Regexp) []string {
-	parts := pattern.FindStringSubmatch(window(s.rest()))
+	parts := pattern.FindStringSubmatch(lookahead(s.rest()))
 	if parts != nil {
 		s.pos += len(parts[0])
 	}
@@ -196,7 +196,7 @@ func (s *scanner) markup() bool {
 
 // open handles an opening tag. In the middle of prose, one that no call follows is only mentioned.
 func (s *scanner) open(start int) {
-	next := trimStart(window(s.rest()))
+	next := trimStart(lookahead(s.rest()))
 	name := wordAt(next)
 	begins := next == "" || strings.ContainsAny(next[:1], "{[<") || strings.HasPrefix(next, "```") ||
 		name != "" && (s.tools.Resolve(name) != nil || afterName.MatchString(next[len(name):]))
@@ -230,7 +230,7 @@ func (s *scanner) skipReasoning() bool {
 
 // add records the calls that were read from start up to the cursor.
 func (s *scanner) add(start int, calls ...textCall) {
-	if after := strings.TrimLeft(window(s.rest()), "}]) \t\r\n"); calls[0].err == nil && strings.HasPrefix(after, ",") {
+	if after := strings.TrimLeft(lookahead(s.rest()), "}]) \t\r\n"); calls[0].err == nil && strings.HasPrefix(after, ",") {
 		if after = trimStart(after[1:]); startsKey(after) {
 			s.addBroken(start, calls[0].Name, errClosedEarly)
 			return
@@ -259,7 +259,7 @@ func (s *scanner) addBroken(start int, name string, err error) {
 
 // atBoundary reports whether a broken call must be over at the cursor.
 func (s *scanner) atBoundary() bool {
-	next := window(s.rest())
+	next := lookahead(s.rest())
 	switch next[0] {
 	case '<', '[':
 		size, _ := reasoningAt(next)

@@ -100,7 +100,7 @@ func (c *Capture) suggestion() *dataset.Expect {
 	if step.Outcome == loop.Asked {
 		return &dataset.Expect{Ask: dataset.Ask{Expected: true}, Unconfirmed: true}
 	}
-	// Stand-ins that were dealt apart could name the wrong person.
+	// Turns that were redacted separately may give one stand-in to two people.
 	if len(step.Accepted) == 0 || step.Outcome == loop.Dropped || slices.ContainsFunc(c.Turns, func(t Turn) bool { return t.RedactedApart }) {
 		return nil
 	}

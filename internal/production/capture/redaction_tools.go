@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolmend/internal/contract"
+	"toolmend/internal/jsonval"
 	"toolmend/internal/production/redact"
 )
 
@@ -24,7 +25,7 @@ func redactTools(original *contract.Set, rules *redact.Rules, scope *redact.Scop
 	data, _ := json.Marshal(original) // A compiled set has been JSON before.
 	var out []byte
 	done, foundPrivate := 0, false
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsonval.NewDecoder(bytes.NewBuffer(data))
 	for {
 		kind, length := decoder.StackIndex(decoder.StackDepth())
 		if isName := kind == '{' && length%2 == 0; isName || decoder.PeekKind() != '"' {

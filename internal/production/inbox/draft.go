@@ -41,7 +41,7 @@ func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls
 		kept := map[string]any{}
 		maps.Copy(kept, arguments)
 		if first.Doubted() {
-			asks = !followWords(kept, said.Check(tool, kept, batch)) || asks
+			asks = !applyReadings(kept, said.Check(tool, kept, batch)) || asks
 		}
 		// An argument that still fails is left free. If it is optional, that must be said.
 		var free []string
@@ -62,9 +62,9 @@ func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls
 	return dataset.Expect{Calls: calls}, calls
 }
 
-// followWords puts the likeliest reading in place of each doubted value, and removes
+// applyReadings puts the likeliest reading in place of each doubted value, and removes
 // a value that has none. It reports false if the user has yet to give a required one.
-func followWords(arguments map[string]any, compared ground.Result) (complete bool) {
+func applyReadings(arguments map[string]any, compared ground.Result) (complete bool) {
 	complete = true
 	for _, finding := range compared.Findings {
 		pointer := jsontext.Pointer(finding.Pointer)

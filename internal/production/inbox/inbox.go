@@ -163,7 +163,8 @@ func (b *Inbox) storeTurns(ctx context.Context, batch []arrival, spans []logs.Re
 	})
 }
 
-// add leaves out a step that begins with text, unless our loop went on from it: a log cannot tell a missed call from a closing answer.
+// add stores a capture. It skips a step that begins with text, unless our loop went on
+// from it, because a log cannot tell a missed call from a closing answer.
 func (b *Inbox) add(w *store.CaptureWriter, c *capture.Capture, redacted bool) error {
 	// Its span may have come in another request since it was read.
 	c.First().Model = cmp.Or(c.First().Model, b.ModelOf(c.First().Span))

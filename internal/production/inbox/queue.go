@@ -16,8 +16,8 @@ const (
 	// maxQueued and maxQueuedBytes bound what waits while storage is slow.
 	maxQueued      = 20_000
 	maxQueuedBytes = 64 << 20
-	// gathering lets a burst of traffic share one transaction.
-	gathering = 20 * time.Millisecond
+	// batchDelay lets a burst of traffic share one transaction.
+	batchDelay = 20 * time.Millisecond
 )
 
 // Queue is a capture.Sink that stores in the background. When storage cannot
@@ -89,7 +89,7 @@ func (q *Queue) run(ctx context.Context) {
 		case <-ctx.Done():
 			closing = true
 		case <-q.wake:
-			time.Sleep(gathering)
+			time.Sleep(batchDelay)
 		}
 		q.mutex.Lock()
 		work := q.pending

@@ -1,8 +1,6 @@
 package logs
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -122,16 +120,4 @@ func callIDs(message chat.Message) string {
 }
 
 // digest is 128 bits of a hash, in hex.
-func digest(parts ...string) string {
-	hash := sha256.New()
-	var buffer [512]byte
-	for _, part := range parts {
-		hash.Write(binary.AppendUvarint(buffer[:0], uint64(len(part))))
-		for part != "" {
-			n := copy(buffer[:], part)
-			hash.Write(buffer[:n])
-			part = part[n:]
-		}
-	}
-	return hex.EncodeToString(hash.Sum(buffer[:0])[:16])
-}
+func digest(parts ...string) string { return hex.EncodeToString(jsonval.HashParts(parts...)[:16]) }

@@ -68,7 +68,7 @@ type Importer struct {
 	options ImportOptions
 	summary Summary
 	seen    recentKeys
-	waiting waitingRoom
+	waiting pendingCaptures
 	// existing holds the ids that are in the file, and perGroup counts those of the kind that is imported.
 	existing map[string]bool
 	perGroup map[string]int
@@ -79,7 +79,7 @@ type Importer struct {
 func NewImporter(options ImportOptions) *Importer {
 	return &Importer{
 		options: options, summary: Summary{Reading: NewReading(), Steps: map[loop.Outcome]int{}},
-		seen: recentKeys{seed: maphash.MakeSeed()}, waiting: waitingRoom{byLink: map[sideLink][]*list.Element{}, users: map[*contract.Set]int{}},
+		seen: recentKeys{seed: maphash.MakeSeed()}, waiting: pendingCaptures{byLink: map[sideLink][]*list.Element{}, users: map[*contract.Set]int{}},
 		existing: map[string]bool{}, perGroup: map[string]int{}, groups: map[string]*GroupCount{},
 	}
 }
@@ -106,7 +106,7 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 			if m.summary.CountRecord(record.Record); record.Faulty() {
 				m.options.Warn(record.Fault())
 			}
-			if named, _ := record.NameModel(m.waiting.take); named != nil && !m.place(named, yield) {
+			if named, _ := record.NameModel(m.waiting.take); named != nil && !m.holdOrFinish(named, yield) {
 				return
 			}
 			for _, turn := range record.Turns {
@@ -125,11 +125,11 @@ func (m *Importer) Cases(records iter.Seq2[Record, error]) iter.Seq2[*dataset.Ca
 func (m *Importer) add(turn capture.Turn, yield func(*dataset.Case, error) bool) bool {
 	m.summary.CountTurn(&turn)
 	joined, _ := Link(turn, m.waiting.take) // Taking from memory cannot fail.
-	return m.place(joined, yield)
+	return m.holdOrFinish(joined, yield)
 }
 
-// place lets a capture wait, or finishes it.
-func (m *Importer) place(c *capture.Capture, yield func(*dataset.Case, error) bool) bool {
+// holdOrFinish lets a capture wait, or finishes it.
+func (m *Importer) holdOrFinish(c *capture.Capture, yield func(*dataset.Case, error) bool) bool {
 	if !c.Waits() {
 		return m.finish(c, yield)
 	}
@@ -148,7 +148,7 @@ func (m *Importer) finish(c *capture.Capture, yield func(*dataset.Case, error) b
 	}
 	for i, turn := range c.Turns {
 		if turn.Failed() || m.options.AsPrompt && turn.Doubted() || m.options.All && len(turn.Calls) > 0 {
-			if made := m.admit(&capture.Capture{Turns: c.Turns[i:]}); made != nil && !yield(made, nil) {
+			if made := m.makeCase(&capture.Capture{Turns: c.Turns[i:]}); made != nil && !yield(made, nil) {
 				return false
 			}
 		}
@@ -156,8 +156,8 @@ func (m *Importer) finish(c *capture.Capture, yield func(*dataset.Case, error) b
 	return true
 }
 
-// admit returns the case of a capture's first turn, or counts why there is none.
-func (m *Importer) admit(c *capture.Capture) *dataset.Case {
+// makeCase returns the case of a capture's first turn, or counts why there is none.
+func (m *Importer) makeCase(c *capture.Capture) *dataset.Case {
 	first, counts := c.First(), &m.summary.Cases
 	name := capture.Group(first.Calls)
 	m.options.Redact.Apply(&name)

@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"toolmend/internal/jsonval"
 )
 
 var jsonEncoding = encoding{id: jsonID, unmarshal: func(data []byte, into proto.Message) error {
@@ -76,15 +78,11 @@ func within(decoder *jsontext.Decoder, opening jsontext.Kind, each func() error)
 	return err
 }
 
-func newDecoder(source io.Reader) *jsontext.Decoder {
-	return jsontext.NewDecoder(source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
 // readDocuments reads a file of export requests, of any size each.
 func (f *fileReader) readDocuments(in *bufio.Reader) error {
 	part := &requestReader{in: in, line: 1}
 	for part.next() {
-		start, decoder := part.line, newDecoder(part)
+		start, decoder := part.line, jsonval.NewDecoder(part)
 		err := walkItems(decoder, itemKeys, "", func(value jsontext.Value, isSpan bool) error {
 			part.budget = MaxSpanBytes
 			return f.emit(f.decodeItem(value, isSpan, jsonEncoding, f.at(start)))

@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolmend/internal/jsonval"
 	"toolmend/internal/text/textfile"
 )
 
@@ -152,7 +153,7 @@ func (f *fileReader) readRecord(record textfile.Record) error {
 }
 
 func (f *fileReader) readDocument(source io.Reader, ref string) error {
-	return walkItems(newDecoder(source), itemKeys, "", func(value jsontext.Value, isSpan bool) error {
+	return walkItems(jsonval.NewDecoder(source), itemKeys, "", func(value jsontext.Value, isSpan bool) error {
 		return f.emit(f.decodeItem(value, isSpan, jsonEncoding, ref))
 	})
 }

@@ -132,7 +132,8 @@ func (r *Reader) tools(list raw) (*contract.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", BadSchemas, err)
 	}
-	// A request's own form shows that a tool without a schema takes no arguments.
+	// Without any schema the log has only the tools' names, unless they are in a request's
+	// {"function": ...} form, where a missing schema means no arguments.
 	if !slices.ContainsFunc(tools.Specs(), func(spec contract.Spec) bool { return spec.Parameters != nil }) && !definitions[0].Get("function").Exists() {
 		return nil, nil
 	}

@@ -18,8 +18,8 @@ const (
 	maxToolsBytes = 2 << 20
 )
 
-// waitingRoom holds the captures that a later turn could still join.
-type waitingRoom struct {
+// pendingCaptures holds the captures that a later turn could still join.
+type pendingCaptures struct {
 	// order holds *capture.Capture, oldest first.
 	order  list.List
 	byLink map[sideLink][]*list.Element
@@ -42,7 +42,7 @@ func linksOf(c *capture.Capture) (links []sideLink) {
 	return links
 }
 
-func (w *waitingRoom) put(c *capture.Capture) {
+func (w *pendingCaptures) put(c *capture.Capture) {
 	element := w.order.PushBack(c)
 	for _, link := range linksOf(c) {
 		w.byLink[link] = append(w.byLink[link], element)
@@ -51,16 +51,16 @@ func (w *waitingRoom) put(c *capture.Capture) {
 }
 
 // take is a Take.
-func (w *waitingRoom) take(side capture.Side, link string) (*capture.Capture, error) {
+func (w *pendingCaptures) take(side capture.Side, link string) (*capture.Capture, error) {
 	if waiting := w.byLink[sideLink{side, link}]; len(waiting) > 0 {
 		return w.remove(waiting[len(waiting)-1]), nil
 	}
 	return nil, nil
 }
 
-func (w *waitingRoom) takeOldest() *capture.Capture { return w.remove(w.order.Front()) }
+func (w *pendingCaptures) takeOldest() *capture.Capture { return w.remove(w.order.Front()) }
 
-func (w *waitingRoom) remove(element *list.Element) *capture.Capture {
+func (w *pendingCaptures) remove(element *list.Element) *capture.Capture {
 	c := w.order.Remove(element).(*capture.Capture)
 	for _, link := range linksOf(c) {
 		// Thousands may share a link, and it is nearly always the oldest or the newest that goes.
@@ -80,7 +80,7 @@ func (w *waitingRoom) remove(element *list.Element) *capture.Capture {
 }
 
 // account adds a capture's memory to the total, or with a sign of -1 takes it off.
-func (w *waitingRoom) account(c *capture.Capture, sign int) {
+func (w *pendingCaptures) account(c *capture.Capture, sign int) {
 	for _, turn := range c.Turns {
 		w.bytes += sign * turn.Size
 		before := w.users[turn.Tools]

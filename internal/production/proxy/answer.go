@@ -51,12 +51,7 @@ func (s *step) answer(transcript loop.Transcript) {
 }
 
 func sameCall(served, accepted chat.Call) bool {
-	if served.Name != accepted.Name || served.Arguments == accepted.Arguments {
-		return served.Name == accepted.Name
-	}
-	a, errA := jsonval.Decode(served.Arguments)
-	b, errB := jsonval.Decode(accepted.Arguments)
-	return errA == nil && errB == nil && jsonval.Equal(a, b)
+	return served.Name == accepted.Name && jsonval.EqualText(served.Arguments, accepted.Arguments)
 }
 
 // rewrite sends the step's result in the envelope of the upstream's first reply.

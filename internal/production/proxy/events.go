@@ -7,7 +7,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"toolmend/internal/jsonval"
 )
 
 // event is one chunk of a stream: its JSON, and the bytes that carry it.
@@ -15,7 +15,7 @@ type event struct{ data, frame []byte }
 
 func jsonLines(body io.Reader) iter.Seq2[event, error] {
 	return func(yield func(event, error) bool) {
-		decoder := jsontext.NewDecoder(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		decoder := jsonval.NewDecoder(body)
 		for {
 			value, err := decoder.ReadValue()
 			frame := ollama.frame(value)

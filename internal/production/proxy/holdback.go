@@ -16,12 +16,12 @@ import (
 type holdback struct {
 	tools *contract.Set
 	text  []byte
-	// clear is the length of the text that is known to be prose.
-	clear int
-	// caught means that the text from clear on is a call, and no more is looked at.
-	caught bool
+	// proseEnd is the length of the text that is known to be prose.
+	proseEnd int
+	// foundCall means that the text from proseEnd on is a call, and no more is looked at.
+	foundCall bool
 
-	// While depth is above 0, the brackets that opened after clear have been followed up to cursor.
+	// While depth is above 0, the brackets that opened after proseEnd have been followed up to cursor.
 	cursor, depth     int
 	inString, escaped bool
 }
@@ -42,47 +42,47 @@ var (
 // add takes the next piece of text.
 func (h *holdback) add(piece string) {
 	h.text = append(h.text, piece...)
-	for !h.caught && h.clear < len(h.text) {
+	for !h.foundCall && h.proseEnd < len(h.text) {
 		if h.depth > 0 {
 			if !h.followBrackets() {
 				return
 			}
-			if h.caught = len(repair.Judge(h.tools, chat.Reply{Content: string(h.text[h.clear:h.cursor])}, false)) > 0; !h.caught {
-				h.clear = h.cursor
+			if h.foundCall = len(repair.Judge(h.tools, chat.Reply{Content: string(h.text[h.proseEnd:h.cursor])}, false)) > 0; !h.foundCall {
+				h.proseEnd = h.cursor
 			}
 			continue
 		}
-		if !h.look() {
+		if !h.classifyNext() {
 			return
 		}
 	}
 }
 
-// look decides what begins at clear, or reports that it is too soon to say.
-func (h *holdback) look() bool {
-	rest := h.text[h.clear:]
+// classifyNext decides what begins at proseEnd, or reports that it is too soon to say.
+func (h *holdback) classifyNext() bool {
+	rest := h.text[h.proseEnd:]
 	window := rest[:min(len(rest), maxLeadIn)]
 	word := len(window) - len(bytes.TrimLeftFunc(window, isNamePart))
 	marked := strings.IndexByte("`[{<", rest[0]) >= 0
-	midWord := h.clear > 0 && isNamePart(rune(h.text[h.clear-1]))
+	midWord := h.proseEnd > 0 && isNamePart(rune(h.text[h.proseEnd-1]))
 	if !marked && (word == 0 || midWord || word < len(window) && strings.IndexByte("([:", window[word]) < 0) {
-		h.clear += max(word, 1)
+		h.proseEnd += max(word, 1)
 		return true
 	}
 	if !marked && word == len(window) && !h.mayBecomeName(string(window)) {
-		h.clear += word
+		h.proseEnd += word
 		return true
 	}
 	if callMarkup.Match(window) {
-		h.caught = true
+		h.foundCall = true
 		return false
 	}
 	if opensJSON.Match(window) {
-		h.cursor, h.depth = h.clear+bytes.IndexByte(window, '{')+1, 1
+		h.cursor, h.depth = h.proseEnd+bytes.IndexByte(window, '{')+1, 1
 		return true
 	}
 	if name := opensCall.FindSubmatchIndex(window); name != nil && h.tools.Resolve(string(window[name[2]:name[3]])) != nil {
-		h.cursor, h.depth = h.clear+name[1], 1
+		h.cursor, h.depth = h.proseEnd+name[1], 1
 		return true
 	}
 	if len(rest) < maxLeadIn {
@@ -90,7 +90,7 @@ func (h *holdback) look() bool {
 			return false
 		}
 	}
-	h.clear += max(word, 1)
+	h.proseEnd += max(word, 1)
 	return true
 }
 
@@ -125,8 +125,8 @@ func (h *holdback) followBrackets() bool {
 
 // prose is the text before the first thing that may be a call, once the reply is over.
 func (h *holdback) prose() string {
-	if h.caught || h.depth > 0 {
-		return string(h.text[:h.clear])
+	if h.foundCall || h.depth > 0 {
+		return string(h.text[:h.proseEnd])
 	}
 	return string(h.text)
 }

@@ -134,7 +134,7 @@ func TestHoldback(t *testing.T) {
 			h.add(rest[:size])
 			rest = rest[size:]
 		}
-		if got := string(h.text[:h.clear]); got != prose {
+		if got := string(h.text[:h.proseEnd]); got != prose {
 			t.Fatalf("released %q, want %q", got, prose)
 		}
 	})

@@ -39,7 +39,7 @@ func (r *responder) offer(frame []byte, delta wire.Delta, last bool) {
 	if !r.started && delta == (wire.Delta{}) {
 		return // An empty opening chunk would send the headers before the outcome is known.
 	}
-	for !r.closed && len(r.held) > 0 && r.held[0].end <= r.clear {
+	for !r.closed && len(r.held) > 0 && r.held[0].end <= r.proseEnd {
 		r.write(r.held[0].frame)
 		r.sent, r.held = r.held[0].end, r.held[1:]
 	}

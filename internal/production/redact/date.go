@@ -38,7 +38,7 @@ func (s *Scope) maskDate(v *view, start, end int) (isDate bool) {
 			continue
 		}
 		isDate = true
-		standIn, _ = time.Parse(time.DateOnly, s.dates.get(date.Format(time.DateOnly), func(n int) string { return dateLike(date, n) }))
+		standIn, _ = time.Parse(time.DateOnly, s.dates.get(date.Format(time.DateOnly), func(n int) string { return standInDate(date, n) }))
 		s.rememberDate(date, standIn)
 		s.remember(value, knownWord{standIn: standIn.Format(layout)})
 	}
@@ -48,8 +48,8 @@ func (s *Scope) maskDate(v *view, start, end int) (isDate bool) {
 	return isDate
 }
 
-// dateLike is a date whose day could be read as a month only if the real one's could.
-func dateLike(date time.Time, n int) string {
+// standInDate is a date whose day could be read as a month only if the real one's could.
+func standInDate(date time.Time, n int) string {
 	day := 1 + n*5%12
 	if date.Day() > 12 {
 		day = 13 + n*5%16

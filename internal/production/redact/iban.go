@@ -30,7 +30,7 @@ func (s *Scope) findIBANs(v *view) {
 		if len(iban) < shortest || !standsAlone(v.text, start, start+len(written)) || ibanRemainder(iban) != 1 && !isMistyped {
 			continue
 		}
-		standIn := s.ibans.get(iban, func(n int) string { return ibanLike(iban, n) })
+		standIn := s.ibans.get(iban, func(n int) string { return standInIBAN(iban, n) })
 		for i := range len(written) {
 			if isWordByte(written, i) {
 				v.overlay(start+i, start+i+1, standIn[:1])
@@ -40,8 +40,8 @@ func (s *Scope) findIBANs(v *view) {
 	}
 }
 
-// ibanLike keeps an IBAN's country and layout, and passes the check only if it did.
-func ibanLike(iban string, n int) string {
+// standInIBAN keeps an IBAN's country and layout, and passes the check only if it did.
+func standInIBAN(iban string, n int) string {
 	account := scramble(iban[4:], n)
 	check := 98 - ibanRemainder(iban[:2]+"00"+account)
 	if ibanRemainder(iban) != 1 {

@@ -57,12 +57,12 @@ func (s *Scope) maskIP(v *view, start, end int) (isAddress bool) {
 		v.replace(start, end, v.text[start:end]) // No later rule may change it.
 		return true
 	}
-	v.replace(start, end, s.ips.get(address.String(), func(n int) string { return ipLike(address, n).String() }))
+	v.replace(start, end, s.ips.get(address.String(), func(n int) string { return standInIP(address, n).String() }))
 	return true
 }
 
-// ipLike is an address from the ranges for documentation, or from the same private range.
-func ipLike(address netip.Addr, n int) netip.Addr {
+// standInIP is an address from the ranges for documentation, or from the same private range.
+func standInIP(address netip.Addr, n int) netip.Addr {
 	high, low := byte(n/254), byte(1+n%254)
 	switch {
 	case !address.Is4():

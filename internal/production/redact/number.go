@@ -45,7 +45,7 @@ func (s *Scope) findNumbers(v *view, known bool) {
 			continue
 		}
 		each(ssnShape, func(_, end int, digits string) {
-			v.overlayDigits(end, s.ids.get(digits, func(n int) string { return ssnLike(digits, n) }))
+			v.overlayDigits(end, s.ids.get(digits, func(n int) string { return standInSSN(digits, n) }))
 		})
 		for _, shape := range []*regexp.Regexp{anyNumber, bareRun} {
 			if len(s.ids.of) > 0 {
@@ -60,7 +60,7 @@ func (s *Scope) findNumbers(v *view, known bool) {
 			isGrouped := end-start > len(digits)
 			isCard := cardIssuer.MatchString(digits) && (isGrouped || passesLuhn(digits)) || cued(cardCue, v.text, start)
 			if known && s.cards.of[digits] != "" || !known && isCard {
-				v.overlayDigits(end, s.cards.get(digits, func(n int) string { return cardLike(digits, n) }))
+				v.overlayDigits(end, s.cards.get(digits, func(n int) string { return standInCard(digits, n) }))
 			}
 		})
 		for _, shape := range []*regexp.Regexp{phoneShape, anyNumber, bareRun} {
@@ -116,8 +116,8 @@ func digitsOf(number string) string {
 	}, number)
 }
 
-// cardLike keeps a card's network and length, and passes the Luhn check only if it did.
-func cardLike(digits string, n int) string {
+// standInCard keeps a card's network and length, and passes the Luhn check only if it did.
+func standInCard(digits string, n int) string {
 	body := fmt.Sprintf("%s%0*d", digits[:2], len(digits)-3, n)
 	for last := '0'; ; last++ {
 		if standIn := body + string(last); passesLuhn(standIn) == passesLuhn(digits) {
@@ -126,8 +126,8 @@ func cardLike(digits string, n int) string {
 	}
 }
 
-// ssnLike keeps the parts that make a social security number invalid, and replaces the others.
-func ssnLike(digits string, n int) string {
+// standInSSN keeps the parts that make a social security number invalid, and replaces the others.
+func standInSSN(digits string, n int) string {
 	parts := []string{digits[:3], digits[3:5], digits[5:]}
 	for i, standIn := range []int{100 + n*37%500, 10 + n*7%90, 1000 + n*271%9000} {
 		if strings.Trim(parts[i], "0") != "" && parts[i] != "666" {

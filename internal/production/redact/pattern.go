@@ -12,7 +12,7 @@ var label = regexp.MustCompile(`^\pL+[-_:#=/]+`)
 func (s *Scope) findPattern(v *view, pattern *regexp.Regexp) {
 	group := 2 * max(0, pattern.SubexpIndex("value"))
 	mask := func(start, end int) {
-		if prefix := label.FindString(v.text[start:end]); len(prefix) < end-start && spellsOut(pattern, prefix, v.text[start:end]) {
+		if prefix := label.FindString(v.text[start:end]); len(prefix) < end-start && namesOnlyPrefix(pattern, prefix, v.text[start:end]) {
 			start += len(prefix)
 		}
 		s.maskSecret(v, start, end)
@@ -36,8 +36,8 @@ func (s *Scope) findPattern(v *view, pattern *regexp.Regexp) {
 	}
 }
 
-// spellsOut reports whether a pattern names the prefix, but not the whole value.
-func spellsOut(pattern *regexp.Regexp, prefix, value string) bool {
+// namesOnlyPrefix reports whether a pattern names the prefix, but not the whole value.
+func namesOnlyPrefix(pattern *regexp.Regexp, prefix, value string) bool {
 	source := strings.ToLower(strings.ReplaceAll(pattern.String(), `\`, ""))
 	return strings.Contains(source, strings.ToLower(prefix)) && !strings.Contains(source, strings.ToLower(value))
 }

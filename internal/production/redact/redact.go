@@ -7,16 +7,15 @@ package redact
 import (
 	"fmt"
 	"regexp"
-	"sync"
+
+	"toolmend/internal/cache"
 )
 
 // Rules are the built-in rules and the user's patterns. Nil rules change nothing.
 // They are safe for concurrent use.
 type Rules struct {
 	patterns []*regexp.Regexp
-
-	mutex sync.Mutex
-	clean map[string]bool
+	clean    cache.Sized[bool]
 }
 
 // New adds the user's patterns to the built-in rules. Where a pattern has a
@@ -53,18 +52,12 @@ func (r *Rules) Finds(text string) bool {
 // MarkClean notes that the content with this hash holds nothing to redact, so
 // that large texts which recur, such as tool definitions, are searched once.
 func (r *Rules) MarkClean(hash string) {
-	const remembered = 1024
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.clean == nil || len(r.clean) >= remembered {
-		r.clean = map[string]bool{}
-	}
-	r.clean[hash] = true
+	const maxBytes = 256 << 10
+	r.clean.Put(hash, true, len(hash), maxBytes)
 }
 
 // KnownClean reports whether MarkClean has lately been given the hash.
 func (r *Rules) KnownClean(hash string) bool {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.clean[hash]
+	clean, _ := r.clean.Get(hash)
+	return clean
 }

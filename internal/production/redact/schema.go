@@ -65,8 +65,8 @@ func (d declared) isChoice(field, value string) bool {
 	})
 }
 
-// judgedAlike reports whether a field's schemas accept both of two values, or neither.
-func (d declared) judgedAlike(field, value, standIn string) bool {
+// equallyValid reports whether a field's schemas accept both of two values, or neither.
+func (d declared) equallyValid(field, value, standIn string) bool {
 	return !slices.ContainsFunc(d.schemas[field], func(schema *contract.Node) bool {
 		if schema.Enum() != nil {
 			return false // The enum gets the same stand-ins.

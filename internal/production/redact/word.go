@@ -31,7 +31,7 @@ func (s *Scope) standInFor(value string) string {
 			kept := try / triesPerPrefix
 			standIn := string(runes[:kept]) + string([]rune(scramble(word, n+try<<16))[kept:])
 			cased := viewOf(sent.value)
-			if cased.overlay(0, len(cased.text), standIn); s.declared.judgedAlike(sent.field, sent.value, cased.edited()) {
+			if cased.overlay(0, len(cased.text), standIn); s.declared.equallyValid(sent.field, sent.value, cased.edited()) {
 				try++
 				return standIn
 			}

@@ -3,7 +3,6 @@ package textfile
 import (
 	"bytes"
 	"errors"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+
+	"toolmend/internal/jsonval"
 )
 
 // ErrCannotSet means that a value cannot be changed by itself, as when an alias shares it.
@@ -92,16 +93,11 @@ func SetYAML(text string, path []string, value any) (string, error) {
 		return "", err
 	}
 	for _, rewritten := range yamlRewrites(text, document.root, path, value) {
-		if got, err := ReadYAML(strings.NewReader(rewritten), ""); err == nil && sameJSON(got.JSON, []byte(want)) {
+		if got, err := ReadYAML(strings.NewReader(rewritten), ""); err == nil && jsonval.EqualText(string(got.JSON), want) {
 			return rewritten, nil
 		}
 	}
 	return "", ErrCannotSet
-}
-
-func sameJSON(a, b []byte) bool {
-	var first, second any
-	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
 }
 
 var plainKey = regexp.MustCompile(`^[a-z_]+$`)

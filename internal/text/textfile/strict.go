@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"toolmend/internal/jsonval"
 )
 
 // ValueError is a fault in one value of a document.
@@ -133,7 +135,7 @@ func (r Record) Locate(file string, err error) error {
 		return located
 	}
 	place := fault.place()
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(r.JSON), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsonval.NewDecoder(bytes.NewBuffer(r.JSON))
 	for decoder.StackPointer() != place {
 		if _, err := decoder.ReadToken(); err != nil {
 			return located

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"toolmend/internal/jsonval"
 )
 
 var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
@@ -47,12 +49,11 @@ func checkSyntax(text []byte) (offset int, err error) {
 	if offset, err := checkEncoding(text); err != nil {
 		return offset, err
 	}
-	options := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	if jsontext.Value(text).IsValid(options...) {
+	if jsonval.Raw(text).IsValid() {
 		return 0, nil
 	}
 	text = bytes.TrimRight(text, " \t\r\n")
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), options...)
+	decoder := jsonval.NewDecoder(bytes.NewBuffer(text))
 	_, err = decoder.ReadValue()
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

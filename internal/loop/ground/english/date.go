@@ -78,7 +78,7 @@ func (t *Text) Dates(now time.Time) []Date {
 	absolute := []func(int) (Date, bool){r.numeric, r.withMonth}
 	relative := []func(int) (Date, bool){r.counted, r.weekday, r.dayOfMonth, r.named, r.period}
 	for i := 0; i < len(t.Tokens); i++ {
-		if !t.Tokens[i].opens {
+		if !t.Tokens[i].mayStartPhrase {
 			continue
 		}
 		date, ok := firstMatch(i, absolute)
@@ -115,9 +115,9 @@ func realDay(year, month, day int) []time.Time {
 	return nil
 }
 
-// on resolves a month and a day. Year is 0 if it was not said. A day such as
+// dateOn resolves a month and a day. Year is 0 if it was not said. A day such as
 // 31 April has no readings.
-func (r *dateReader) on(s Span, year, month, day int) Date {
+func (r *dateReader) dateOn(s Span, year, month, day int) Date {
 	date := Date{Span: s}
 	switch this := r.today.Year(); {
 	case year != 0:
@@ -171,7 +171,7 @@ func (r *dateReader) numeric(i int) (Date, bool) {
 	span := Span{i, end}
 	switch {
 	case len(parts) == 3 && len(parts[0]) == 4:
-		return r.on(span, n[0], n[1], n[2]), 1 <= n[1] && n[1] <= 12 && n[2] <= 31
+		return r.dateOn(span, n[0], n[1], n[2]), 1 <= n[1] && n[1] <= 12 && n[2] <= 31
 	case len(parts) == 3 && len(parts[2]) == 2 && r.Is(i+1, "/"):
 		n[2] += 2000
 	case len(parts) == 3 && len(parts[2]) == 4:
@@ -182,7 +182,7 @@ func (r *dateReader) numeric(i int) (Date, bool) {
 	date, ok := Date{Span: span}, false
 	for _, order := range slices.Compact([][2]int{{n[0], n[1]}, {n[1], n[0]}}) {
 		if month, day := order[0], order[1]; 1 <= month && month <= 12 && 1 <= day && day <= 31 {
-			one := r.on(span, n[2], month, day)
+			one := r.dateOn(span, n[2], month, day)
 			date.Readings, date.Also, date.AnyYear, ok = append(date.Readings, one.Readings...), append(date.Also, one.Also...), one.AnyYear, true
 		}
 	}
@@ -242,7 +242,7 @@ func (r *dateReader) withMonth(from int) (Date, bool) {
 		if day == 0 || !ordinal && r.countsSomething(end) {
 			return Date{}, false
 		}
-		return r.on(Span{from, last}, year, int(month), day), true
+		return r.dateOn(Span{from, last}, year, int(month), day), true
 	}
 	day, end, ordinal := r.dayAt(i)
 	if day == 0 {
@@ -259,7 +259,7 @@ func (r *dateReader) withMonth(from int) (Date, bool) {
 			if sharesMonth {
 				last = end
 			}
-			return r.on(Span{from, last}, year, int(month), day), true
+			return r.dateOn(Span{from, last}, year, int(month), day), true
 		}
 	}
 	if n := len(r.found); n > 0 && r.joinsDays(r.found[n-1].To) && r.Skip(r.found[n-1].To+1, "the") == i && !r.Is(end, "of") && !r.countsSomething(end) {
@@ -268,7 +268,7 @@ func (r *dateReader) withMonth(from int) (Date, bool) {
 			if year == 0 && !r.found[n-1].AnyYear {
 				year = days[0].Year()
 			}
-			return r.on(Span{from, last}, year, int(days[0].Month()), day), true
+			return r.dateOn(Span{from, last}, year, int(days[0].Month()), day), true
 		}
 	}
 	return Date{}, false

@@ -132,7 +132,7 @@ func (t *Text) Quantities() []Quantity {
 
 func (t *Text) quantityAt(i int) (Quantity, bool) {
 	q := Quantity{Span: Span{From: i}}
-	if !t.At(i).opens || t.Is(t.Skip(i+1, "-"), "way") {
+	if !t.At(i).mayStartPhrase || t.Is(t.Skip(i+1, "-"), "way") {
 		return q, false
 	}
 	if q.Value, q.To = t.numberAt(i); q.Value == nil {

@@ -37,8 +37,8 @@ type Token struct {
 	Capital, Upper bool
 	// Joined means that no space comes before it, and First that it begins a sentence.
 	Joined, First bool
-	// opens is false of the many tokens with which no date, time or quantity begins.
-	opens bool
+	// mayStartPhrase is true if a date, a time or a quantity can begin with the token.
+	mayStartPhrase bool
 }
 
 // Span is the tokens from From up to, but not including, To.
@@ -47,7 +47,7 @@ type Span struct{ From, To int }
 // Overlaps reports whether two spans of one text share a token.
 func (s Span) Overlaps(other Span) bool { return s.From < other.To && other.From < s.To }
 
-var openers = func() Set {
+var phraseStarters = func() Set {
 	set := NewSet(`a an half quarter upcoming day week q now currently asap immediately latest
 		noon midday midnight sunrise sunset dawn dusk lunchtime`)
 	for _, words := range []iter.Seq[string]{
@@ -84,7 +84,7 @@ func Split(raw string) *Text {
 			token = digitsAt(raw, at)
 		}
 		token.Start, token.Joined, token.First = at, at == end, first
-		token.opens = token.Kind == Digits || openers[token.Text]
+		token.mayStartPhrase = token.Kind == Digits || phraseStarters[token.Text]
 		t.Tokens = append(t.Tokens, token)
 		first = token.Kind == Mark && (first || strings.ContainsRune(".!?:", r))
 		at, end = token.End, token.End

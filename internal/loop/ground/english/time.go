@@ -51,7 +51,7 @@ func (t *Text) Times(now time.Time, dates []Date, asked bool) []Time {
 	var found []Time
 	rules := []func(int) (Time, bool){r.fromNow, r.clock, r.partOfDay}
 	for i := 0; i < len(t.Tokens); i++ {
-		if inDate[i] || !t.Tokens[i].opens {
+		if inDate[i] || !t.Tokens[i].mayStartPhrase {
 			continue
 		}
 		if one, ok := firstMatch(i, rules); ok {
@@ -98,8 +98,8 @@ func (r timeReader) partOfDay(i int) (Time, bool) {
 	return Time{Span: Span{i, i + 1}, Earliest: hours[0] * time.Hour, Latest: hours[1] * time.Hour}, true
 }
 
-// dial is a time as it was said, before morning or afternoon is settled.
-type dial struct {
+// clockTime is a time as it was said, before morning or afternoon is settled.
+type clockTime struct {
 	hour   int
 	offset time.Duration
 	end    int
@@ -109,19 +109,19 @@ type dial struct {
 
 var clockDigits = regexp.MustCompile(`^([01]?\d|2[0-4])([:.])([0-5]\d)(?::([0-5]\d))?$`)
 
-func (r timeReader) dialAt(i int) (dial, bool) {
+func (r timeReader) clockTimeAt(i int) (clockTime, bool) {
 	if r.Is(i, "noon", "midday", "midnight") {
-		return dial{hour: map[bool]int{false: 12}[r.Is(i, "midnight")], end: i + 1, plain: true, exact: true}, true
+		return clockTime{hour: map[bool]int{false: 12}[r.Is(i, "midnight")], end: i + 1, plain: true, exact: true}, true
 	}
 	if r.At(i).Kind == Digits && strings.ContainsAny(r.At(i).Text, ":.") {
 		if parts := clockDigits.FindStringSubmatch(r.At(i).Text); parts != nil {
 			hour, _ := strconv.Atoi(parts[1])
 			offset, _ := time.ParseDuration(parts[3] + "m0" + parts[4] + "s")
-			return dial{hour, offset, i + 1, parts[2] == ":", hour > 12 || parts[1][0] == '0'}, true
+			return clockTime{hour, offset, i + 1, parts[2] == ":", hour > 12 || parts[1][0] == '0'}, true
 		}
 	}
 	hour, end, ok := r.wholeAt(i, 0, 24)
-	d := dial{hour: hour, end: end, exact: hour > 12}
+	d := clockTime{hour: hour, end: end, exact: hour > 12}
 	if minutes, last, said := r.wholeAt(r.Skip(end, "-", "oh"), 1, 59); said && r.At(i).Kind == Word && r.At(last-1).Kind == Word {
 		d.offset, d.end = time.Duration(minutes)*time.Minute, last
 	}
@@ -132,7 +132,7 @@ func (r timeReader) dialAt(i int) (dial, bool) {
 }
 
 // pastOrTo reads "half past 12", "quarter to five" and "ten minutes past 3".
-func (r timeReader) pastOrTo(i int) (dial, bool) {
+func (r timeReader) pastOrTo(i int) (clockTime, bool) {
 	minutes, at, ok := r.wholeAt(i, 1, 30)
 	counted := ok && !r.Is(at, "minutes")
 	if r.Is(i, "half", "quarter") {
@@ -140,9 +140,9 @@ func (r timeReader) pastOrTo(i int) (dial, bool) {
 	}
 	at = r.Skip(at, "minutes", "-")
 	if !ok || !r.Is(at, "past", "after", "to", "till", "before") {
-		return dial{}, false
+		return clockTime{}, false
 	}
-	d, ok := r.dialAt(at + 1)
+	d, ok := r.clockTimeAt(at + 1)
 	if !r.Is(at, "past", "after") {
 		// "From 5 to 6" is a range.
 		ok, minutes = ok && (!counted || r.At(i).Kind == Word && minutes%5 == 0 && r.Is(i-1, "at")), -minutes
@@ -170,7 +170,7 @@ func (r timeReader) clock(from int) (Time, bool) {
 	if _, ok := dayParts[r.At(i).Text]; ok {
 		i, half = r.Skip(i+1, "at", "around"), r.At(i).Text
 	}
-	d, ok := firstMatch(i, []func(int) (dial, bool){r.pastOrTo, r.dialAt})
+	d, ok := firstMatch(i, []func(int) (clockTime, bool){r.pastOrTo, r.clockTimeAt})
 	if !ok || r.At(i).Joined && (r.Is(i-1, "+", "$") || r.At(i-1).Kind == Word && !r.Is(i-1, "t")) {
 		return Time{}, false
 	}
@@ -180,7 +180,7 @@ func (r timeReader) clock(from int) (Time, bool) {
 	}
 	// The first time of "3 to 4 pm" may be in either half of the day.
 	ranged := false
-	if other, ok := r.dialAt(end + 1); ok && r.Is(end, "-", "–", "to", "and", "until", "till") {
+	if other, ok := r.clockTimeAt(end + 1); ok && r.Is(end, "-", "–", "to", "and", "until", "till") {
 		otherHalf, _ := r.halfAt(other.end)
 		ranged = otherHalf != "" || other.plain
 	}
@@ -197,7 +197,7 @@ func (r timeReader) clock(from int) (Time, bool) {
 	return found, true
 }
 
-func (r timeReader) readings(d dial, half string) []time.Duration {
+func (r timeReader) readings(d clockTime, half string) []time.Duration {
 	at := func(hours ...int) (times []time.Duration) {
 		for _, hour := range hours {
 			times = append(times, (time.Duration(hour+24)*time.Hour+d.offset)%(24*time.Hour))
