@@ -196,10 +196,10 @@ func (s trialSet) members(ctx context.Context, q querier, c condition) (trialSet
 	if len(s) == 0 {
 		return nil, nil
 	}
-	first, last := c.facet.name(), c.facet.name()
-	if c.facet.tool == "" {
+	name := `f.name = ?2`
+	if c.facet.tool == "" && c.facet.dimension.hasTool() {
 		// No UTF-8 text holds this byte, so it sorts after every tool.
-		last += "\xff"
+		name = `f.name BETWEEN ?2 AND ?2 || x'ff'`
 	}
 	found := trialSet{}
 	var block int64
@@ -209,8 +209,8 @@ func (s trialSet) members(ctx context.Context, q querier, c condition) (trialSet
 			return err
 		}
 		return found.block(block).addMembers(members, c.groups)
-	}, `SELECT f.block, f.members FROM json_each(?) b CROSS JOIN facets f ON f.block = b.value AND f.name BETWEEN ? AND ?`,
-		jsonval.Encode(slices.Sorted(maps.Keys(s))), first, last)
+	}, `SELECT f.block, f.members FROM json_each(?1) b CROSS JOIN facets f ON f.block = b.value AND `+name,
+		jsonval.Encode(slices.Sorted(maps.Keys(s))), c.facet.name())
 }
 
 // runSpan is a run's ids so far, from first up to but not including end.

@@ -20,7 +20,7 @@ import (
 // Names and marks are part of the schema.
 type facet struct {
 	dimension dimension
-	// tool is set for a field, a recovery and a miss.
+	// tool is set only where the dimension hasTool.
 	value, tool string
 }
 
@@ -50,6 +50,8 @@ const (
 	// they are still in the others.
 	byRemoval dimension = "removed"
 )
+
+func (d dimension) hasTool() bool { return d == byField || d == byRecovery || d == byMiss }
 
 // name puts the tool last, so that a prefix selects a field in every tool.
 // The value's length keeps that prefix from matching a longer value.
