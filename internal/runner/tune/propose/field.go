@@ -19,7 +19,7 @@ func ForField(tool *contract.Tool, field string, misses []grade.Miss) []record.E
 	for _, miss := range misses {
 		p.misses = append(p.misses, record.CaseMiss{Miss: miss})
 	}
-	if tool != nil {
+	if tool != nil && field != "" && tool.Schema().Field(field) != nil {
 		p.fieldDescription(tool, field, p.misses)
 	}
 	slices.SortStableFunc(p.candidates, func(a, b Candidate) int { return len(b.Misses) - len(a.Misses) })
@@ -49,17 +49,20 @@ func (p *proposer) fieldDescriptions(tool *contract.Tool) {
 		}
 	}
 	for _, field := range fields {
-		p.fieldDescription(tool, field, byField[field])
-		if text, quoted := p.valueExamples(byField[field]); tool.Schema().Field(field) != nil && field != "" {
-			p.add(withNote(tool, field, text), byField[field], quoted...)
+		if field == "" || tool.Schema().Field(field) == nil {
+			continue
 		}
+		misses := byField[field]
+		text, quoted := p.usualValues(tool, field)
+		p.add(withNote(tool, field, text), misses, quoted...)
+		p.add(withNote(tool, field, p.choiceCues(tool, field, misses)), misses)
+		p.fieldDescription(tool, field, misses)
+		text, quoted = p.valueExamples(misses)
+		p.add(withNote(tool, field, text), misses, quoted...)
 	}
 }
 
 func (p *proposer) fieldDescription(tool *contract.Tool, field string, misses []record.CaseMiss) {
-	if field == "" || tool.Schema().Field(field) == nil {
-		return
-	}
 	// Misses that are alike share the note for the first of them.
 	for rest := misses; len(rest) > 0; {
 		first := rest[0]

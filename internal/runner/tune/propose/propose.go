@@ -38,7 +38,7 @@ type Candidate struct {
 
 // FromMisses proposes edits, those for the most misses first. A nil policy is not to be edited.
 func FromMisses(trials []Trial, policy *config.Policy) []Candidate {
-	p := proposer{trials: trials}
+	p := proposer{trials: trials, expected: expectedCalls(trials)}
 	for _, trial := range trials {
 		for _, miss := range trial.Misses {
 			p.misses = append(p.misses, record.CaseMiss{Case: trial.Case.ID, Miss: miss})
@@ -72,6 +72,7 @@ func Tools(trials []Trial) []*contract.Tool {
 
 type proposer struct {
 	trials     []Trial
+	expected   []expectedCall
 	misses     []record.CaseMiss
 	candidates []Candidate
 }
@@ -130,7 +131,12 @@ func (p *proposer) toolDescription(tool *contract.Tool) {
 	note := func(text string, misses []record.CaseMiss, quoted ...string) {
 		p.add(withNote(tool, "", text), misses, quoted...)
 	}
+	unchosen := p.missesOf(tool.Name, grade.MissWrongTool, grade.MissNoCall)
+	if words := p.toolCues(tool.Name, unchosen); words != "" {
+		note("Use this whenever the user speaks of "+words+".", unchosen)
+	}
 	if confused := p.missesOf(tool.Name, grade.MissWrongTool); len(confused) > 0 {
+		p.warnOff(tool, confused)
 		if request := requestOf(p.trialOf(confused[0]).Case); request != "" {
 			note(fmt.Sprintf("Use this, not %s, for requests such as %q.", confused[0].Actual, request), confused, confused[0].Case)
 		}
@@ -145,6 +151,17 @@ func (p *proposer) toolDescription(tool *contract.Tool) {
 	misses := p.missesOf(tool.Name, unmetKinds...)
 	text, quoted := p.examples(misses, 2)
 	note(text, misses, quoted...)
+}
+
+// warnOff has the tool that was called by mistake point to the right one.
+func (p *proposer) warnOff(right *contract.Tool, confused []record.CaseMiss) {
+	wrong := p.trialOf(confused[0]).Case.Tools.Lookup(confused[0].Actual)
+	if wrong == nil {
+		return
+	}
+	misses := where(confused, func(miss record.CaseMiss) bool { return miss.Actual == wrong.Name })
+	subject := cmp.Or(p.toolCues(right.Name, misses), "what "+right.Name+" does")
+	p.add(withNote(wrong, "", fmt.Sprintf("Never use this for %s: call %s instead.", subject, right.Name)), misses)
 }
 
 // unmetKinds are the misses of an expected call.
@@ -162,7 +179,9 @@ func (p *proposer) systemLines() {
 	inText := func(field string) []record.CaseMiss {
 		return where(p.misses, func(miss record.CaseMiss) bool { return miss.Tool == "" && miss.Field == field })
 	}
-	uncalled := p.missesOf("", grade.MissNoCall)
+	hasCalls := func(miss record.CaseMiss) bool { return len(p.trialOf(miss).Accepted) > 0 }
+	line("If the user asks for several things, make one call for each of them, all in the same reply.", where(p.missesOf("", grade.MissNoCall), hasCalls))
+	uncalled := slices.DeleteFunc(p.missesOf("", grade.MissNoCall), hasCalls)
 	line("Once the user has given every required value, call the tool at once. Do not ask again, and never state a result that no tool returned.", uncalled)
 	text, quoted := p.examples(uncalled, 2)
 	line(text, uncalled, quoted...)

@@ -53,3 +53,68 @@ func TestAWorkedExampleIsAWholeCallAndSaysItsDay(t *testing.T) {
 		t.Errorf("%+v", candidates)
 	}
 }
+
+const shopTools = `[
+	{"name": "search", "description": "Search the web", "parameters": {"type": "object", "properties": {"query": {"type": "string"}}}},
+	{"name": "find", "description": "Find events", "parameters": {"type": "object", "properties": {
+		"kind": {"enum": ["Music", "Sports"]}, "city": {"type": "string"},
+		"picks": {"type": "array", "items": {"type": "object", "properties": {"genre": {"type": "string"}}}}}}}]`
+
+// findTrial expects a call to find, and got one to the tool named.
+func findTrial(t *testing.T, prompt, expected, tool, sent string) propose.Trial {
+	t.Helper()
+	c := &dataset.Case{ID: prompt, Messages: []chat.Message{{Role: chat.User, Content: prompt}}}
+	if err := json.Unmarshal([]byte(`{"tools": `+shopTools+`, "expect": {"calls": [{"name": "find", "arguments": `+expected+`}]}}`), c); err != nil {
+		t.Fatal(err)
+	}
+	calls := []chat.Call{{Name: tool, Arguments: sent}}
+	return propose.Trial{Case: c, Accepted: calls, Result: grade.Explain(c, loop.Transcript{Steps: []loop.Step{{Accepted: calls}}})}
+}
+
+func candidateWith(t *testing.T, trials []propose.Trial, path, after string) propose.Candidate {
+	t.Helper()
+	var texts []string
+	for _, c := range propose.FromMisses(trials, nil) {
+		if c.Path() == path && c.After == after {
+			return c
+		}
+		texts = append(texts, c.Path()+": "+c.After)
+	}
+	t.Fatalf("%s is not edited to %q:\n%s", path, after, strings.Join(texts, "\n"))
+	return propose.Candidate{}
+}
+
+func TestValuesThatRecurAreListedAndALoneOneCountsAsQuoted(t *testing.T) {
+	picks := func(genre string) string { return `{"picks": [{"genre": "` + genre + `"}]}` }
+	trials := []propose.Trial{
+		findTrial(t, "blues please", picks("Blues"), "find", picks("Sad")),
+		findTrial(t, "some jazz", picks("Jazz"), "find", picks("Jazz")),
+		findTrial(t, "more jazz", picks("Jazz"), "find", picks("More")),
+	}
+	if c := candidateWith(t, trials, "find.picks[].genre", "For example: Jazz, Blues."); !slices.Equal(c.Quoted, []string{"blues please"}) || len(c.Misses) != 2 {
+		t.Errorf("%+v", c)
+	}
+	for _, c := range propose.FromMisses(trials[:2], nil) {
+		if strings.Contains(c.After, "For example: ") {
+			t.Errorf("values that never recur are listed: %s", c.After)
+		}
+	}
+}
+
+func TestWordsThatPointToOneChoiceAreNamed(t *testing.T) {
+	const music, sports = `{"kind": "Music", "city": "Oslo"}`, `{"kind": "Sports", "city": "Bern"}`
+	candidateWith(t, []propose.Trial{
+		findTrial(t, "A gig tonight in Oslo", music, "find", `{"kind": "Sports", "city": "Oslo"}`),
+		findTrial(t, "Any gig in Oslo tonight?", music, "find", music),
+		findTrial(t, "A derby tonight in Bern", sports, "find", sports),
+	}, "find.kind", "Users may say gig (Music).")
+}
+
+func TestBothToolsOfAMixUpAreEdited(t *testing.T) {
+	trials := []propose.Trial{
+		findTrial(t, "Tickets in Oslo", `{"city": "Oslo"}`, "search", `{}`),
+		findTrial(t, "Any Oslo tickets?", `{"city": "Oslo"}`, "find", `{"city": "Oslo"}`),
+	}
+	candidateWith(t, trials, "find", "Find events. Use this whenever the user speaks of tickets.")
+	candidateWith(t, trials, "search", "Search the web. Never use this for tickets: call find instead.")
+}
