@@ -37,7 +37,7 @@ func Tally(c *dataset.Case, t loop.Transcript, result Result) metrics.Tally {
 	for _, flag := range t.Flags {
 		count.Flags[string(flag)] = 1
 	}
-	if t.Outcome == loop.Fallback && t.Closing != nil {
+	if t.Outcome == loop.Fallback && t.Closing != nil && len(t.Closing.Calls) > 0 {
 		count.Flags[OutOfSteps] = 1
 	}
 	if expect != nil {
