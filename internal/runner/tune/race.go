@@ -7,9 +7,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/mattn/go-runewidth"
 
 	"toolmend/internal/dataset"
 	"toolmend/internal/grade"
@@ -27,8 +29,9 @@ const (
 	// maxHeats bounds the heats of one round, and maxFinals the edits that get a final alone.
 	maxHeats, maxFinals = 16, 3
 	// An edit that has broken maxDeficit more cases than it has fixed loses its final.
-	maxDeficit    = 3
-	progressEvery = 10
+	maxDeficit = 3
+	// A line of progress comes every progressEvery cases, and shows shownWidth of an edit.
+	progressEvery, shownWidth = 10, 50
 	// tiny is a gain that is only an error of rounding.
 	tiny = 0.001
 )
@@ -187,7 +190,8 @@ func (r *race) heats(ctx context.Context, candidates []propose.Candidate) (entri
 		if r.tried[keyOf(candidate.Edit)] = gain <= 0; gain > 0 {
 			entries, verdict = append(entries, entry{candidate, gain}), fmt.Sprintf("may gain %.1f cases", gain)
 		}
-		r.tell("%s, for %d of the misses: %s", candidate.Target(), len(candidate.Misses), verdict)
+		added := strings.TrimLeft(strings.TrimPrefix(candidate.After, candidate.Before), ". ")
+		r.tell("%s, for %d of the misses, %q: %s", candidate.Target(), len(candidate.Misses), runewidth.Truncate(added, shownWidth, "…"), verdict)
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.gain, a.gain) })
 	return entries, nil
