@@ -27,7 +27,7 @@ func (b bench) importLog() error {
 	if err := writeLog(log); err != nil {
 		return err
 	}
-	var times []time.Duration
+	var cpu, wall []time.Duration
 	var peaks []float64
 	for round := range rounds {
 		used, err := measure(exec.Command(b.eval, "import", log, "--json", "--out", filepath.Join(b.scratch, fmt.Sprint(round, ".jsonl"))))
@@ -37,9 +37,10 @@ func (b bench) importLog() error {
 		if found := jsonval.Raw(used.stdout).Get("cases", "found").Int(); found != loggedCalls/failEvery {
 			return fmt.Errorf("the import found %d failures, not %d", found, loggedCalls/failEvery)
 		}
-		times, peaks = append(times, used.cpu/loggedCalls), append(peaks, used.peakMB)
+		cpu, wall, peaks = append(cpu, used.cpu/loggedCalls), append(wall, used.wall/loggedCalls), append(peaks, used.peakMB)
 	}
-	fmt.Printf("eval import: %.3f ms CPU a logged call, peak %.1f MB\n", median(times).Seconds()*1000, median(peaks))
+	fmt.Printf("eval import: %.3f ms CPU and %.3f ms wall time a logged call, peak %.1f MB\n",
+		median(cpu).Seconds()*1000, median(wall).Seconds()*1000, median(peaks))
 	return nil
 }
 
