@@ -132,7 +132,7 @@ func (f *tuneFlags) summary(cmd *cobra.Command, result *tune.Result) string {
 	fmt.Fprintf(&text, "Compare: %s compare %s %s%s\n", program, result.BeforeRun, result.AfterRun, database)
 	fmt.Fprintf(&text, "Run:     %s run --config %s%s\n", program, shellWord(filepath.Join(f.request.Out, config.DefaultPath)), database)
 	// A bundled suite has no files to patch.
-	if _, err := os.Stat(f.request.Suite); err == nil {
+	if _, err := os.Stat(f.request.Suite); err == nil && result.Gained() {
 		fmt.Fprintf(&text, "Apply:   patch -p1%s < %s\n", root, shellWord(result.Diff))
 	}
 	return text.String()

@@ -164,6 +164,9 @@ func (t *tuner) writeDiff() (err error) {
 	return os.WriteFile(result.Diff, []byte(diff.String()), 0o666)
 }
 
+// Gained reports whether more unseen cases were right after the edits, proved or not.
+func (r *Result) Gained() bool { return r.After.K > r.Before.K }
+
 // Headline says in one line what tuning came to.
 func (r *Result) Headline() string {
 	rates := fmt.Sprintf("right went from %d to %d of %d unseen cases (%+.0f points, p %.2g)",
@@ -171,8 +174,10 @@ func (r *Result) Headline() string {
 	switch {
 	case r.Proved:
 		return "Proved: " + rates + "."
-	case len(r.Edits) > 0:
+	case r.Gained():
 		return "Not proved: " + rates + "."
+	case len(r.Edits) > 0:
+		return "Not proved: " + rates + ". Do not apply these edits."
 	case r.Tried > 0:
 		return fmt.Sprintf("Not proved: no edit helped, of %d tried. %d of %d unseen cases are right.", r.Tried, r.Before.K, r.Before.N)
 	default:

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	maxRounds = 4
+	maxRounds = 8
 	// A heat tries an edit on heatCases of its misses, and as many cases that were right.
 	// The edit is out if it helps none of the first earlyOut.
 	heatCases, earlyOut = 6, 4
@@ -32,6 +32,8 @@ const (
 	maxDeficit = 3
 	// A line of progress comes every progressEvery cases, and shows shownWidth of an edit.
 	progressEvery, shownWidth = 10, 50
+	// minLead is the fewest cases that edits must help, since any change of wording flips one or two.
+	minLead = 2
 	// tiny is a gain that is only an error of rounding.
 	tiny = 0.001
 )
@@ -170,8 +172,12 @@ func (r *race) candidates(ctx context.Context, trials []propose.Trial) ([]propos
 	if r.Policy != "" {
 		policy = nil
 	}
+	var untried []*dataset.Case
+	for _, id := range r.waiting {
+		untried = append(untried, r.best.cases[id])
+	}
 	suggested, err := r.suggestions(ctx, trials)
-	candidates := slices.DeleteFunc(append(suggested, propose.FromMisses(trials, policy)...), func(c propose.Candidate) bool { return r.tried[keyOf(c.Edit)] })
+	candidates := slices.DeleteFunc(append(suggested, propose.FromMisses(trials, untried, policy)...), func(c propose.Candidate) bool { return r.tried[keyOf(c.Edit)] })
 	return candidates[:min(len(candidates), maxHeats)], err
 }
 
@@ -282,7 +288,7 @@ func (r *race) final(ctx context.Context, team []entry) (won bool, _ error) {
 		return false, nil //nolint:nilerr // Settings may contradict each other.
 	}
 	trials := maps.Clone(r.trials)
-	fixed, broken, change := 0, 0, 0.0
+	fixed, broken, helped, change := 0, 0, 0, 0.0
 	for i, id := range r.ids {
 		if !r.hasTime() {
 			break
@@ -303,13 +309,15 @@ func (r *race) final(ctx context.Context, team []entry) (won bool, _ error) {
 		case !wasRight && trial.Grade == grade.Right:
 			fixed++
 		}
+		if step > 0 {
+			helped++
+		}
 		if change += step; broken-fixed >= maxDeficit || step < 0 && r.trials[id].Grade == grade.Right && v.cases[id].MustPass {
 			r.tell("dropped: it breaks %s", id)
 			return false, nil
 		}
 	}
-	// Any change of wording flips a few cases, so a lead of one is no lead.
-	if won = change > tiny && (broken == 0 || fixed-broken >= 2); won {
+	if won = change > tiny && (broken == 0 && helped >= minLead || fixed-broken >= minLead); won {
 		r.best, r.trials = v, trials
 	}
 	r.tell("%s: %d fixed, %d broken", map[bool]string{true: "kept", false: "dropped"}[won], fixed, broken)

@@ -274,6 +274,29 @@ func TestAnInterruptedTuningAsksNothingTwice(t *testing.T) {
 	}
 }
 
+// mendsOnly is right on every case but some, and on those too once it has read of cents.
+func mendsOnly(ids ...string) func(chat.Request) chat.Reply {
+	return func(request chat.Request) chat.Reply {
+		if dollars := dollarsOf(request); slices.Contains(ids, fmt.Sprint("c", dollars)) && !hasRead(request, "cents") {
+			return refund(`{"amount": %d}`, dollars)
+		}
+		return refund(`{"amount": %d00}`, dollarsOf(request))
+	}
+}
+
+func TestOneFlipKeepsNoEditAndAnEditWithNoGainIsAdvisedAgainst(t *testing.T) {
+	// These are search cases, and the edit quotes the first.
+	missed := []string{"c9", "c13", "c21"}
+	for count, want := range map[int]string{2: "no edit helped", 3: "Do not apply these edits."} {
+		request, _ := setUp(t, mendsOnly(missed[:count]...), "shop/suite.yaml", refundYAML, "shop/cases.jsonl", refundCases(24, ""))
+		if result, err := Run(t.Context(), request); err != nil {
+			t.Fatal(err)
+		} else if !strings.Contains(result.Headline(), want) {
+			t.Errorf("with %d misses: %s", count, result.Headline())
+		}
+	}
+}
+
 func TestRefusalsCostNoModelTime(t *testing.T) {
 	repeated := strings.ReplaceAll(refundCases(12, ""), `"c`+"1", `"again1`)
 	request, server := setUp(t, twoFaults, "shop/suite.yaml", refundYAML, "shop/cases.jsonl", refundCases(20, ""),

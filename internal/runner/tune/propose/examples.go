@@ -76,38 +76,54 @@ func (p *proposer) valueExamples(misses []record.CaseMiss) (text string, quoted 
 	})
 }
 
-// examples show whole calls.
+// examples show whole answers.
 func (p *proposer) examples(misses []record.CaseMiss, limit int) (text string, quoted []string) {
-	return p.pick(misses, limit, func(miss record.CaseMiss) string { return rightCall(p.trialOf(miss)) })
+	return p.pick(misses, limit, func(miss record.CaseMiss) string { return rightAnswer(p.trialOf(miss)) })
 }
 
-// rightCall is a valid call that the grader takes as the whole answer to a case, or empty.
-func rightCall(trial Trial) string {
-	c := trial.Case
-	for _, expected := range c.Expect.AllCalls() {
-		tool := c.Tools.Lookup(expected.Name)
-		value, _ := match.Example(expected.Wanted(), tool.Schema())
-		arguments, ok := value.(map[string]any)
+// rightAnswer puts into words what the grader takes as the whole answer to a case, or is empty.
+func rightAnswer(trial Trial) string {
+	expect := trial.Case.Expect.Alternatives()[0]
+	if expect.NeedsQuestion() {
+		return "calling nothing, and asking for what is missing"
+	} else if expect.NeedsText() {
+		return "calling nothing, and answering in text"
+	}
+	var calls []chat.Call
+	var words []string
+	for _, expected := range where(expect.Calls, func(call dataset.ExpectedCall) bool { return !call.Optional }) {
+		call, ok := rightCall(trial, expected)
 		if !ok {
-			continue
+			return ""
 		}
-		maps.DeleteFunc(arguments, func(key string, value any) bool {
-			fallback, hasDefault := tool.Schema().Property(key).Keyword("default")
-			return hasDefault && jsonval.Equal(fallback, value) && !tool.Schema().Required(key)
-		})
-		// A required value that the case leaves free is taken from the model's own call.
-		for _, call := range where(trial.Accepted, func(call chat.Call) bool { return call.Name == tool.Name }) {
-			sent, _ := jsonval.Object(call.Arguments)
-			for key, value := range sent {
-				if _, isSet := arguments[key]; !isSet && tool.Schema().Required(key) {
-					arguments[key] = value
-				}
+		calls, words = append(calls, call), append(words, "calling "+call.Name+" with "+call.Arguments)
+	}
+	if got, _ := grade.Calls(trial.Case, calls, ""); got != grade.Right {
+		return ""
+	}
+	return strings.Join(words, " and also ")
+}
+
+// rightCall is a call that meets an expected one. It reports false if that is not valid.
+func rightCall(trial Trial, expected dataset.ExpectedCall) (chat.Call, bool) {
+	tool := trial.Case.Tools.Lookup(expected.Name)
+	value, _ := match.Example(expected.Wanted(), tool.Schema())
+	arguments, ok := value.(map[string]any)
+	if !ok {
+		return chat.Call{}, false
+	}
+	maps.DeleteFunc(arguments, func(key string, value any) bool {
+		fallback, hasDefault := tool.Schema().Property(key).Keyword("default")
+		return hasDefault && jsonval.Equal(fallback, value) && !tool.Schema().Required(key)
+	})
+	// A required value that the case leaves free is taken from the model's own call.
+	for _, call := range where(trial.Accepted, func(call chat.Call) bool { return call.Name == tool.Name }) {
+		sent, _ := jsonval.Object(call.Arguments)
+		for key, value := range sent {
+			if _, isSet := arguments[key]; !isSet && tool.Schema().Required(key) {
+				arguments[key] = value
 			}
 		}
-		call := chat.Call{Name: tool.Name, Arguments: jsonval.Encode(arguments)}
-		if got, _ := grade.Calls(c, []chat.Call{call}, ""); got == grade.Right && len(tool.ValidateValue(arguments)) == 0 {
-			return "calling " + call.Name + " with " + call.Arguments
-		}
 	}
-	return ""
+	return chat.Call{Name: tool.Name, Arguments: jsonval.Encode(arguments)}, len(tool.ValidateValue(arguments)) == 0
 }

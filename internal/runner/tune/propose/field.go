@@ -53,11 +53,10 @@ func (p *proposer) fieldDescriptions(tool *contract.Tool) {
 			continue
 		}
 		misses := byField[field]
-		text, quoted := p.usualValues(tool, field)
-		p.add(withNote(tool, field, text), misses, quoted...)
+		p.add(withNote(tool, field, p.usualValues(tool, field)), misses)
 		p.add(withNote(tool, field, p.choiceCues(tool, field, misses)), misses)
 		p.fieldDescription(tool, field, misses)
-		text, quoted = p.valueExamples(misses)
+		text, quoted := p.valueExamples(misses)
 		p.add(withNote(tool, field, text), misses, quoted...)
 	}
 }

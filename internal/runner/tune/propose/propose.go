@@ -36,10 +36,12 @@ type Candidate struct {
 	Quoted []string
 }
 
-// FromMisses proposes edits, those for the most misses first. A nil policy is not to be edited.
-func FromMisses(trials []Trial, policy *config.Policy) []Candidate {
-	p := proposer{trials: trials, expected: expectedCalls(trials)}
+// FromMisses proposes edits, those for the most misses first. Untried are more
+// cases to learn values and words from. A nil policy is not to be edited.
+func FromMisses(trials []Trial, untried []*dataset.Case, policy *config.Policy) []Candidate {
+	p := proposer{trials: trials, expected: expectedCalls(untried...)}
 	for _, trial := range trials {
+		p.expected = append(p.expected, expectedCalls(trial.Case)...)
 		for _, miss := range trial.Misses {
 			p.misses = append(p.misses, record.CaseMiss{Case: trial.Case.ID, Miss: miss})
 		}
@@ -195,7 +197,12 @@ func (p *proposer) systemLines() {
 	}
 	line("Use what the user said in every turn, not only the last.", p.missesOf("", grade.MissMissing))
 	line("Leave out every optional argument that the user did not ask for.", p.missesOf("", grade.MissExtra))
-	line("Make only the calls that the request needs. If it needs none, answer in text.", p.missesOf("", grade.MissExtraCall))
+	needless := p.missesOf("", grade.MissExtraCall)
+	line("Make only the calls that the request needs. If it needs none, answer in text.", needless)
+	text, quoted = p.examples(needless, 2)
+	line(text, needless, quoted...)
+	text, quoted = p.examples(p.misses, 6)
+	line(text, p.misses, quoted...)
 	line("In your answer, give the facts that the tools returned. If a tool failed, say so, and make nothing up.", inText(grade.AnswerField))
 }
 

@@ -45,7 +45,7 @@ func TestAWorkedExampleIsAWholeCallAndSaysItsDay(t *testing.T) {
 	candidates := propose.FromMisses([]propose.Trial{
 		trial(t, "A room for the day after today", expected, `{"title": "Room", "day": "2020-01-01"}`),
 		trial(t, "Sync tomorrow", expected, `{"title": "Sync", "day": "2020-01-01"}`),
-	}, nil)
+	}, nil, nil)
 	const want = `Book a room. Example: "Sync tomorrow", said on Monday 2026-03-02, means calling book with {"day":"2026-03-03","title":"Sync"}.`
 	if !slices.ContainsFunc(candidates, func(c propose.Candidate) bool {
 		return c.After == want && slices.Equal(c.Quoted, []string{"Sync tomorrow"})
@@ -74,7 +74,7 @@ func findTrial(t *testing.T, prompt, expected, tool, sent string) propose.Trial 
 func candidateWith(t *testing.T, trials []propose.Trial, path, after string) propose.Candidate {
 	t.Helper()
 	var texts []string
-	for _, c := range propose.FromMisses(trials, nil) {
+	for _, c := range propose.FromMisses(trials, nil, nil) {
 		if c.Path() == path && c.After == after {
 			return c
 		}
@@ -84,17 +84,17 @@ func candidateWith(t *testing.T, trials []propose.Trial, path, after string) pro
 	return propose.Candidate{}
 }
 
-func TestValuesThatRecurAreListedAndALoneOneCountsAsQuoted(t *testing.T) {
+func TestValuesThatRecurAreListed(t *testing.T) {
 	picks := func(genre string) string { return `{"picks": [{"genre": "` + genre + `"}]}` }
 	trials := []propose.Trial{
 		findTrial(t, "blues please", picks("Blues"), "find", picks("Sad")),
 		findTrial(t, "some jazz", picks("Jazz"), "find", picks("Jazz")),
 		findTrial(t, "more jazz", picks("Jazz"), "find", picks("More")),
 	}
-	if c := candidateWith(t, trials, "find.picks[].genre", "For example: Jazz, Blues."); !slices.Equal(c.Quoted, []string{"blues please"}) || len(c.Misses) != 2 {
+	if c := candidateWith(t, trials, "find.picks[].genre", "For example: Jazz, Blues."); len(c.Misses) != 2 {
 		t.Errorf("%+v", c)
 	}
-	for _, c := range propose.FromMisses(trials[:2], nil) {
+	for _, c := range propose.FromMisses(trials[:2], nil, nil) {
 		if strings.Contains(c.After, "For example: ") {
 			t.Errorf("values that never recur are listed: %s", c.After)
 		}
@@ -117,4 +117,28 @@ func TestBothToolsOfAMixUpAreEdited(t *testing.T) {
 	}
 	candidateWith(t, trials, "find", "Find events. Use this whenever the user speaks of tickets.")
 	candidateWith(t, trials, "search", "Search the web. Never use this for tickets: call find instead.")
+}
+
+func TestValuesAreLearntFromCasesThatWereNotRun(t *testing.T) {
+	missed := findTrial(t, "In Oslo", `{"city": "Oslo"}`, "find", `{}`)
+	untried := []*dataset.Case{findTrial(t, "Oslo", `{"city": "Oslo"}`, "find", `{}`).Case, findTrial(t, "Bern", `{"city": "Bern"}`, "find", `{}`).Case}
+	if first := propose.FromMisses([]propose.Trial{missed}, untried, nil)[0]; first.After != "For example: Oslo, Bern." {
+		t.Errorf("%+v", first)
+	}
+}
+
+func TestAWorkedExampleMayHaveSeveralCallsOrNone(t *testing.T) {
+	for expect, want := range map[string]string{
+		`{"no_call": true}`: "calling nothing, and answering in text",
+		`{"ask": true}`:     "calling nothing, and asking for what is missing",
+		`{"calls": [{"name": "find", "arguments": {"city": "Oslo"}}, {"name": "search", "arguments": {"query": "Oslo"}}]}`: `calling find with {"city":"Oslo"} and also calling search with {"query":"Oslo"}`,
+	} {
+		trial := findTrial(t, "Oslo", `{}`, "find", `{"city": "Oslo"}`)
+		trial.Case.Expect = nil
+		if err := json.Unmarshal([]byte(expect), &trial.Case.Expect); err != nil {
+			t.Fatal(err)
+		}
+		trial.Result = grade.Explain(trial.Case, loop.Transcript{Steps: []loop.Step{{Accepted: trial.Accepted}}})
+		candidateWith(t, []propose.Trial{trial}, "", `Example: "Oslo" means `+want+".")
+	}
 }

@@ -10,13 +10,14 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
+	"toolmend/internal/dataset"
 	"toolmend/internal/dataset/match"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/ground/english"
 	"toolmend/internal/record"
 )
 
-// These edits learn from every search case, right or not: which values a field
+// These edits learn from every search case, tried or not: which values a field
 // takes, and which of the users' words point to a tool or to a choice.
 
 const (
@@ -32,9 +33,8 @@ type expectedCall struct {
 	words []string
 }
 
-func expectedCalls(trials []Trial) (calls []expectedCall) {
-	for _, trial := range trials {
-		c := trial.Case
+func expectedCalls(cases ...*dataset.Case) (calls []expectedCall) {
+	for _, c := range cases {
 		var words []string
 		for _, message := range where(c.Messages, func(m chat.Message) bool { return m.Role == chat.User }) {
 			words = append(words, where(english.Words(message.Content), func(word string) bool { return len(word) > 2 && !english.FunctionWords[word] })...)
@@ -89,13 +89,12 @@ func (c casesBy) commonest(limit int) []string {
 }
 
 // usualValues lists the values of a free-text field, if they recur as those of a category do.
-// Quoted has the cases that alone have a listed value.
-func (p *proposer) usualValues(tool *contract.Tool, field string) (text string, quoted []string) {
+func (p *proposer) usualValues(tool *contract.Tool, field string) string {
 	node := tool.Schema().Field(field)
 	_, hasFormat := node.Keyword("format")
 	_, hasPattern := node.Keyword("pattern")
 	if hasFormat || hasPattern || len(node.Enum()) > 0 {
-		return "", nil
+		return ""
 	}
 	cases := casesBy{}
 	for _, call := range where(p.expected, func(call expectedCall) bool { return call.tool == tool.Name }) {
@@ -107,14 +106,9 @@ func (p *proposer) usualValues(tool *contract.Tool, field string) (text string, 
 	}
 	values := cases.commonest(maxValues)
 	if len(values) < 2 || len(cases[values[0]]) < 2 {
-		return "", nil
+		return ""
 	}
-	for _, value := range values {
-		if len(cases[value]) == 1 {
-			quoted = append(quoted, cases[value]...)
-		}
-	}
-	return "For example: " + strings.Join(values, ", ") + ".", quoted
+	return "For example: " + strings.Join(values, ", ") + "."
 }
 
 // cues are the words of two or more cases with a chosen call, of which one has a
