@@ -67,7 +67,7 @@ func (l Limit) check() error {
 	}
 	switch {
 	case !slices.Contains(known, string(l.Rate)):
-		return fmt.Errorf("a limit cannot hold the rate %q: use one of %s", l.Rate, strings.Join(known, ", "))
+		return fmt.Errorf("a limit cannot hold the rate %q%s", l.Rate, textfile.Suggest(string(l.Rate), known))
 	case l.Min == nil && l.Max == nil:
 		return errors.New("it needs a min or a max")
 	case l.Min != nil && l.Max != nil && *l.Min > *l.Max:
