@@ -102,7 +102,7 @@ type Reader struct {
 }
 
 // maxRecentBytes bounds a Reader's requests, and its models.
-const maxRecentBytes = 24 << 20
+const maxRecentBytes = 32 << 20
 
 // rememberRequest keeps the events of a request until its reply is read.
 func (r *Reader) rememberRequest(key string, events []event) {
