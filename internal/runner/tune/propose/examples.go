@@ -49,14 +49,18 @@ func example(c *dataset.Case, answer string) string {
 }
 
 // pick takes up to limit examples from the cases of some misses, the shortest
-// requests first. It leaves at least one case unquoted, on which to try them.
+// requests first. Where it can, it leaves two cases unquoted, on which to try them.
 func (p *proposer) pick(misses []record.CaseMiss, limit int, answer func(record.CaseMiss) string) (text string, quoted []string) {
 	misses = slices.Clone(misses)
 	length := func(miss record.CaseMiss) int { return len(requestOf(p.trialOf(miss).Case)) }
 	slices.SortStableFunc(misses, func(a, b record.CaseMiss) int { return length(a) - length(b) })
+	cases := map[string]bool{}
+	for _, miss := range misses {
+		cases[miss.Case] = true
+	}
 	var examples []string
 	for _, miss := range misses {
-		if len(quoted) >= max(1, min(limit, len(misses)-1)) {
+		if len(quoted) >= max(1, min(limit, len(cases)-2)) {
 			break
 		}
 		if text := answer(miss); text != "" && length(miss) > 0 && !slices.Contains(quoted, miss.Case) {

@@ -142,3 +142,11 @@ func TestAWorkedExampleMayHaveSeveralCallsOrNone(t *testing.T) {
 		candidateWith(t, []propose.Trial{trial}, "", `Example: "Oslo" means `+want+".")
 	}
 }
+
+func TestExamplesLeaveTwoCasesToBeTriedOn(t *testing.T) {
+	var trials []propose.Trial
+	for _, prompt := range []string{"a", "b", "c"} {
+		trials = append(trials, findTrial(t, prompt, `{"kind": "Music", "city": "Oslo"}`, "find", `{}`))
+	}
+	candidateWith(t, trials, "", `Example: "a" means calling find with {"city":"Oslo","kind":"Music"}.`)
+}
