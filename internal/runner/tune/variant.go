@@ -16,7 +16,6 @@ import (
 	"toolmend/internal/dataset"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/record"
-	"toolmend/internal/runner/tune/propose"
 	"toolmend/internal/text/textfile"
 )
 
@@ -169,8 +168,8 @@ func (v variant) describe(edit record.Edit) error {
 // descriptionChanges finds a tool in any of the forms that tools are written in.
 func descriptionChanges(edit record.Edit) func(jsonval.Raw) []change {
 	var fieldPath []string
-	for _, step := range propose.FieldSteps(edit.Field) {
-		if step == propose.ItemStep {
+	for step := range strings.FieldsFuncSeq(strings.ReplaceAll(edit.Field, "[]", ".[]"), func(r rune) bool { return r == '.' }) {
+		if step == "[]" {
 			fieldPath = append(fieldPath, "items")
 		} else {
 			fieldPath = append(fieldPath, "properties", step)

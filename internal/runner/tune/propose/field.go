@@ -19,7 +19,7 @@ func ForField(tool *contract.Tool, field string, misses []grade.Miss) []record.E
 	for _, miss := range misses {
 		p.misses = append(p.misses, record.CaseMiss{Miss: miss})
 	}
-	if tool != nil && field != "" && tool.Schema().Field(field) != nil {
+	if tool != nil && hasField(tool, field) {
 		p.fieldDescription(tool, field, p.misses)
 	}
 	slices.SortStableFunc(p.candidates, func(a, b Candidate) int { return len(b.Misses) - len(a.Misses) })
@@ -28,6 +28,10 @@ func ForField(tool *contract.Tool, field string, misses []grade.Miss) []record.E
 		edits[i] = candidate.Edit
 	}
 	return edits
+}
+
+func hasField(tool *contract.Tool, field string) bool {
+	return field != "" && tool.Schema().Field(field) != nil
 }
 
 func (p *proposer) fieldDescriptions(tool *contract.Tool) {
@@ -49,7 +53,7 @@ func (p *proposer) fieldDescriptions(tool *contract.Tool) {
 		}
 	}
 	for _, field := range fields {
-		if field == "" || tool.Schema().Field(field) == nil {
+		if !hasField(tool, field) {
 			continue
 		}
 		misses := byField[field]

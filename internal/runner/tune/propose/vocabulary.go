@@ -49,28 +49,13 @@ func expectedCalls(cases ...*dataset.Case) (calls []expectedCall) {
 }
 
 // valuesOf lists a call's values for a dotted path such as items[].unit.
-func (c expectedCall) valuesOf(field string) []any {
-	values := []any{c.arguments}
-	for _, step := range FieldSteps(field) {
-		var inner []any
-		for _, value := range values {
-			if object, ok := value.(map[string]any); ok && object[step] != nil {
-				inner = append(inner, object[step])
-			} else if items, ok := value.([]any); ok && step == ItemStep {
-				inner = append(inner, items...)
-			}
+func (c expectedCall) valuesOf(field string) (values []any) {
+	jsonval.Walk(c.arguments, func(place jsonval.Place, value any) {
+		if place.Field == field {
+			values = append(values, value)
 		}
-		values = inner
-	}
+	})
 	return values
-}
-
-// ItemStep stands for the items of a list, among FieldSteps.
-const ItemStep = "[]"
-
-// FieldSteps splits a dotted path: items[].unit has "items", ItemStep and "unit".
-func FieldSteps(field string) []string {
-	return strings.FieldsFunc(strings.ReplaceAll(field, ItemStep, "."+ItemStep), func(r rune) bool { return r == '.' })
 }
 
 // casesBy has the ids of the cases in which each value or word is found.
