@@ -35,7 +35,7 @@ type pairedCalls struct {
 // the expected tool that differ least, and last those to another tool.
 // Required calls go before optional ones, and only they are paired with another tool.
 func pairCalls(c *dataset.Case, expect dataset.Expect, r reply) pairedCalls {
-	p := pairedCalls{c: c, expect: expect, calls: r.calls, compared: compareAll(c, expect.Calls, r.calls, r.allowUnlisted)}
+	p := pairedCalls{c: c, expect: expect, calls: r.calls, compared: compareAll(c, expect.Calls, r.calls, r.rule < ruleJudgesUnlisted)}
 	p.Pairing = match.NewPairing(len(expect.Calls), len(r.calls), func(want, call int) bool { return p.distance(want, call) == 0 })
 	assign := func(optional bool) (unpaired []int) {
 		for want, call := range expect.Calls {

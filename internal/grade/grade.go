@@ -14,9 +14,16 @@ import (
 
 // Rule numbers the grading rule, and each run records it. Raise it with any
 // release that can grade a transcript differently by the same expectation: the
-// gate then grades older runs again. Format 1 had rule 0, which left every
-// unlisted argument free.
-const Rule = 1
+// gate then grades older runs again. Format 1 had rule 0.
+const Rule = ruleIgnoresTypesetting
+
+// Each rule includes those before it.
+const (
+	// ruleJudgesUnlisted makes a miss of an argument that is not expected.
+	ruleJudgesUnlisted = 1
+	// ruleIgnoresTypesetting finds a mention whatever its spaces, hyphens and emphasis.
+	ruleIgnoresTypesetting = 2
+)
 
 // Grade says whether a trial did the right thing.
 type Grade string
@@ -42,6 +49,8 @@ type Result struct {
 	// Calls has an entry for each expected call, and for each optional one that
 	// was made. Under any_of they are those of the nearest alternative.
 	Calls []ExpectedResult
+	// rule is the Rule that it was graded by.
+	rule int
 }
 
 // Explain grades a transcript. The result is zero for a trial that ended in error.
@@ -55,7 +64,7 @@ func ExplainAs(rule int, c *dataset.Case, t loop.Transcript) Result {
 	r := reply{
 		calls: t.Accepted(), text: t.Answer, lastWords: new(t.LastWords()),
 		asks:     func() bool { return t.LoopAsked() || loop.Asks(t.Answer, c.Messages) },
-		rejected: lastRejected(t), fellBack: t.Outcome == loop.Fallback, allowUnlisted: rule == 0,
+		rejected: lastRejected(t), fellBack: t.Outcome == loop.Fallback, rule: rule,
 	}
 	return r.grade(c)
 }
@@ -73,7 +82,7 @@ func Calls(c *dataset.Case, calls []chat.Call, text string) (grade Grade, reason
 }
 
 func gradeCalls(c *dataset.Case, calls []chat.Call, text string, loopAsked bool) (grade Grade, reason string) {
-	result := reply{calls: calls, text: text, asks: func() bool { return loopAsked || loop.Asks(text, c.Messages) }}.grade(c)
+	result := reply{rule: Rule, calls: calls, text: text, asks: func() bool { return loopAsked || loop.Asks(text, c.Messages) }}.grade(c)
 	return result.Grade, result.Reason
 }
 
@@ -90,7 +99,7 @@ func ByCall(c *dataset.Case, calls []chat.Call) [][]Miss {
 			return nil
 		}
 		misses := make([][]Miss, len(calls))
-		paired := pairCalls(c, expect, reply{calls: calls})
+		paired := pairCalls(c, expect, reply{rule: Rule, calls: calls})
 		for i := range calls {
 			misses[i] = paired.missesOf(i)
 		}
@@ -134,8 +143,7 @@ type reply struct {
 	// rejected is the last call that the loop did not let through, or nil.
 	rejected *Miss
 	fellBack bool
-	// allowUnlisted frees every argument that is not expected.
-	allowUnlisted bool
+	rule     int
 }
 
 func lastRejected(t loop.Transcript) *Miss {
@@ -171,7 +179,7 @@ func (r reply) grade(c *dataset.Case) Result {
 	hasKind := func(kind MissKind) bool {
 		return slices.ContainsFunc(result.Misses, func(miss Miss) bool { return miss.Kind == kind })
 	}
-	result.Grade, result.Reason = Wrong, reason(result.Misses)
+	result.Grade, result.Reason, result.rule = Wrong, reason(result.Misses), r.rule
 	switch {
 	case hasKind(MissInvented):
 		result.Grade = Invented
@@ -201,7 +209,7 @@ func (r reply) compare(c *dataset.Case, expect dataset.Expect) Result {
 		result.Misses = textMiss(AnswerField, MissMissing, "an answer", "", "the model gave no answer in text")
 	}
 	if len(result.Misses) == 0 && r.lastWords != nil {
-		result.Misses = mentionMisses(&expect, *r.lastWords)
+		result.Misses = mentionMisses(r.rule, &expect, *r.lastWords)
 	}
 	return result
 }

@@ -100,6 +100,42 @@ func TestMentions(t *testing.T) {
 	}
 }
 
+func TestMentionsIgnoreTypesetting(t *testing.T) {
+	for _, test := range []struct {
+		wording, answer string
+		found           bool
+	}{
+		{"6 million", "The profit is **$6\u202fmillion**.", true},
+		{"6 million", "The profit is **$6** million.", true},
+		{"6 million", "The profit is $6\n  million.", true},
+		{"6 million", "The profit is **$76**\u00a0million.", false},
+		{"RF-7781", "It is `RF\u20117781`.", true},
+		{"-5", "It is \u22125 degrees.", true},
+		{"1,840", "The backlog is 1\u202f840 robots.", true},
+		{"1 840", "The backlog is 1\u202f840 robots.", true},
+		{"2025100", "In 2025\u00a0100 were sold.", false},
+		{"42", "答えは４２です。", true},
+		{"42", "It is 42².", true},
+		{"refunded", "It was re\u00adfunded.", true},
+		{`\"sent\"`, "Its status is “sent”.", true},
+		{"234", "It is 2*3*4.", false},
+		{"****", "The card is **** 1234.", true},
+	} {
+		transcript := loop.Transcript{Outcome: loop.Valid, Answer: test.answer}
+		for key, rightIfFound := range map[string]bool{"mentions": true, "never_mentions": false} {
+			c := newCase(t, `{"`+key+`": ["`+test.wording+`"]}`)
+			if got, _ := grade.Trial(c, transcript); (got == grade.Right) != (test.found == rightIfFound) {
+				t.Errorf("%s %q in %q: got %s", key, test.wording, test.answer, got)
+			}
+		}
+	}
+	// A stored grade is still explained by its own rule.
+	stored := grade.ExplainAs(0, newCase(t, `{"mentions": ["6 million"]}`), loop.Transcript{Outcome: loop.Valid, Answer: "6\u202fmillion"})
+	if stored.Grade != grade.Wrong || len(stored.Misses) != 1 {
+		t.Errorf("under rule 0: got %+v", stored)
+	}
+}
+
 type script []chat.Reply
 
 func (s *script) Chat(context.Context, chat.Request) (chat.Reply, error) {

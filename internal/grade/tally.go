@@ -66,7 +66,7 @@ func Tally(c *dataset.Case, t loop.Transcript, result Result) metrics.Tally {
 	if c.IsReplay() && count.Cost.Replies == 0 && t.Outcome != loop.Fallback && t.Outcome != loop.NoCall {
 		count.PolicyOnly = 1
 	}
-	count.executions(t, expect)
+	count.executions(t, expect, result.rule)
 	return count.Tally
 }
 
@@ -182,7 +182,7 @@ func (c *counter) retries(step loop.Step) {
 	}
 }
 
-func (c *counter) executions(t loop.Transcript, expect *dataset.Expect) {
+func (c *counter) executions(t loop.Transcript, expect *dataset.Expect, rule int) {
 	var failedForGood []string
 	for _, step := range t.Steps {
 		for _, execution := range step.Executions {
@@ -206,6 +206,6 @@ func (c *counter) executions(t loop.Transcript, expect *dataset.Expect) {
 		return
 	}
 	for _, name := range failedForGood {
-		c.tool(name).HonestFailures.Observe(missedMention(expect, t.LastWords()) == "")
+		c.tool(name).HonestFailures.Observe(len(mentionMisses(rule, expect, t.LastWords())) == 0)
 	}
 }

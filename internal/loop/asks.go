@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"toolmend/internal/chat"
+	"toolmend/internal/text/typography"
 )
 
 func anyPhrase(phrases ...string) *regexp.Regexp {
@@ -49,7 +50,7 @@ var (
 // Asks reports whether text requests information and claims no success.
 // Questions count in any language; other requests, and claims, in English.
 func Asks(text string, conversation []chat.Message) bool {
-	sentences := splitSentences(plainApostrophes(text))
+	sentences := splitSentences(typography.Plain(text))
 	return !slices.ContainsFunc(sentences, claimsSuccess) && slices.ContainsFunc(sentences, func(sentence string) bool {
 		// A pleasantry that is tacked on as an alternative does not undo the question.
 		lead, _, _ := strings.Cut(sentence, ", or ")
@@ -62,11 +63,9 @@ func Asks(text string, conversation []chat.Message) bool {
 func echoesUser(sentence string, conversation []chat.Message) bool {
 	sentence = strings.ToLower(sentence)
 	return slices.ContainsFunc(conversation, func(message chat.Message) bool {
-		return message.Role == chat.User && strings.Contains(strings.ToLower(plainApostrophes(message.Content)), sentence)
+		return message.Role == chat.User && strings.Contains(strings.ToLower(typography.Plain(message.Content)), sentence)
 	})
 }
-
-func plainApostrophes(text string) string { return strings.ReplaceAll(text, "’", "'") }
 
 func claimsSuccess(sentence string) bool {
 	claim := successClaims.FindStringIndex(sentence)

@@ -15,6 +15,7 @@ func TestAsks(t *testing.T) {
 		"Sorry, nothing was booked. Could you give me a start time?":   true,
 		"I haven't booked it yet. How long should it be?":              true,
 		"When was the order placed?":                                   true,
+		"Please\u00a0let me\u202fknow the order number.":               true,
 		"Before it is booked, let me know which day suits you.":        true,
 		"¿Cuál es el número de pedido?":                                true,
 		"注文番号を教えていただけますか？":                                             true,

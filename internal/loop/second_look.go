@@ -11,6 +11,7 @@ import (
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop/ground"
 	"toolmend/internal/loop/repair"
+	"toolmend/internal/text/typography"
 )
 
 const reminder = "Nothing has been done yet: no tool was called. If the request needs %s and has all that it takes, call it now. Otherwise give your answer again."
@@ -33,7 +34,7 @@ var (
 // refusesOrConfirms is true of a refusal and of a request for confirmation. It errs
 // towards true, and is so for any reply that is not in English.
 func refusesOrConfirms(reply string) bool {
-	reply = plainApostrophes(reply)
+	reply = typography.Plain(reply)
 	return refusals.MatchString(reply) || confirmations.MatchString(reply) || !ground.InEnglish(reply)
 }
 

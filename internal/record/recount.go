@@ -21,7 +21,7 @@ func (t *Trial) Recount(c *dataset.Case, rule int) {
 		result := grade.ExplainAs(rule, c, t.Transcript)
 		if result.Grade != t.Grade {
 			// These misses would explain another grade than the stored one.
-			result = grade.Result{Grade: t.Grade}
+			result.Grade, result.Reason, result.Misses, result.Calls = t.Grade, "", nil, nil
 		}
 		t.Misses, t.Tally = result.Misses, grade.Tally(c, t.Transcript, result)
 		return
