@@ -38,6 +38,10 @@ func completeObject(schemas []*Node, members map[string]any, strip bool) map[str
 	declares := slices.ContainsFunc(schemas, func(n *Node) bool { return n.keywords.has("properties") })
 	completed := make(map[string]any, len(members))
 	for key, member := range members {
+		if !strip && !isContainer(member) {
+			completed[key] = member
+			continue
+		}
 		inner := mapped(schemas, func(n *Node) *Node {
 			return cmp.Or(n.ownProperty(key), n.patternMember(key), n.child("additionalProperties"), n.child("unevaluatedProperties"))
 		})
@@ -58,6 +62,8 @@ func completeObject(schemas []*Node, members map[string]any, strip bool) map[str
 	return completed
 }
 
+func isContainer(value any) bool { return as[map[string]any](value) != nil || as[[]any](value) != nil }
+
 func (n *Node) defaultValue() (any, bool) {
 	value, ok := n.Keyword("default")
 	// Generators write "default": null for a field that is merely optional.
@@ -74,6 +80,9 @@ func (n *Node) defaultValue() (any, bool) {
 // applicable lists the schemas whose own keywords apply to a value: through
 // references, the branches that it takes and the conditions that it meets.
 func applicable(schemas []*Node, value any) []*Node {
+	if len(schemas) == 1 && schemas[0] != nil && len(schemas[0].sameValue) == 0 {
+		return schemas
+	}
 	var found []*Node
 	for _, n := range schemas {
 		if n == nil {

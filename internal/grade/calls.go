@@ -131,6 +131,19 @@ func (p pairedCalls) missesOf(call int) []Miss {
 	return misses
 }
 
+// placesOf is missesOf without the values and patterns of wrong arguments, which cost the most to find.
+func (p pairedCalls) placesOf(call int) []Miss {
+	want := p.Partner[call]
+	if want < 0 || p.compared[want][call] == nil {
+		return p.missesOf(call)
+	}
+	var misses []Miss
+	for _, difference := range p.compared[want][call].Differences {
+		misses = append(misses, Miss{Tool: p.calls[call].Name, Field: cut(difference.Field, maxValueLength)})
+	}
+	return misses
+}
+
 func (w wrongValue) miss(tool string) Miss {
 	miss := Miss{Tool: tool, Field: cut(w.Field, maxValueLength)}
 	if w.Kind != match.Extra {

@@ -86,7 +86,7 @@ func gradeCalls(c *dataset.Case, calls []chat.Call, text string, loopAsked bool)
 	return result.Grade, result.Reason
 }
 
-// ByCall lists the misses of each call of one attempt, as if all had got
+// ByCall says where each call of one attempt has misses, as if all had got
 // through. Expected calls that it lacks are left out, since a later step may
 // make them. It is nil where the case does not judge calls.
 func ByCall(c *dataset.Case, calls []chat.Call) [][]Miss {
@@ -101,7 +101,7 @@ func ByCall(c *dataset.Case, calls []chat.Call) [][]Miss {
 		misses := make([][]Miss, len(calls))
 		paired := pairCalls(c, expect, reply{rule: Rule, calls: calls})
 		for i := range calls {
-			misses[i] = paired.missesOf(i)
+			misses[i] = paired.placesOf(i)
 		}
 		if best == nil || severity(slices.Concat(misses...)) < severity(slices.Concat(best...)) {
 			best = misses

@@ -1,6 +1,8 @@
 package grade
 
 import (
+	"sync"
+
 	"toolmend/internal/chat"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
@@ -86,7 +88,10 @@ func valuesOf(calls ...chat.Call) func(chat.Issue) string {
 		call = calls[0]
 	}
 	// Arguments that cannot be read have no value at any field.
-	arguments, _ := jsonval.Decode(call.Arguments)
+	arguments := sync.OnceValue(func() any {
+		value, _ := jsonval.Decode(call.Arguments)
+		return value
+	})
 	return func(issue chat.Issue) string {
 		if issue.Kind == chat.KindUnknownTool {
 			return call.Name
@@ -94,7 +99,7 @@ func valuesOf(calls ...chat.Call) func(chat.Issue) string {
 		if issue.Field == "" || issue.Pointer == "" {
 			return call.Arguments
 		}
-		if value, ok := jsonval.At(arguments, issue.Pointer); ok {
+		if value, ok := jsonval.At(arguments(), issue.Pointer); ok {
 			return jsonval.Encode(value)
 		}
 		return ""

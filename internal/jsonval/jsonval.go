@@ -129,6 +129,9 @@ func decodeArray(decoder *treeDecoder) (any, error) {
 // Encode writes a value compactly, with sorted keys and no HTML escapes. It
 // panics on a value that JSON cannot hold, which no decoded tree is.
 func Encode(value any) string {
+	if text, ok := value.(string); ok && !strings.ContainsFunc(text, mayNeedEscape) {
+		return `"` + text + `"`
+	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -137,6 +140,8 @@ func Encode(value any) string {
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }
+
+func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
 
 // Hash is the content hash used for cases, tools and templates.
 func Hash(content []byte) string {

@@ -30,7 +30,7 @@ func checkDoubts(t *trial, call repair.Call, batch []string) (found checkResult)
 		if !ok {
 			continue
 		}
-		result := e.compare()
+		result := e.conversation.Check(ground.Call{Tool: e.tool, Arguments: e.arguments, Batch: batch, Valid: len(call.Open()) == 0})
 		found.compared = found.compared || result.Compared
 		for _, finding := range result.Findings {
 			if finding.IsDoubt() {

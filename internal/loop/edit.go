@@ -30,7 +30,7 @@ type edit struct {
 // compare returns a result that the caller is free to change.
 func (e *edit) compare() ground.Result {
 	if e.result == nil {
-		e.result = new(e.conversation.Check(e.tool, e.arguments, e.batch))
+		e.result = new(e.conversation.Check(ground.Call{Tool: e.tool, Arguments: e.arguments, Batch: e.batch}))
 	}
 	result := *e.result
 	result.Findings = slices.Clone(result.Findings)

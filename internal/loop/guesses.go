@@ -92,7 +92,7 @@ func identifiers(field string, value any) []string {
 			return []string{value.String()}
 		}
 	case string:
-		if isIDField || !strings.Contains(value, " ") && idValue.MatchString(value) {
+		if isIDField || !strings.ContainsAny(value, " @:.") && strings.ContainsAny(value, "0123456789-") && idValue.MatchString(value) {
 			return []string{value}
 		}
 		if strings.Contains(value, "@") || strings.Contains(value, "://") {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -204,7 +205,7 @@ func (t TemplateTraits) needsText(turn chat.Message) bool {
 
 // floatDamage reports what passing through float64 would do to the numbers.
 func floatDamage(arguments string) (overflows, rounds bool) {
-	decoder := jsontext.NewDecoder(strings.NewReader(arguments))
+	decoder := jsontext.NewDecoder(bytes.NewBufferString(arguments))
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

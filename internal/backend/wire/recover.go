@@ -232,7 +232,7 @@ func restoreAll(served []chat.Call, written []jsonval.Raw) ([]chat.Call, bool) {
 		if arguments == nil {
 			arguments = jsonval.Raw("{}")
 		}
-		if arguments.IsObject() && arguments.Verbatim() == served[i].Arguments {
+		if arguments.IsObject() && (string(arguments) == served[i].Arguments || arguments.Verbatim() == served[i].Arguments) {
 			continue
 		}
 		restored, ok := restore(nil, arguments, jsonval.Raw(served[i].Arguments))

@@ -86,9 +86,12 @@ type checker struct {
 
 var cachedStems = memoize(512, func(text string) []string { return stemsOf(english.Words(text)) })
 
-func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *checker {
-	k := &checker{Conversation: c, tool: tool, vocabulary: english.Set{}}
-	k.fields = fieldsOf(jsonval.Place{}, tool.Schema(), arguments, false)
+func (c *Conversation) checker(call Call) *checker {
+	tool := call.Tool
+	k := &checker{Conversation: c, tool: tool, vocabulary: make(english.Set, 32)}
+	first := slices.Index(call.Batch, tool.Name)
+	k.several, k.inBatch = first >= 0 && slices.Contains(call.Batch[first+1:], tool.Name), len(call.Batch) > 1
+	k.fields = fieldsOf(jsonval.Place{}, tool.Schema(), call.Arguments, false)
 	k.topic = cachedStems(tool.Name)
 	add := func(stems []string) {
 		for _, stem := range stems {
@@ -98,6 +101,8 @@ func (c *Conversation) checker(tool *contract.Tool, arguments map[string]any) *c
 	add(k.topic)
 	add(cachedStems(tool.Description))
 	for _, f := range k.fields {
+		f.verdicts, f.knownValid = c.verdicts, call.Valid
+		f.kind = f.classify()
 		if add(f.stems); f.kind == wordKind {
 			add(f.about)
 		}
@@ -110,12 +115,19 @@ const maxFields = 128
 
 func (k *checker) canCompare() bool { return len(k.fields) <= maxFields && k.readable(k.vocabulary) }
 
-// Check compares a call's arguments with the conversation. Batch names the tool
-// of each call of the reply, this one included.
-func (c *Conversation) Check(tool *contract.Tool, arguments map[string]any, batch []string) Result {
-	k := c.checker(tool, arguments)
-	first := slices.Index(batch, tool.Name)
-	k.several, k.inBatch = first >= 0 && slices.Contains(batch[first+1:], tool.Name), len(batch) > 1
+// Call is a call to be checked.
+type Call struct {
+	Tool      *contract.Tool
+	Arguments map[string]any
+	// Batch names the tool of each call of the reply, this one included.
+	Batch []string
+	// Valid, if it is known, spares the check from validating each value again.
+	Valid bool
+}
+
+// Check compares a call's arguments with the conversation.
+func (c *Conversation) Check(call Call) Result {
+	k := c.checker(call)
 	result := Result{Compared: k.canCompare()}
 	for _, f := range k.fields {
 		var e evidence

@@ -78,7 +78,7 @@ func findings(t *testing.T, set *contract.Set, messages []chat.Message, clock ch
 		t.Fatalf("bad arguments: %s", text)
 	}
 	var lines []string
-	for _, f := range ground.Read(messages, clock).Check(set.Lookup(name), arguments, nil).Findings {
+	for _, f := range ground.Read(messages, clock).Check(ground.Call{Tool: set.Lookup(name), Arguments: arguments}).Findings {
 		line := strings.TrimSpace(f.Field + " " + string(f.Kind))
 		if len(f.Readings) > 0 {
 			line += " " + fmt.Sprint(f.Values())
@@ -239,7 +239,7 @@ func BenchmarkCheck(b *testing.B) {
 		messages := turns(clockPrompt, strings.Repeat("A cheap Thai place in Leeds for four, at 8 tonight. | Anything else? | ", count)+"No.")
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				ground.Read(messages, chat.Clock{}).Check(tool, arguments, nil)
+				ground.Read(messages, chat.Clock{}).Check(ground.Call{Tool: tool, Arguments: arguments})
 			}
 		})
 	}

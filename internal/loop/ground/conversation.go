@@ -41,6 +41,8 @@ type turn struct {
 	isCommon []bool
 	// places remembers where each value was found.
 	places map[string][]english.Span
+	// runs caches possibleIDs.
+	runs []string
 }
 
 // Conversation is the messages before a call, read once for all its values.
@@ -57,6 +59,7 @@ type Conversation struct {
 	hasUnreadContent bool
 	// hasResults is true after a tool's result, from which a value may be worked out.
 	hasResults bool
+	verdicts   map[verdictKey]bool
 }
 
 // attachment is the line that a part which is not text leaves in a message.
@@ -68,7 +71,7 @@ func hasAttachment(content string) bool {
 
 // Read prepares a conversation. A clock that the system prompt states outranks clock.
 func Read(messages []chat.Message, clock chat.Clock) *Conversation {
-	c := &Conversation{}
+	c := &Conversation{verdicts: map[verdictKey]bool{}}
 	messages, c.clock = takeClock(messages, clock)
 	var text, sent strings.Builder
 	var previous *turn
@@ -188,11 +191,7 @@ func (c *Conversation) readable(known english.Set) bool {
 
 // mentions reports whether any of stems, or a word of like meaning, is in the turn.
 func (t *turn) mentions(stems []string) bool {
-	return t != nil && slices.ContainsFunc(t.stems, func(said string) bool { return relatedToAny(said, stems) })
-}
-
-func relatedToAny(stem string, stems []string) bool {
-	return slices.ContainsFunc(stems, func(other string) bool { return english.Related(stem, other) })
+	return t != nil && slices.ContainsFunc(t.stems, func(said string) bool { return english.RelatedToAny(said, stems) })
 }
 
 func (t *turn) common(i int) bool { return t.isCommon[i] }

@@ -163,7 +163,7 @@ func (k *checker) isPlainMention(f *field, n enumMention) bool {
 	if words := english.Words(n.member); !n.whole && len(words) > 1 && (t.Is(n.From-1, "-") || !t.At(n.From).Capital && !english.Related(t.stems[n.From], english.Stem(words[0]))) {
 		return false
 	}
-	if next < len(t.Tokens) && (k.isToolWord(t, next) || relatedToAny(t.stems[next], f.subject)) && !t.Is(next, "trip") || t.question.mentions(f.subject) {
+	if next < len(t.Tokens) && (k.isToolWord(t, next) || english.RelatedToAny(t.stems[next], f.subject)) && !t.Is(next, "trip") || t.question.mentions(f.subject) {
 		return true
 	}
 	first, after := t.At(n.From), t.At(next)
@@ -220,11 +220,14 @@ func (k *checker) enumEvidence(f *field) evidence {
 		plain.stated, plain.sure, plain.tolerated = true, !k.several, tolerated || valid && (k.several || f.inList)
 		return plain
 	}
-	onSubject := k.userMentions(f.subject)
+	if !f.required && f.value == nil {
+		return unclear
+	}
 	if !f.required {
+		onSubject := k.userMentions(f.subject)
 		unclear.tolerated, unclear.sure = tolerated, len(unclear.readings) == 0 && (!onSubject || k.subjectOnlyViaTool(f)) && !k.hasQualifier(f)
 		// An invalid value in the user's own words is a synonym that is not known here.
-		unclear.sure = unclear.sure && (valid || f.value == nil || !k.mostlySaid(show(f.value)))
+		unclear.sure = unclear.sure && (valid || !k.mostlySaid(show(f.value)))
 		if !unclear.sure && len(unclear.readings) == 0 && valid {
 			unclear.tolerated = unclear.tolerated || len(k.unclaimed(f)) > 0 && slices.ContainsFunc(k.users, func(t *turn) bool { return t.question.mentions(f.subject) })
 		}
@@ -257,7 +260,7 @@ func (k *checker) mayStandFor(member string) bool {
 // as with flight_class: to speak of a flight says nothing about its class.
 func (k *checker) subjectOnlyViaTool(f *field) bool {
 	tool := slices.Concat(k.topic, cachedStems(k.tool.Description))
-	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return relatedToAny(stem, tool) })
+	own := slices.DeleteFunc(slices.Clone(f.subject), func(stem string) bool { return english.RelatedToAny(stem, tool) })
 	return !k.userMentions(own)
 }
 

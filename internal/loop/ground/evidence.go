@@ -32,7 +32,7 @@ func (e *evidence) add(value any, t *turn, words english.Span) {
 // keepLatest lets a later turn correct an earlier one. A value that only the
 // earlier turn gives is doubted, but stays among the readings for the model to choose from.
 func (e *evidence) keepLatest(value any) {
-	if !e.stated || len(e.readings) < 2 {
+	if !e.stated {
 		return
 	}
 	latest := e.readings[0].turn
@@ -61,6 +61,9 @@ func (k *checker) evidence(f *field) evidence {
 	e := k.evidenceByKind(f)
 	if f.value != nil && e.stated && !f.isValid() {
 		e.traced, e.tolerated = false, false
+	}
+	if len(e.readings) < 2 {
+		return e
 	}
 	isOnlyOne := len(f.others(f.kind)) == 0 || f.kind == numberKind || f.kind == placeKind && f.placeSide() != neither
 	if isOnlyOne && !k.inBatch && !f.inList && !f.wantsList {
@@ -106,6 +109,6 @@ var (
 // isPlaceholder is true of text that a model writes for lack of a value.
 func (k *checker) isPlaceholder(f *field, value string) bool {
 	lower := strings.ToLower(strings.TrimSpace(value))
-	return (slices.Contains(placeholderWords, lower) || placeholderShape.MatchString(lower)) &&
+	return (slices.Contains(placeholderWords, lower) || strings.ContainsAny(lower[:1], "x?.-<{") && placeholderShape.MatchString(lower)) &&
 		!f.isDefault(value) && !slices.Contains(f.node.Enum(), f.value) && (lower == "" || !HoldsWhole(k.text, lower))
 }

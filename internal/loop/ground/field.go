@@ -38,8 +38,9 @@ type field struct {
 	kind kind
 	// mentionsByTurn holds where each turn names a member of the field's enum.
 	mentionsByTurn map[*turn][]enumMention
-	// verdicts caches accepts.
-	verdicts map[any]bool
+	// verdicts is the conversation's cache for accepts, and knownValid says that value needs no verdict.
+	verdicts   map[verdictKey]bool
+	knownValid bool
 	*profile
 }
 
@@ -62,6 +63,8 @@ type profile struct {
 	shape kind
 	// isCode is true of a field that holds a few letters, such as a ticker or a country.
 	isCode bool
+	// allowsText is true if some string could pass.
+	allowsText bool
 	// unit is that of a number, if the name or the description gives one.
 	unit    english.Unit
 	members []enumMember
@@ -77,9 +80,7 @@ var (
 )
 
 func newField(place jsonval.Place, name string, node *contract.Node, value any, listDescription string) *field {
-	f := &field{Place: place, node: node, value: value, profile: cachedProfile(profileKey{name, node, listDescription})}
-	f.kind = f.classify()
-	return f
+	return &field{Place: place, node: node, value: value, profile: cachedProfile(profileKey{name, node, listDescription})}
 }
 
 type profileKey struct {
@@ -102,6 +103,7 @@ func readProfile(key profileKey) *profile {
 	cut := examplesBegin.FindStringIndex(lower)[0]
 	f.about, f.examples = stemsOf(english.Words(lower[:cut])), lower[cut:]
 	f.types = slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
+	f.allowsText = f.node.Allows("string")
 	f.shape, f.isCode, f.unit, f.members = f.findShape(), f.takesCodes(), f.findUnit(), f.readMembers()
 	for _, word := range f.words {
 		if !fillers[word] && !english.FunctionWords[word] {
@@ -120,18 +122,24 @@ func readProfile(key profileKey) *profile {
 	return f.profile
 }
 
-// accepts is node.Accepts. The check asks about the same few values many times.
+type verdictKey struct {
+	node  *contract.Node
+	value any
+}
+
+// accepts is node.Accepts. The checks of one conversation ask about the same few values many times.
 func (f *field) accepts(value any) bool {
 	if typeOf(value) == "object" {
 		return f.node.Accepts(value) // A map or a slice cannot be a key.
 	}
-	accepted, known := f.verdicts[value]
+	if f.knownValid && value != nil && value == f.value {
+		return true
+	}
+	key := verdictKey{f.node, value}
+	accepted, known := f.verdicts[key]
 	if !known {
-		if f.verdicts == nil {
-			f.verdicts = map[any]bool{}
-		}
 		accepted = f.node.Accepts(value)
-		f.verdicts[value] = accepted
+		f.verdicts[key] = accepted
 	}
 	return accepted
 }

@@ -25,8 +25,8 @@ func (k *checker) flagEvidence(f *field) evidence {
 		// One word of several may be chance, as in "I am free" for free_entry.
 		complete := len(subject) == 1 || !slices.ContainsFunc(subject, func(stem string) bool { return !t.mentions([]string{stem}) })
 		for i, token := range t.Tokens {
-			named := relatedToAny(t.stems[i], subject)
-			if !t.isContent(i) || t.calendar[i] || !named && !relatedToAny(deniedStem(token.Text), subject) {
+			named := english.RelatedToAny(t.stems[i], subject)
+			if !t.isContent(i) || t.calendar[i] || !named && !english.RelatedToAny(deniedStem(token.Text), subject) {
 				continue
 			}
 			span := english.Span{From: i, To: i + 1}

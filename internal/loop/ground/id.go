@@ -17,8 +17,8 @@ var prefixed = regexp.MustCompile(`^[a-z]+[-_]?(\d\w{3,})$`)
 
 // idRuns lists the runs of the characters that an id, an address or a URL may have.
 // It matches what [\pL\d]([\pL\d@._+/%=&?#~-]|:/)* would, many times as fast.
-func idRuns(text string) (runs []string) {
-	start := -1
+func idRuns(text string) []string {
+	start, runs := -1, make([]string, 0, len(text)/4)
 	for i, r := range text + " " {
 		switch {
 		case unicode.IsLetter(r) || '0' <= r && r <= '9':
@@ -69,6 +69,17 @@ func (t *turn) spelledNumbers() []string {
 	return slices.DeleteFunc(strings.Fields(t.digitsOf()), func(digits string) bool { return len(digits) < 5 || strings.Contains(t.Raw, digits) })
 }
 
+// possibleIDs lists the runs of characters and the spelled numbers of a turn.
+func (t *turn) possibleIDs() []string {
+	if t.runs == nil {
+		t.runs = append(idRuns(t.Raw), t.spelledNumbers()...)
+		for i, run := range t.runs {
+			t.runs[i] = strings.TrimRight(run, "._+/%=&?#~-")
+		}
+	}
+	return t.runs
+}
+
 // namesMember reports whether a word is a member of one of the tool's enums, and so no code.
 func (k *checker) namesMember(f *field, t *turn, word string) bool {
 	return slices.ContainsFunc(f.others(enumKind), func(other *field) bool {
@@ -115,8 +126,7 @@ func (k *checker) idsSaid(f *field) evidence {
 	e := evidence{sure: true}
 	constrained := f.pattern != "" || f.format != "" || f.named("email", "emails")
 	for _, t := range slices.Backward(k.users) {
-		for _, said := range append(idRuns(t.Raw), t.spelledNumbers()...) {
-			said = strings.TrimRight(said, "._+/%=&?#~-")
+		for _, said := range t.possibleIDs() {
 			value, ok := f.idFrom(said, constrained)
 			// In NYSE:ABC the first code only says where to find the second.
 			isScope := f.isCode && strings.Contains(t.Raw, said+":") && !strings.Contains(t.Raw, said+": ")
@@ -178,12 +188,15 @@ func (f *field) findPrefix() string {
 
 // idFrom is the value for the field that a run of characters stands for, if any.
 func (f *field) idFrom(said string, constrained bool) (any, bool) {
-	hasDigit := strings.ContainsAny(said, "0123456789")
+	hasDigit := strings.ContainsFunc(said, func(r rune) bool { return '0' <= r && r <= '9' })
 	switch {
-	case !f.node.Allows("string"):
+	case !f.allowsText:
 		return json.Number(said), strings.Trim(said, "0123456789") == "" && said[0] != '0' && f.node.Accepts(json.Number(said))
 	case f.named("email", "emails") || f.format == "email":
-		return said, strings.Contains(said, "@") && f.accepts(said)
+		if !strings.Contains(said, "@") {
+			return nil, false
+		}
+		return said, f.accepts(said)
 	case !constrained:
 		return said, hasDigit && len(said) > 2
 	case !hasDigit && !strings.ContainsAny(said, "._/"):

@@ -112,11 +112,11 @@ func (k *checker) introduces(f *field, p phrase) bool {
 	switch {
 	case t.Is(before, "by"):
 		return makerWords.Any(f.words)
-	case before >= 0 && p.proper && relatedToAny(t.stems[before], subject):
+	case before >= 0 && p.proper && english.RelatedToAny(t.stems[before], subject):
 		return true
-	case p.To < len(t.Tokens) && relatedToAny(t.stems[p.To], subject):
+	case p.To < len(t.Tokens) && english.RelatedToAny(t.stems[p.To], subject):
 		return true
-	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && (relatedToAny(t.stems[p.To], k.topic) || k.namesMember(f, t, t.Quote(english.Span{From: p.To, To: p.To + 1}))):
+	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && (english.RelatedToAny(t.stems[p.To], k.topic) || k.namesMember(f, t, t.Quote(english.Span{From: p.To, To: p.To + 1}))):
 		return true
 	default:
 		return HoldsWhole(f.examples, english.Fold(p.quote()))
@@ -128,7 +128,7 @@ func (k *checker) isGenericValue(f *field, value string) bool {
 	return !slices.ContainsFunc(english.Words(value), func(word string) bool {
 		stem, common := english.LookUp(word)
 		if f.kind != placeKind {
-			return !english.FunctionWords[word] && !relatedToAny(stem, k.topic) && !relatedToAny(stem, f.subject)
+			return !english.FunctionWords[word] && !english.RelatedToAny(stem, k.topic) && !english.RelatedToAny(stem, f.subject)
 		}
 		return !k.vocabulary[stem] && !common || word == "home" || word == "work"
 	})

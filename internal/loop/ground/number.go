@@ -34,6 +34,9 @@ func (k *checker) numberEvidence(f *field) evidence {
 			f.inList && HoldsWhole(k.text, string(decimal(value))) ||
 			f.named("top", "limit", "results") && equal(value, one) && k.userSays(superlatives)
 	}
+	if stated.traced && len(stated.readings) == 1 && f.isValid() {
+		return stated
+	}
 	// "My wife and I" are two, and "me and two friends" three.
 	hasCompany := f.countsPeople() && k.userSays(companyWords)
 	if len(stated.readings) > 0 {

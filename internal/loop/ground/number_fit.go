@@ -76,7 +76,7 @@ func (f *field) fit(t *turn, q english.Quantity) int {
 	for t.Is(before, "of", "is", "be", "should", "to", "at", "least", ":", "=", "a", "as") {
 		before--
 	}
-	named := t.isContent(before) && relatedToAny(t.stems[before], f.subject)
+	named := t.isContent(before) && english.RelatedToAny(t.stems[before], f.subject)
 	alone := !t.isContent(q.To) || t.calendar[q.To] || t.Is(q.To, "leaving", "going", "departing")
 	switch {
 	case q.Incidental || q.Unit.Known() && !f.measures(q.Unit.Dimension):
@@ -131,7 +131,7 @@ func isYear(value *big.Rat) bool {
 // countedTo is the end of a quantity together with what it counts.
 func (t *turn) countedTo(q english.Quantity, f *field) int {
 	for i := q.To; i < min(q.To+3, len(t.Tokens)) && !q.Unit.Known(); i++ {
-		if relatedToAny(t.stems[i], f.subject) {
+		if english.RelatedToAny(t.stems[i], f.subject) {
 			return i + 1
 		}
 	}

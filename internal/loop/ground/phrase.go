@@ -91,7 +91,7 @@ func (k *checker) phraseAt(t *turn, i int) (phrase, bool) {
 
 // isToolWord is true of the tool's own words, and of others for its topic: "food" for a search of restaurants.
 func (k *checker) isToolWord(t *turn, i int) bool {
-	return i < len(t.Tokens) && (k.vocabulary[t.stems[i]] || relatedToAny(t.stems[i], k.topic))
+	return i < len(t.Tokens) && (k.vocabulary[t.stems[i]] || english.RelatedToAny(t.stems[i], k.topic))
 }
 
 // unclaimed lists the phrases that no other field of the call accounts for.
@@ -111,7 +111,7 @@ func (k *checker) claims(f *field, p phrase) bool {
 		return slices.ContainsFunc(k.enumMentions(f, p.turn), func(n enumMention) bool { return n.Overlaps(p.Span) && (n.whole || k.isPlainMention(f, n)) })
 	}
 	if f.kind == numberKind || f.kind == flagKind {
-		return p.To == p.From+1 && relatedToAny(p.turn.stems[p.From], f.subject)
+		return p.To == p.From+1 && english.RelatedToAny(p.turn.stems[p.From], f.subject)
 	}
 	value, ok := f.value.(string)
 	if !ok || f.kind == composed {

@@ -26,7 +26,7 @@ func (c *Conversation) Candidates(tools *contract.Set, reply string) []Candidate
 	var best []*checker
 	top := 0
 	for _, name := range tools.Names() {
-		k := c.checker(tools.Lookup(name), nil)
+		k := c.checker(Call{Tool: tools.Lookup(name)})
 		if score := k.relevance(answer); score > top {
 			best, top = []*checker{k}, score
 		} else if score == top && score > 0 {
@@ -53,7 +53,7 @@ func (c *Conversation) MayHaveCandidates(tools *contract.Set) bool {
 		return len(c.Candidates(tools, "")) > 0
 	}
 	return slices.ContainsFunc(tools.Names(), func(name string) bool {
-		_, _, ok := c.checker(tools.Lookup(name), nil).hasRequiredValues()
+		_, _, ok := c.checker(Call{Tool: tools.Lookup(name)}).hasRequiredValues()
 		return ok
 	})
 }

@@ -41,7 +41,7 @@ func Draft(c *capture.Capture, made *dataset.Case) (expect dataset.Expect, calls
 		kept := map[string]any{}
 		maps.Copy(kept, arguments)
 		if first.Doubted() {
-			asks = !applyReadings(kept, said.Check(tool, kept, batch)) || asks
+			asks = !applyReadings(kept, said.Check(ground.Call{Tool: tool, Arguments: kept, Batch: batch})) || asks
 		}
 		// An argument that still fails is left free. If it is optional, that must be said.
 		var free []string

@@ -14,6 +14,9 @@ func Text(text string) string { return escape(text, "\n\t") }
 func Line(text string) string { return escape(text, "") }
 
 func escape(text, keep string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {

@@ -130,9 +130,29 @@ func (t *Text) Quantities() []Quantity {
 	return found
 }
 
+// noQuantity marks a token that has been read, and begins none.
+var noQuantity = new(Quantity)
+
+// quantityAt reads each quantity once, since dates and times ask for them too.
 func (t *Text) quantityAt(i int) (Quantity, bool) {
+	if !t.At(i).mayStartPhrase {
+		return Quantity{}, false
+	}
+	if t.quantities == nil {
+		t.quantities = make([]*Quantity, len(t.Tokens))
+	}
+	if t.quantities[i] == nil {
+		t.quantities[i] = noQuantity
+		if q, ok := t.readQuantity(i); ok {
+			t.quantities[i] = new(q)
+		}
+	}
+	return *t.quantities[i], t.quantities[i] != noQuantity
+}
+
+func (t *Text) readQuantity(i int) (Quantity, bool) {
 	q := Quantity{Span: Span{From: i}}
-	if !t.At(i).mayStartPhrase || t.Is(t.Skip(i+1, "-"), "way") {
+	if t.Is(t.Skip(i+1, "-"), "way") {
 		return q, false
 	}
 	if q.Value, q.To = t.numberAt(i); q.Value == nil {
@@ -268,6 +288,15 @@ func (t *Text) spelledAt(i int) (value *big.Rat, end int) {
 
 // wholeAt reads a whole number from low to high.
 func (t *Text) wholeAt(i, low, high int) (n, end int, ok bool) {
+	if token := t.At(i); !token.mayStartPhrase {
+		return 0, i, false
+	} else if next := t.At(i + 1); token.Kind == Digits && scales[next.Text] == 0 && next.Text != "e" && next.Text != "k" {
+		// Bare digits need no exact arithmetic.
+		if n, err := strconv.Atoi(token.Text); err == nil {
+			return n, i + 1, low <= n && n <= high
+		}
+		return 0, i, false
+	}
 	value, end := t.numberAt(i)
 	if value == nil || !value.IsInt() || !value.Num().IsInt64() || strings.Contains(t.At(i).Text, ".") {
 		return 0, i, false

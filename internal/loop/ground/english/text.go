@@ -65,6 +65,8 @@ var phraseStarters = func() Set {
 type Text struct {
 	Raw    string
 	Tokens []Token
+	// quantities holds the quantity that begins at each token, once it has been read.
+	quantities []*Quantity
 }
 
 // Split reads raw as tokens.

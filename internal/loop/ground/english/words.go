@@ -130,7 +130,15 @@ func Alike(a, b string) bool {
 
 // Related reports whether two stems are alike or near in meaning.
 func Related(a, b string) bool {
-	return Alike(a, b) || slices.ContainsFunc(synonymGroups[a], func(group int) bool { return slices.Contains(synonymGroups[b], group) })
+	return RelatedToAny(a, []string{b})
+}
+
+// RelatedToAny reports whether a stem is Related to one of some others.
+func RelatedToAny(stem string, others []string) bool {
+	groups := synonymGroups[stem]
+	return slices.ContainsFunc(others, func(other string) bool {
+		return Alike(stem, other) || slices.ContainsFunc(groups, func(group int) bool { return slices.Contains(synonymGroups[other], group) })
+	})
 }
 
 // foreignWords are frequent in other languages of the Latin script, and are not English.
