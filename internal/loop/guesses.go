@@ -55,8 +55,12 @@ func checkGuesses(t *trial, call repair.Call, _ []string) (found checkResult) {
 func (t *trial) guessSources() (text, usersText string) {
 	var known, said strings.Builder
 	for _, message := range t.evidence {
-		if message.Role == chat.User {
+		switch message.Role {
+		case chat.User:
 			said.WriteString(message.Content + "\n")
+		case chat.System:
+			message.Content = chat.WithoutExamples(message.Content)
+		default:
 		}
 		known.WriteString(message.Content + "\n")
 		for _, call := range message.Calls {

@@ -35,6 +35,8 @@ const toolsJSON = `[
   "city": {"type": "string"}, "check_in": {"type": "string", "format": "date"}, "check_out": {"type": "string", "format": "date"}}}},
  {"name": "find_songs", "description": "Find music", "parameters": {"type": "object", "properties": {
   "artist": {"type": "string"}, "album": {"type": "string"}, "genre": {"type": "string"}}}},
+ {"name": "find_shows", "parameters": {"type": "object", "required": ["city"], "properties": {
+  "city": {"type": "string"}, "style": {"type": "string", "description": "The style. For example: Pop, Rock, Hard rock or Country."}}}},
  {"name": "get_weather", "parameters": {"type": "object", "required": ["city"], "properties": {
   "city": {"type": "string"}, "date": {"type": "string", "format": "date"}, "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]}}}},
  {"name": "get_quote", "parameters": {"type": "object", "required": ["ticker"], "properties": {
@@ -92,6 +94,20 @@ func meeting(startsAt string, minutes int) string {
 	return fmt.Sprintf(`book_meeting {"title":"Anything at all","attendees":["bo@example.com"],"startsAt":%q,"durationMinutes":%d}`, startsAt, minutes)
 }
 
+func TestAWorkedExampleIsNoEvidence(t *testing.T) {
+	set := tools(t)
+	for system, want := range map[string]string{
+		"The shop is in Bergen.": "",
+		"<examples>\nUser: Rain in Bergen?\nAssistant: …\n</examples>": "city unsupported!",
+		"Be brief.\nExample: \"Rain in Bergen?\" means Bergen.":        "city unsupported!",
+		"<example>Rain in Oslo?</example> The shop is in Bergen.":      "",
+	} {
+		if got := findings(t, set, turns(system, "What is the weather like?"), chat.Clock{}, `get_weather {"city":"Bergen"}`); got != want {
+			t.Errorf("after %q: got %q, want %q", system, got, want)
+		}
+	}
+}
+
 func TestFindings(t *testing.T) {
 	set := tools(t)
 	for _, test := range []struct{ said, call, want string }{
@@ -110,6 +126,11 @@ func TestFindings(t *testing.T) {
 		{"Meet bo@example.com tomorrow at noon.", meeting("2026-03-11T12:00:00+01:00", 60), "durationMinutes unsupported!"},
 		{"A room in Oslo from the 12th until the 15th.", `find_rooms {"city":"Oslo","check_in":"2026-03-15","check_out":"2026-03-12"}`, "check_in contradicted [2026-03-12]!; check_out contradicted [2026-03-15]!"},
 		{"A room in Oslo on Friday for three nights.", `find_rooms {"city":"Oslo","check_in":"2026-03-13","check_out":"2026-03-14"}`, "check_out contradicted [2026-03-16]!"},
+		{"A room in Oslo from Friday to Wednesday.", `find_rooms {"city":"Oslo","check_in":"2026-03-13","check_out":"2026-03-18"}`, ""},
+		{"A room in Oslo, Monday through Friday.", `find_rooms {"city":"Oslo","check_in":"2026-03-13","check_out":"2026-03-16"}`, "check_in contradicted [2026-03-16]!; check_out contradicted [2026-03-20]!"},
+		{"List next week's orders, Wednesday to Friday.", `list_orders {"start_date":"2026-03-18","end_date":"2026-03-20"}`, ""},
+		{"Next week I am away. Weather in Oslo on Friday?", `get_weather {"city":"Oslo"}`, "date omitted [2026-03-20 2026-03-13]"},
+		{"Meet bo@example.com tomorrow at noon for half an hour. Actually, a full hour.", meeting("2026-03-11T12:00:00+01:00", 60), ""},
 		{"A room in Oslo from Friday.", `find_rooms {"city":"Oslo","check_in":"2026-03-13","check_out":"2026-03-14"}`, "check_out unsupported!"},
 		{"A room in Oslo over Easter.", `find_rooms {"city":"Oslo","check_in":"2026-04-03","check_out":"2026-04-06"}`, ""},
 		{"List my orders of yesterday.", `list_orders {"start_date":"2026-03-09","end_date":"2026-03-10"}`, "end_date contradicted [2026-03-09]!"},
@@ -118,6 +139,15 @@ func TestFindings(t *testing.T) {
 		{"Weather in Oslo on Friday? | Friday, then? | No, make it Saturday.", `get_weather {"city":"Oslo"}`, "date omitted [2026-03-14]!"},
 		{"What is the weather in Oslo right now?", `get_weather {"city":"Oslo","date":"2026-03-10"}`, ""},
 		{"Thai food in Leeds at 8 tonight.", `find_restaurants {"cuisine":"Thai","city":"Leeds","time":"08:00"}`, "time contradicted [20:00]!"},
+
+		// Values that a description lists
+		{"Any pop shows in Oslo?", `find_shows {"city":"Oslo"}`, "style omitted [Pop]!"},
+		{"Any pop shows in Oslo?", `find_shows {"city":"Oslo","style":"pop"}`, ""},
+		{"Something with hard rock in Oslo.", `find_shows {"city":"Oslo","style":"Pop"}`, "style contradicted [Hard rock]!"},
+		{"Thrilling shows in Oslo. I love rock.", `find_shows {"city":"Oslo","style":"thrilling"}`, "style contradicted [Rock]"},
+		{"Shows in Oslo, but no country.", `find_shows {"city":"Oslo"}`, ""},
+		{"Any shows in Little Rock?", `find_shows {"city":"Little Rock"}`, ""},
+		{"Any shows in Little Rock?", `find_shows {}`, "city omitted [Little Rock]!"},
 
 		// Quantities and ids
 		{"Refund $90 on ORD-123456, it came broken.", `issue_refund {"order_id":"ORD-123456","amount":90,"reason":"damaged"}`, "amount contradicted [9000]!"},

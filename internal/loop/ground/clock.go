@@ -52,7 +52,7 @@ func takeClock(messages []chat.Message, given chat.Clock) ([]chat.Message, chat.
 	return messages, clock
 }
 
-// systemPrompt is what a system prompt says of the clock, and the rest of it.
+// systemPrompt is what a system prompt says of the clock, and the rest of it apart from its examples.
 type systemPrompt struct {
 	// wall is what the user's clock shows, whatever its own zone. Either part may be zero.
 	wall time.Time
@@ -63,6 +63,7 @@ type systemPrompt struct {
 var cachedPrompt = memoize(32, readPrompt)
 
 func readPrompt(text string) systemPrompt {
+	text = chat.WithoutExamples(text)
 	wall, statedIn, rest := statedTime(zoneName.ReplaceAllString(text, ""))
 	zone := cmp.Or(statedZone(text), statedIn)
 	if statedIn != nil {

@@ -68,6 +68,7 @@ type profile struct {
 	// unit is that of a number, if the name or the description gives one.
 	unit    english.Unit
 	members []enumMember
+	listed  []listedValue
 }
 
 var (
@@ -103,7 +104,7 @@ func readProfile(key profileKey) *profile {
 	cut := examplesBegin.FindStringIndex(lower)[0]
 	f.about, f.examples = stemsOf(english.Words(lower[:cut])), lower[cut:]
 	f.types = slices.DeleteFunc(f.node.Types(), func(name string) bool { return name == "null" })
-	f.allowsText = f.node.Allows("string")
+	f.allowsText, f.listed = f.node.Allows("string"), f.readListed()
 	f.shape, f.isCode, f.unit, f.members = f.findShape(), f.takesCodes(), f.findUnit(), f.readMembers()
 	for _, word := range f.words {
 		if !fillers[word] && !english.FunctionWords[word] {

@@ -40,6 +40,9 @@ func (k *checker) wordsFor(f *field) evidence {
 }
 
 func (k *checker) wordEvidence(f *field) evidence {
+	if listed := k.listedEvidence(f); listed.stated {
+		return listed
+	}
 	e := k.wordsFor(f)
 	value, ok := f.value.(string)
 	if !ok {
@@ -119,7 +122,7 @@ func (k *checker) introduces(f *field, p phrase) bool {
 	case categoryWords.Any(f.words) && p.To < len(t.Tokens) && (english.RelatedToAny(t.stems[p.To], k.topic) || k.namesMember(f, t, t.Quote(english.Span{From: p.To, To: p.To + 1}))):
 		return true
 	default:
-		return HoldsWhole(f.examples, english.Fold(p.quote()))
+		return HoldsWhole(f.examples, english.Fold(p.quote())) && !t.Negated(p.Span)
 	}
 }
 

@@ -80,7 +80,35 @@ func (r *dateReader) weekday(from int) (Date, bool) {
 	default:
 		date.Readings = week(coming, 0)
 	}
+	if lead == "" && !inWeek && date.To == i+1 {
+		date = r.inContext(date, int(n))
+	}
 	return date, true
+}
+
+// inContext reads a bare weekday by the dates before it. The Friday of "Monday through Friday"
+// follows that Monday, and the Monday of "next week's meetings on Monday" is in that week.
+func (r *dateReader) inContext(date Date, weekday int) Date {
+	if len(r.found) == 0 {
+		return date
+	}
+	first := func(from time.Time) time.Time { return from.AddDate(0, 0, (weekday+8-int(from.Weekday()))%7) }
+	prefer := func(day time.Time) []time.Time {
+		return append([]time.Time{day}, slices.DeleteFunc(date.Readings, day.Equal)...)
+	}
+	switch last := r.found[len(r.found)-1]; {
+	case last.To+1 == date.From && r.Is(last.To, "through", "thru", "until", "till", "-", "–") && len(last.Readings) > 0:
+		date.Also, date.Readings = date.Readings, nil
+		for _, start := range last.Readings {
+			date.Readings = append(date.Readings, first(start.AddDate(0, 0, 1)))
+		}
+	case last.To+1 == date.From && r.Is(last.To, "to") && len(last.Readings) > 0:
+		// This may also move something to an earlier day.
+		date.Readings = prefer(first(last.Readings[0].AddDate(0, 0, 1)))
+	case !last.First.IsZero() && last.Last.Sub(last.First) <= 7*24*time.Hour && last.Allows(first(last.First)):
+		date.Readings = prefer(first(last.First))
+	}
+	return date
 }
 
 // dayOfMonth reads "the 6th" and "the 6th of next month", but not "the 6th floor".

@@ -198,7 +198,9 @@ func (t *Text) impliedAt(i int) (Quantity, bool) {
 		parts, next = 2, t.Skip(t.Skip(next, "of", "-"), "a", "an")
 	case "quarter":
 		parts, next = 4, t.Skip(t.Skip(next, "of", "-"), "a", "an")
-	case "a", "an", "past", "last", "next":
+	case "a", "an":
+		next = t.Skip(next, "full", "whole")
+	case "past", "last", "next":
 	default:
 		count, ok := counts[word]
 		if !ok {
