@@ -115,7 +115,10 @@ func (f *tuneFlags) summary(cmd *cobra.Command, result *tune.Result) string {
 		if edit.Kind != record.EditSystemPrompt && edit.Before != "" {
 			fmt.Fprintf(&text, "   - %s\n", terminal.Line(edit.Before))
 		}
-		fmt.Fprintf(&text, "   + %s\n   for: %s\n", terminal.Line(edit.After), terminal.Line(edit.Why))
+		for line := range strings.SplitSeq(edit.After, "\n") {
+			fmt.Fprintf(&text, "   + %s\n", terminal.Line(line))
+		}
+		fmt.Fprintf(&text, "   for: %s\n", terminal.Line(edit.Why))
 	}
 	fmt.Fprintf(&text, "\n%s tried on %d other cases, with %d model calls in all.\n", english.Plural(result.Tried, "edit", ""), len(result.SearchCases), result.ModelCalls)
 	if len(result.Edits) == 0 {

@@ -27,7 +27,7 @@ const (
 	// Alpha is the most that the chance of claiming a gain can be, where there is none.
 	Alpha = 0.05
 	// The most of the time budget that the first pass and the proof may take.
-	firstPassShare, proofShare = 0.15, 0.45
+	firstPassShare, proofShare = 0.15, 0.5
 )
 
 // Request says what to tune.
@@ -127,7 +127,8 @@ func (t *tuner) search(ctx context.Context, search, unseen []string) error {
 		return err
 	}
 	// The size of the proof is settled before any of its cases is seen.
-	pairTime := max(1, 2*r.trialTime)
+	// Edits make a prompt longer, so a trial after them is given half as much time again.
+	pairTime := max(1, r.trialTime*5/2)
 	t.unseen = unseen[:min(len(unseen), max(1, int(share(t.Budget, proofShare)/pairTime)))]
 	if len(t.unseen) < len(unseen) {
 		t.tell("the time budget allows a proof on %d of the unseen cases", len(t.unseen))

@@ -257,6 +257,40 @@ func TestAProposerAddsEdits(t *testing.T) {
 	}
 }
 
+func TestAModelThatOnlyImitatesGetsASetOfExamples(t *testing.T) {
+	imitates := func(request chat.Request) chat.Reply {
+		if strings.Count(request.Messages[0].Content, "\nAssistant: <tool_call>\n{\"name\": \"refund\", \"arguments\": {\"amount\": ") < 4 {
+			return chat.Reply{Content: "Done."}
+		}
+		return refund(`{"amount": %d00}`, dollarsOf(request))
+	}
+	request, _ := setUp(t, imitates, "shop/suite.yaml", refundYAML, "shop/cases.jsonl", refundCases(24, ""))
+	result := mustProve(t, request)
+	for _, id := range result.UnseenCases {
+		if strings.Contains(result.Edits[0].After, "Refund $"+id[1:]+"\n") {
+			t.Errorf("the unseen case %s is quoted", id)
+		}
+	}
+	applyDiff(t, result)
+	if text := read(t, "shop/suite.yaml"); !strings.Contains(text, "  You refund orders.\n  <examples>\n  User: Refund $") {
+		t.Errorf("suite.yaml is:\n%s", text)
+	}
+}
+
+func TestAFinalWeighsWhatIsFixedAgainstWhatBreaks(t *testing.T) {
+	for s, want := range map[standing]bool{
+		{helped: 2, change: 0.2, missesPerTried: 1}:                      true,
+		{helped: 1, fixed: 1, change: 0.8, missesPerTried: 4}:            false,
+		{helped: 3, fixed: 3, broken: 2, change: 2.4, missesPerTried: 1}: false,
+		{helped: 3, fixed: 3, broken: 2, change: 2.4, missesPerTried: 2}: true,
+		{helped: 3, fixed: 1, broken: 1, change: 1, missesPerTried: 4}:   false,
+	} {
+		if s.wins() != want {
+			t.Errorf("%+v: wins is %t", s, !want)
+		}
+	}
+}
+
 func TestAnInterruptedTuningAsksNothingTwice(t *testing.T) {
 	request, server := setUp(t, twoFaults, "shop/suite.yaml", refundYAML, "shop/cases.jsonl", refundCases(20, ""))
 	ctx, cancel := context.WithCancel(t.Context())

@@ -38,14 +38,18 @@ func requestOf(c *dataset.Case) string {
 
 var isoDate = regexp.MustCompile(`\d{4}-\d\d-\d\d`)
 
-// example pairs a case's request with its answer. One with a date says which
-// day it was asked on, so that it stays true on any other.
-func example(c *dataset.Case, answer string) string {
-	var asked string
+// dayOf puts into a layout the day that a case was asked on, if its answer has a
+// date. An example then stays true on any other day.
+func dayOf(c *dataset.Case, answer, layout string) string {
 	if now := c.Clock().Now; !now.IsZero() && isoDate.MatchString(answer) {
-		asked = ", said on " + now.Format("Monday 2006-01-02") + ","
+		return fmt.Sprintf(layout, now.Format("Monday 2006-01-02"))
 	}
-	return fmt.Sprintf("Example: %q%s means %s.", requestOf(c), asked, answer)
+	return ""
+}
+
+// example pairs a case's request with its answer.
+func example(c *dataset.Case, answer string) string {
+	return fmt.Sprintf("Example: %q%s means %s.", requestOf(c), dayOf(c, answer, ", said on %s,"), answer)
 }
 
 // pick takes up to limit examples from the cases of some misses, the shortest
@@ -93,19 +97,26 @@ func rightAnswer(trial Trial) string {
 	} else if expect.NeedsText() {
 		return "calling nothing, and answering in text"
 	}
-	var calls []chat.Call
 	var words []string
-	for _, expected := range where(expect.Calls, func(call dataset.ExpectedCall) bool { return !call.Optional }) {
-		call, ok := rightCall(trial, expected)
-		if !ok {
-			return ""
-		}
-		calls, words = append(calls, call), append(words, "calling "+call.Name+" with "+call.Arguments)
-	}
-	if got, _ := grade.Calls(trial.Case, calls, ""); got != grade.Right {
-		return ""
+	for _, call := range rightCalls(trial) {
+		words = append(words, "calling "+call.Name+" with "+call.Arguments)
 	}
 	return strings.Join(words, " and also ")
+}
+
+// rightCalls are valid calls that the grader takes as the whole answer to a case, or none.
+func rightCalls(trial Trial) (calls []chat.Call) {
+	for _, expected := range where(trial.Case.Expect.Alternatives()[0].Calls, func(call dataset.ExpectedCall) bool { return !call.Optional }) {
+		call, ok := rightCall(trial, expected)
+		if !ok {
+			return nil
+		}
+		calls = append(calls, call)
+	}
+	if got, _ := grade.Calls(trial.Case, calls, ""); got != grade.Right {
+		return nil
+	}
+	return calls
 }
 
 // rightCall is a call that meets an expected one. It reports false if that is not valid.

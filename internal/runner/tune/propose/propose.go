@@ -26,6 +26,8 @@ type Trial struct {
 	// Accepted are the calls that got through, and Issues those of the first attempts.
 	Accepted []chat.Call
 	Issues   []chat.Issue
+	// Answer is the closing text.
+	Answer string
 }
 
 // Candidate is an edit that is worth a try.
@@ -169,9 +171,13 @@ func (p *proposer) warnOff(right *contract.Tool, confused []record.CaseMiss) {
 // unmetKinds are the misses of an expected call.
 var unmetKinds = []grade.MissKind{grade.MissNoCall, grade.MissWrongTool, grade.MissNotAccepted, grade.MissWrongValue, grade.MissMissing, grade.MissExtra}
 
+func (p *proposer) promptHas(text string) bool {
+	return slices.ContainsFunc(p.trials[0].Case.Messages, func(m chat.Message) bool { return m.Role == chat.System && strings.Contains(m.Content, text) })
+}
+
 func (p *proposer) systemLines() {
 	line := func(text string, misses []record.CaseMiss, quoted ...string) {
-		if !slices.ContainsFunc(p.trials[0].Case.Messages, func(m chat.Message) bool { return m.Role == chat.System && strings.Contains(m.Content, text) }) {
+		if !p.promptHas(text) {
 			p.add(record.Edit{Kind: record.EditSystemPrompt, After: text}, misses, quoted...)
 		}
 	}
@@ -201,8 +207,12 @@ func (p *proposer) systemLines() {
 	line("Make only the calls that the request needs. If it needs none, answer in text.", needless)
 	text, quoted = p.examples(needless, 2)
 	line(text, needless, quoted...)
-	text, quoted = p.examples(p.misses, 6)
-	line(text, p.misses, quoted...)
+	if text, quoted = p.demonstrations(); text == "" {
+		text, quoted = p.examples(p.misses, 6)
+	}
+	if !p.promptHas(demonstrationsBegin) {
+		line(text, p.misses, quoted...)
+	}
 	line("In your answer, give the facts that the tools returned. If a tool failed, say so, and make nothing up.", inText(grade.AnswerField))
 }
 

@@ -21,7 +21,7 @@ import (
 // takes, and which of the users' words point to a tool or to a choice.
 
 const (
-	maxValues, maxValueLength = 24, 30
+	maxValues, maxValueLength = 32, 30
 	maxCues                   = 5
 )
 
@@ -29,6 +29,8 @@ const (
 type expectedCall struct {
 	caseID, tool string
 	arguments    map[string]any
+	// wanted is the expectation as it is written, with its alternatives.
+	wanted any
 	// words are those that the user said, without the grammar.
 	words []string
 }
@@ -42,7 +44,7 @@ func expectedCalls(cases ...*dataset.Case) (calls []expectedCall) {
 		for _, call := range c.Expectation().AllCalls() {
 			value, _ := match.Example(call.Wanted(), c.Tools.Lookup(call.Name).Schema())
 			arguments, _ := value.(map[string]any)
-			calls = append(calls, expectedCall{c.ID, call.Name, arguments, words})
+			calls = append(calls, expectedCall{c.ID, call.Name, arguments, call.Wanted(), words})
 		}
 	}
 	return calls
@@ -52,6 +54,16 @@ func expectedCalls(cases ...*dataset.Case) (calls []expectedCall) {
 func (c expectedCall) valuesOf(field string) (values []any) {
 	jsonval.Walk(c.arguments, func(place jsonval.Place, value any) {
 		if place.Field == field {
+			values = append(values, value)
+		}
+	})
+	return values
+}
+
+// acceptedValuesOf is valuesOf with every alternative of an $any.
+func (c expectedCall) acceptedValuesOf(field string) (values []any) {
+	jsonval.Walk(c.wanted, func(place jsonval.Place, value any) {
+		if strings.ReplaceAll(place.Field, ".$any[]", "") == field {
 			values = append(values, value)
 		}
 	})
@@ -81,11 +93,13 @@ func (p *proposer) usualValues(tool *contract.Tool, field string) string {
 	if hasFormat || hasPattern || len(node.Enum()) > 0 {
 		return ""
 	}
-	cases := casesBy{}
+	cases, spellings := casesBy{}, map[string]string{}
 	for _, call := range where(p.expected, func(call expectedCall) bool { return call.tool == tool.Name }) {
-		for _, value := range call.valuesOf(field) {
+		for _, value := range call.acceptedValuesOf(field) {
 			if text, _ := value.(string); text != "" && len(text) <= maxValueLength {
-				cases.add(text, call.caseID)
+				lower := strings.ToLower(text)
+				spellings[lower] = cmp.Or(spellings[lower], text)
+				cases.add(spellings[lower], call.caseID)
 			}
 		}
 	}
