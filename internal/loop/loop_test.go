@@ -357,6 +357,17 @@ func TestForgetShowsOnlyTheLatestErrors(t *testing.T) {
 	}
 }
 
+func TestAnIDFromAWorkedExampleIsAGuess(t *testing.T) {
+	for system, want := range map[string]bool{"The open order is ORD-048213.": false, "<examples>Look up ORD-048213.</examples>": true} {
+		model := chat.ConfiguredModel{Model: &script{replies: []chat.Reply{calls(short), calls(padded)}}}
+		said := append([]chat.Message{{Role: chat.System, Content: system}}, conversation...)
+		transcript := loop.Loop{Tools: tools(t), Policy: policy("feedback"), Model: model}.Run(t.Context(), said, nil)
+		if slices.Contains(transcript.Flags, loop.Ungrounded) != want {
+			t.Errorf("after %q the flags are %v", system, transcript.Flags)
+		}
+	}
+}
+
 func TestGroundedRefusesAGuess(t *testing.T) {
 	grounded := func(p *config.Policy) { p.Grounded = true }
 	decoded := func(call chat.Call) chat.Reply {

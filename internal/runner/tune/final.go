@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,8 +19,9 @@ const (
 	minLead = 2
 )
 
-// finals adopts the first of the teams that beats the best so far.
+// finals tries teams, the most promising first, and adopts the first that beats the best so far.
 func (r *race) finals(ctx context.Context, entries []entry) error {
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.gain, a.gain) })
 	var teams [][]entry
 	if team := compatible(entries); len(team) > 1 {
 		teams = append(teams, team)
@@ -27,6 +29,13 @@ func (r *race) finals(ctx context.Context, entries []entry) error {
 	for _, single := range entries[:min(len(entries), maxFinals)] {
 		teams = append(teams, []entry{single})
 	}
+	gainOf := func(team []entry) (gain float64) {
+		for _, e := range team {
+			gain += e.gain
+		}
+		return gain
+	}
+	slices.SortStableFunc(teams, func(a, b []entry) int { return cmp.Compare(gainOf(b), gainOf(a)) })
 	for _, team := range teams {
 		if won, err := r.final(ctx, team); err != nil || won {
 			return err
@@ -44,7 +53,7 @@ func compatible(entries []entry) (team []entry) {
 	for _, e := range entries {
 		fresh := slices.DeleteFunc(slices.Clone(e.Misses), func(miss record.CaseMiss) bool { return slices.Contains(covered, miss) })
 		clashes := e.Kind != record.EditSystemPrompt && slices.ContainsFunc(team, func(other entry) bool { return other.Target() == e.Target() })
-		if 2*len(fresh) > len(e.Misses) && !clashes {
+		if 2*len(fresh) > len(e.Misses) && !clashes && !e.StandsAlone() {
 			team, covered = append(team, e), append(covered, fresh...)
 		}
 	}

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -31,7 +30,7 @@ type entry struct {
 	gain float64
 }
 
-// heats leaves time for a final, and returns the winners, the most promising first.
+// heats leaves time for a final, and returns the winners.
 func (r *race) heats(ctx context.Context, candidates []propose.Candidate) (entries []entry, _ error) {
 	finalTime := min(r.trialTime*time.Duration(len(r.ids))*5/4, (r.deadline-r.replies.spent)*2/3)
 	for _, candidate := range candidates {
@@ -49,7 +48,6 @@ func (r *race) heats(ctx context.Context, candidates []propose.Candidate) (entri
 		added := strings.TrimLeft(strings.TrimPrefix(candidate.After, candidate.Before), ". ")
 		r.tell("%s, for %d of the misses, %q: %s", candidate.Target(), len(candidate.Misses), runewidth.Truncate(added, shownWidth, "…"), verdict)
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.gain, a.gain) })
 	return entries, nil
 }
 

@@ -38,6 +38,10 @@ type Candidate struct {
 	Quoted []string
 }
 
+// StandsAlone is true of a set of examples. It bears on every case and slows every
+// request, so it must earn its place without the help of other edits.
+func (c Candidate) StandsAlone() bool { return strings.HasPrefix(c.After, demonstrationsBegin) }
+
 // FromMisses proposes edits, those for the most misses first. Untried are more
 // cases to learn values and words from. A nil policy is not to be edited.
 func FromMisses(trials []Trial, untried []*dataset.Case, policy *config.Policy) []Candidate {

@@ -101,6 +101,36 @@ func TestValuesThatRecurAreListed(t *testing.T) {
 	}
 }
 
+func TestEveryAcceptedSpellingIsListedOnce(t *testing.T) {
+	candidateWith(t, []propose.Trial{
+		findTrial(t, "In Oslo", `{"city": {"$any": ["Oslo", "oslo"]}}`, "find", `{}`),
+		findTrial(t, "In Christiania", `{"city": {"$any": ["Oslo", "Christiania"]}}`, "find", `{}`),
+	}, "find.city", "For example: Oslo, Christiania.")
+}
+
+func TestASetOfExamplesShowsEveryKindAndLeavesHalfOfTheMisses(t *testing.T) {
+	var trials []propose.Trial
+	for _, city := range []string{"Oslo", "Bern", "Graz", "Lyon", "Riga", "Cork"} {
+		trials = append(trials, findTrial(t, "Gigs in "+city, `{"city": "`+city+`", "kind": "Music"}`, "find", `{}`))
+	}
+	asked := findTrial(t, "Any gigs?", `{}`, "find", `{}`)
+	asked.Case.Expect = &dataset.Expect{Ask: dataset.Ask{Expected: true}}
+	asked.Result, asked.Accepted, asked.Answer = grade.Result{Grade: grade.Right}, nil, "In which\ncity?"
+	candidates := propose.FromMisses(append(trials, asked), nil, nil)
+	i := slices.IndexFunc(candidates, func(c propose.Candidate) bool { return strings.HasPrefix(c.After, "<examples>") })
+	if i < 0 || len(candidates[i].Quoted) != 4 || chat.WithoutExamples(candidates[i].After) != "" {
+		t.Fatalf("%+v", candidates)
+	}
+	for _, want := range []string{
+		"User: Any gigs?\nAssistant: In which city?\n",
+		"User: Gigs in Oslo\nAssistant: <tool_call>\n" + `{"name": "find", "arguments": {"kind": "Music", "city": "Oslo"}}` + "\n</tool_call>\n",
+	} {
+		if !strings.Contains(candidates[i].After, want) {
+			t.Errorf("%q is not in:\n%s", want, candidates[i].After)
+		}
+	}
+}
+
 func TestWordsThatPointToOneChoiceAreNamed(t *testing.T) {
 	const music, sports = `{"kind": "Music", "city": "Oslo"}`, `{"kind": "Sports", "city": "Bern"}`
 	candidateWith(t, []propose.Trial{
