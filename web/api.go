@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
@@ -71,18 +72,18 @@ func (s *site) receiveRun(c echo.Context) error {
 	}
 	run, err := s.Store.FindRun(c.Request().Context(), merged.RunID)
 	return answer(c, struct {
-		Run     string       `json:"run"`
-		Status  store.Status `json:"status"`
-		Added   int          `json:"added"`
-		Skipped int          `json:"skipped"`
-		Rivals  int          `json:"rivals"`
+		Run     string        `json:"run"`
+		Status  record.Status `json:"status"`
+		Added   int           `json:"added"`
+		Skipped int           `json:"skipped"`
+		Rivals  int           `json:"rivals"`
 	}{run.ID, run.Status, merged.Added, merged.Skipped, merged.Conflicts}, err)
 }
 
 // resultsTable serves a run's results, narrowed by model, policy, tool and field.
 func (s *site) resultsTable(rows func(sheet.Writer, []metrics.Result)) func(echo.Context) (table, error) {
 	return func(c echo.Context) (table, error) {
-		sc, err := s.loadScope(c, store.Detail{})
+		sc, err := s.loadScope(c, record.Detail{})
 		results := append([]metrics.Result{}, sc.board(sc.query.get("model"), sc.query.get("policy")).Results...)
 		for i, result := range results {
 			results[i] = narrowResult(result, sc.query.get("tool"), sc.query.get("field"))

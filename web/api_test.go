@@ -18,13 +18,14 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
 
 // reported is the results of `eval report --format json`, ranked.
-func reported(t testing.TB, st *store.Store, ref string, kind store.CaseKind) []metrics.Result {
+func reported(t testing.TB, st *store.Store, ref string, kind record.CaseKind) []metrics.Result {
 	t.Helper()
 	run, err := st.FindRun(t.Context(), ref)
 	must(t, err)
@@ -44,7 +45,7 @@ func (v visitor) csv(address string) [][]string {
 
 func TestTheAPIGivesTheReportsFigures(t *testing.T) {
 	v := visit(t, filled(t))
-	for _, kind := range []store.CaseKind{store.AllCases, store.PromptCases, store.ReplayCases} {
+	for _, kind := range []record.CaseKind{record.AllCases, record.PromptCases, record.ReplayCases} {
 		want := reported(t, filled(t), "night-002", kind)
 		var got struct{ Results []metrics.Result }
 		v.json("/api/v1/results?run=night-002&cases="+string(kind), &got)
@@ -94,7 +95,7 @@ func TestPushingARun(t *testing.T) {
 			t.Errorf("got %d %s, want %d and %q", got.Code, got.Body, push.status, push.want)
 		}
 	}
-	if !reflect.DeepEqual(reported(t, st, "night-001", store.AllCases), reported(t, filled(t), "night-001", store.AllCases)) {
+	if !reflect.DeepEqual(reported(t, st, "night-001", record.AllCases), reported(t, filled(t), "night-001", record.AllCases)) {
 		t.Error("the pushed run has other figures")
 	}
 

@@ -18,6 +18,7 @@ import (
 
 	"toolmend/internal/browsertest"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
@@ -52,7 +53,7 @@ func wantBoard(t *testing.T, b *browsertest.Browser, results []metrics.Result) {
 func TestBrowserWalksFromTheOverviewToATrialAndBack(t *testing.T) {
 	st := filled(t)
 	b, root := browsertest.Start(t), serve(t, st)
-	all := reported(t, st, store.Latest, store.AllCases)
+	all := reported(t, st, store.Latest, record.AllCases)
 
 	b.Open(root)
 	wantBoard(t, b, all)
@@ -65,7 +66,7 @@ func TestBrowserWalksFromTheOverviewToATrialAndBack(t *testing.T) {
 	b.Set("#filter-cases", "prompt")
 	b.Wait("#filter-cases [value=prompt][selected]")
 	b.Until(`location.search === "?cases=prompt"`)
-	wantBoard(t, b, reported(t, st, store.Latest, store.PromptCases))
+	wantBoard(t, b, reported(t, st, store.Latest, record.PromptCases))
 	b.Wait("#results[open]")
 	b.Set("#filter-rate", "first_attempt_validity")
 	b.Until(`location.search === "?cases=prompt&rate=first_attempt_validity" && document.querySelectorAll("#trend canvas").length === 1`)
@@ -156,13 +157,13 @@ func TestBrowserWatchesARunThatAnotherProcessWrites(t *testing.T) {
 	fmt.Fprintln(cues)
 	b.WaitText(".progress", "20 of 40")
 	b.Wait("[data-status=running]")
-	wantBoard(t, b, reported(t, st, store.Latest, store.AllCases))
+	wantBoard(t, b, reported(t, st, store.Latest, record.AllCases))
 
 	fmt.Fprintln(cues)
 	must(t, cues.Close())
 	must(t, writer.Wait())
 	b.WaitText(".heading .byline", "40 trials")
-	wantBoard(t, b, reported(t, st, store.Latest, store.AllCases))
+	wantBoard(t, b, reported(t, st, store.Latest, record.AllCases))
 	if !browsertest.Eval[bool](b, "!!window.sameLoad") {
 		t.Error("the page was loaded again, not updated in place")
 	}

@@ -11,7 +11,6 @@ import (
 
 	"toolmend/internal/config"
 	"toolmend/internal/record"
-	"toolmend/internal/store"
 )
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
@@ -52,19 +51,19 @@ func (c commands) eval(words ...string) string {
 }
 
 // resume finishes a run.
-func (c commands) resume(run store.Run) string {
+func (c commands) resume(run record.StoredRun) string {
 	return c.eval(slices.Concat([]string{"run", "--resume", run.ID}, notStored(run, run.Policies...))...)
 }
 
 // rerun runs one case again, under the settings that are stored with its run.
-func (c commands) rerun(run store.Run, key record.TrialKey) string {
+func (c commands) rerun(run record.StoredRun, key record.TrialKey) string {
 	words := []string{"run", "--rerun", run.ID, "--suite", key.Suite, "--id", key.Case, "--model", key.Model, "--policy", key.Policy}
 	return c.eval(append(words, notStored(run, policyNamed(run, key.Policy))...)...)
 }
 
 // notStored gives the words for what `eval run` never takes from a stored run,
 // since they start programs: the MCP server of a suite, and an agent's command.
-func notStored(run store.Run, policies ...config.Policy) (words []string) {
+func notStored(run record.StoredRun, policies ...config.Policy) (words []string) {
 	if run.ToolEndpoint == record.LiveTools {
 		words = append(words, "--live-tools")
 		for _, ref := range run.Selection.Suites {
@@ -78,7 +77,7 @@ func notStored(run store.Run, policies ...config.Policy) (words []string) {
 }
 
 // tune looks for edits to one of a run's suites, under the arm's policy if `eval tune` can know it.
-func (c commands) tune(run store.Run, suite string, arm record.Arm) string {
+func (c commands) tune(run record.StoredRun, suite string, arm record.Arm) string {
 	words := []string{"tune", asArgument(suiteRef(run.Selection.Suites, suite)), "--model", arm.Model, "--out", "tuned"}
 	if _, preset := config.Preset(arm.Policy); preset || c.config != "" && policyNamed(run, arm.Policy).Agent == "" {
 		words = append(words, "--policy", arm.Policy)

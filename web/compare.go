@@ -12,8 +12,8 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
-	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
 )
 
@@ -41,7 +41,7 @@ const (
 type comparePage struct {
 	scope
 	by   string
-	base store.Run
+	base record.StoredRun
 	// verdict is the gate's, for two whole runs.
 	verdict     *gate.Verdict
 	settings    config.Gate
@@ -61,7 +61,7 @@ func (s *site) compare(c echo.Context) error {
 
 func (s *site) loadComparison(c echo.Context) (p comparePage, err error) {
 	ctx := c.Request().Context()
-	if p.scope, err = s.loadScope(c, store.Detail{None: true}); err != nil {
+	if p.scope, err = s.loadScope(c, record.Detail{None: true}); err != nil {
 		return p, err
 	}
 	if p.by, err = oneOf(p.query, "by", []string{byRuns, byRows}); err != nil {
@@ -101,7 +101,7 @@ func (s *site) compareRows(ctx context.Context, p *comparePage) error {
 	if p.base.ID == "" {
 		p.base = p.run
 	} else {
-		results, err := s.Store.ResultsFor(ctx, p.base.ID, p.kind, store.Detail{None: true})
+		results, err := s.Store.ResultsFor(ctx, p.base.ID, p.kind, record.Detail{None: true})
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
 
@@ -16,7 +17,7 @@ const (
 
 // defaultBase is the last complete run before this one that has the same
 // cases. Failing that, it is the last one that fits best. It may be the zero Run.
-func (s *site) defaultBase(ctx context.Context, run store.Run) (base store.Run, err error) {
+func (s *site) defaultBase(ctx context.Context, run record.StoredRun) (base record.StoredRun, err error) {
 	best, query := unfit, store.RunQuery{Before: run.ID, Limit: baseBatch}
 	for range baseBatches {
 		earlier, err := s.Store.Runs(ctx, query)
@@ -50,13 +51,13 @@ const (
 	sameCases
 )
 
-func fitAsBase(base, run store.Run) baseFit {
-	shares := func(names func(store.Run) []string) bool {
+func fitAsBase(base, run record.StoredRun) baseFit {
+	shares := func(names func(record.StoredRun) []string) bool {
 		return slices.ContainsFunc(names(base), func(name string) bool { return slices.Contains(names(run), name) })
 	}
 	fit := otherCases
 	switch {
-	case base.Status != store.Complete:
+	case base.Status != record.Complete:
 		return unfit
 	case base.CasesHash == run.CasesHash:
 		fit = sameCases

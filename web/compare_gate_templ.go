@@ -13,8 +13,8 @@ import (
 	"slices"
 
 	"toolmend/internal/gate"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
-	"toolmend/internal/store"
 )
 
 var gateLooks = map[gate.Status]verdictLook{
@@ -471,7 +471,7 @@ func limitList(p comparePage, checks []gate.LimitCheck) templ.Component {
 }
 
 // pinList names the must_pass cases that did not hold.
-func pinList(run store.Run, pins []gate.Pin) templ.Component {
+func pinList(run record.StoredRun, pins []gate.Pin) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -640,7 +640,7 @@ func pinList(run store.Run, pins []gate.Pin) templ.Component {
 	})
 }
 
-func caseList(what string, run store.Run, cases []gate.CaseID) templ.Component {
+func caseList(what string, run record.StoredRun, cases []gate.CaseID) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

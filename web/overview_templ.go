@@ -15,8 +15,8 @@ import (
 	"slices"
 
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
-	"toolmend/internal/store"
 )
 
 func overviewView(p overviewPage) templ.Component {
@@ -175,7 +175,7 @@ func shipView(p overviewPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if p.run.Status != store.Complete {
+			if p.run.Status != record.Complete {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<span>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

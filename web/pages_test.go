@@ -85,7 +85,7 @@ func TestASearchHasACountOrSaysWhyNot(t *testing.T) {
 	st := emptyStore(t)
 	must(t, storetest.Fill(t.Context(), st, storetest.Size{Runs: 2, Cases: 100}))
 	wantText(t, visit(t, st).page("/trials?q=urgent"), "#total", "80 trials")
-	pruned := trialsPage{run: store.Run{Pruned: true}, filter: store.TrialFilter{Text: "urgent"}}
+	pruned := trialsPage{run: record.StoredRun{Pruned: true}, filter: store.TrialFilter{Text: "urgent"}}
 	wantText(t, draw(t, trialsView(pruned)), "#pruned", "transcripts were pruned")
 }
 
@@ -129,7 +129,7 @@ func TestTheTrendKeepsRunsApartAndMarksChanges(t *testing.T) {
 		t.Fatalf("the chart is %+v", chart)
 	}
 	for i, run := range runs {
-		results, err := st.Results(t.Context(), run.ID, store.AllCases)
+		results, err := st.Results(t.Context(), run.ID, record.AllCases)
 		must(t, err)
 		for _, series := range chart.Series {
 			var want, got [2]int

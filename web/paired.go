@@ -11,7 +11,7 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
-	"toolmend/internal/store"
+	"toolmend/internal/record"
 )
 
 // keptComparisons is enough for the few that a team keeps coming back to.
@@ -20,7 +20,7 @@ const keptComparisons = 64
 // cached keeps a comparison until one of its runs changes, since comparisons
 // read every case of a run and not its roll-ups. inputs are all else that it
 // depends on. The result is shared, and must not be changed.
-func cached[V any](s *site, runs []store.Run, inputs []any, compute func() (V, error)) (value V, err error) {
+func cached[V any](s *site, runs []record.StoredRun, inputs []any, compute func() (V, error)) (value V, err error) {
 	key := fmt.Sprintf("%T %#v", value, inputs)
 	for _, run := range runs {
 		key += fmt.Sprintf("\n%q %s %d %d %t %d", run.ID, run.Status, run.Done, run.Errors, run.Pruned, run.UpdatedAt.UnixMicro())
@@ -34,26 +34,26 @@ func cached[V any](s *site, runs []store.Run, inputs []any, compute func() (V, e
 	return value, err
 }
 
-func (s *site) pairRuns(ctx context.Context, base, run store.Run, kind store.CaseKind, settings config.Gate) (gate.Verdict, error) {
-	return cached(s, []store.Run{base, run}, []any{kind, jsonval.Encode(settings)}, func() (gate.Verdict, error) {
+func (s *site) pairRuns(ctx context.Context, base, run record.StoredRun, kind record.CaseKind, settings config.Gate) (gate.Verdict, error) {
+	return cached(s, []record.StoredRun{base, run}, []any{kind, jsonval.Encode(settings)}, func() (gate.Verdict, error) {
 		return gate.Judge(ctx, new(s.side(base)), s.side(run), settings, gate.Options{Kind: kind, Reasons: flipsOfRuns})
 	})
 }
 
-func (s *site) pairRows(ctx context.Context, base, next gate.Row, kind store.CaseKind) (gate.Comparison, error) {
-	return cached(s, []store.Run{base.Run, next.Run}, []any{base.Arm, next.Arm, kind}, func() (gate.Comparison, error) {
+func (s *site) pairRows(ctx context.Context, base, next gate.Row, kind record.CaseKind) (gate.Comparison, error) {
+	return cached(s, []record.StoredRun{base.Run, next.Run}, []any{base.Arm, next.Arm, kind}, func() (gate.Comparison, error) {
 		return gate.Compare(ctx, base, next, gate.Options{Kind: kind, Reasons: reasonsOfRows})
 	})
 }
 
-func (s *site) pairRightRates(ctx context.Context, next gate.Row, bases []gate.Arm, kind store.CaseKind) (map[gate.Arm]metrics.Difference, error) {
-	return cached(s, []store.Run{next.Run}, []any{next.Arm, bases, kind}, func() (map[gate.Arm]metrics.Difference, error) {
+func (s *site) pairRightRates(ctx context.Context, next gate.Row, bases []gate.Arm, kind record.CaseKind) (map[gate.Arm]metrics.Difference, error) {
+	return cached(s, []record.StoredRun{next.Run}, []any{next.Arm, bases, kind}, func() (map[gate.Arm]metrics.Difference, error) {
 		return gate.CompareRight(ctx, next, bases, kind)
 	})
 }
 
-func (s *site) pairTrials(ctx context.Context, base, next gate.Row, kind store.CaseKind, rate metrics.Measure) ([2][]gate.CountedTrial, error) {
-	return cached(s, []store.Run{base.Run, next.Run}, []any{base.Arm, next.Arm, kind, rate}, func() ([2][]gate.CountedTrial, error) {
+func (s *site) pairTrials(ctx context.Context, base, next gate.Row, kind record.CaseKind, rate metrics.Measure) ([2][]gate.CountedTrial, error) {
+	return cached(s, []record.StoredRun{base.Run, next.Run}, []any{base.Arm, next.Arm, kind, rate}, func() ([2][]gate.CountedTrial, error) {
 		return gate.PairedTrials(ctx, base, next, kind, rate)
 	})
 }
@@ -71,8 +71,8 @@ func (s *site) gateSettings() (config.Gate, error) {
 	return file.Gate, nil
 }
 
-func (s *site) side(run store.Run) gate.Side { return gate.Side{Store: s.Store, Run: run} }
+func (s *site) side(run record.StoredRun) gate.Side { return gate.Side{Store: s.Store, Run: run} }
 
-func (s *site) row(run store.Run, arm gate.Arm) gate.Row {
+func (s *site) row(run record.StoredRun, arm gate.Arm) gate.Row {
 	return gate.Row{Side: s.side(run), Arm: arm}
 }

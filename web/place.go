@@ -12,6 +12,7 @@ import (
 	"toolmend/internal/contract"
 	"toolmend/internal/contract/lint"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
@@ -88,7 +89,7 @@ func (s *site) checkPlace(ctx context.Context, p placePage) error {
 		return nil
 	}
 	// It may occur only in the other kind of case.
-	results, err := s.Store.ResultsFor(ctx, p.run.ID, store.AllCases, store.Detail{Tool: p.tool})
+	results, err := s.Store.ResultsFor(ctx, p.run.ID, record.AllCases, record.Detail{Tool: p.tool})
 	switch {
 	case err != nil || slices.ContainsFunc(results, occurs):
 		return err
@@ -162,7 +163,7 @@ func issuesQuery(sc scope, query params) store.FieldQuery {
 }
 
 func (s *site) issuesTable(c echo.Context) (table, error) {
-	sc, err := s.loadScope(c, store.Detail{None: true})
+	sc, err := s.loadScope(c, record.Detail{None: true})
 	if err != nil {
 		return table{}, err
 	}

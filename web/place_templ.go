@@ -16,8 +16,8 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
-	"toolmend/internal/store"
 )
 
 func placeTitle(p placePage) templ.Component {
@@ -211,7 +211,7 @@ func placeView(p placePage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if p.kind != store.PromptCases {
+			if p.kind != record.PromptCases {
 				var templ_7745c5c3_Var8 string
 				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(" · first attempts, with the recorded ones of replay cases")
 				if templ_7745c5c3_Err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolmend/internal/jsonval"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
 )
@@ -19,7 +20,7 @@ const runsPerPage = 30
 
 type runsPage struct {
 	query params
-	runs  []store.Run
+	runs  []record.StoredRun
 	// next is the cursor of the next page, if there is one.
 	next string
 	// best is each run's row with the highest right rate.
@@ -85,7 +86,7 @@ func (s *site) runJSON(c echo.Context) error {
 	}
 	causes, err := s.Store.RunErrors(c.Request().Context(), run.ID)
 	return answer(c, struct {
-		store.Run
+		record.StoredRun
 		Causes []store.RunError `json:"error_causes"`
 	}{run, append([]store.RunError{}, causes...)}, err)
 }
@@ -93,9 +94,9 @@ func (s *site) runJSON(c echo.Context) error {
 func (s *site) runsTable(c echo.Context) (table, error) {
 	p, err := s.loadRuns(c.Request().Context(), queryOf(c), maxSpan)
 	body := struct {
-		Runs []store.Run `json:"runs"`
-		Next string      `json:"next,omitempty"`
-	}{append([]store.Run{}, p.runs...), p.next}
+		Runs []record.StoredRun `json:"runs"`
+		Next string             `json:"next,omitempty"`
+	}{append([]record.StoredRun{}, p.runs...), p.next}
 	return table{body, func(w sheet.Writer) error {
 		w.Row("run", "label", "started_at", "status", "recorded", "models", "policies", "cases", "planned", "done", "errors", "cases_hash", "tools_hash", "version")
 		for _, r := range p.runs {

@@ -8,12 +8,11 @@ import (
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
 	"toolmend/internal/record"
-	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
 
 func TestARunThatDiedSaysHowToResume(t *testing.T) {
-	run := store.Run{Run: storetest.NewRun(storetest.Size{}, 0), Status: store.Died, Done: 7}
+	run := record.StoredRun{Run: storetest.NewRun(storetest.Size{}, 0), Status: record.Died, Done: 7}
 	page := draw(t, runView(scope{run: run, commands: commands{database: "/my runs/a.db"}}, nil))
 	wantText(t, page, "[data-status=died]", "died", "#unfinished", "7 of 20 trials", "#unfinished code", "bin/eval run --resume night-001 --db '/my runs/a.db'")
 }
@@ -147,7 +146,7 @@ func TestARunNamedAllIsOneRun(t *testing.T) {
 }
 
 func TestACommandNamesWhatNoRunStores(t *testing.T) {
-	run := store.Run{Run: record.Run{
+	run := record.StoredRun{Run: record.Run{
 		ID: "r", ToolEndpoint: record.LiveTools, Selection: record.Selection{Suites: []string{"-mail"}},
 		Policies: []config.Policy{{Name: config.DefaultAgent, Agent: "hash"}},
 	}}

@@ -33,40 +33,40 @@ var errNoRuns = fmt.Errorf("the database has no runs: latest %w", store.ErrNotFo
 // scope is the run that a page is about, and the kind of case that it counts.
 type scope struct {
 	query params
-	run   store.Run
-	kind  store.CaseKind
+	run   record.StoredRun
+	kind  record.CaseKind
 	// results are ranked by right rate.
 	results []metrics.Result
-	recent  []store.RunHeading
+	recent  []record.RunHeading
 	// home is what the run menu calls the run that an address without one shows.
 	home     string
 	commands commands
 }
 
-var caseKinds = []option{{"", "All cases"}, {string(store.PromptCases), "Prompt cases"}, {string(store.ReplayCases), "Replay cases"}}
+var caseKinds = []option{{"", "All cases"}, {string(record.PromptCases), "Prompt cases"}, {string(record.ReplayCases), "Replay cases"}}
 
 func queryOf(c echo.Context) params { return params(c.QueryParams()) }
 
-func (p params) caseKind() (store.CaseKind, error) {
-	return oneOf(p, "cases", []store.CaseKind{store.PromptCases, store.ReplayCases})
+func (p params) caseKind() (record.CaseKind, error) {
+	return oneOf(p, "cases", []record.CaseKind{record.PromptCases, record.ReplayCases})
 }
 
 // findRun takes an id or a label. Without one it gives the latest run, or the
 // demo's largest until the user has a run of their own.
-func (s *site) findRun(ctx context.Context, ref string) (store.Run, error) {
+func (s *site) findRun(ctx context.Context, ref string) (record.StoredRun, error) {
 	run, err := s.Store.FindRun(ctx, cmp.Or(ref, store.Latest))
 	if ref == "" && errors.Is(err, store.ErrNotFound) {
 		return run, errNoRuns
 	}
 	if ref == "" && err == nil && s.Demo && isRecorded(run) {
 		runs, err := s.Store.Runs(ctx, store.RunQuery{Limit: recentRuns})
-		return slices.MaxFunc(append(runs, run), func(a, b store.Run) int { return a.Done - b.Done }), err
+		return slices.MaxFunc(append(runs, run), func(a, b record.StoredRun) int { return a.Done - b.Done }), err
 	}
 	return run, err
 }
 
 // loadScope reads the `run` and `cases` of a request, and that run's results.
-func (s *site) loadScope(c echo.Context, detail store.Detail) (sc scope, err error) {
+func (s *site) loadScope(c echo.Context, detail record.Detail) (sc scope, err error) {
 	ctx := c.Request().Context()
 	sc = scope{query: queryOf(c), home: "Latest", commands: s.commands()}
 	if s.Demo {
@@ -91,7 +91,7 @@ func (s *site) loadScope(c echo.Context, detail store.Detail) (sc scope, err err
 // withTools narrows a scope's results to a model and a policy, either of which
 // may be empty, and reads their tools and fields.
 func (s *site) withTools(ctx context.Context, sc scope, model, policy string) (scope, error) {
-	results, err := s.Store.ResultsFor(ctx, sc.run.ID, sc.kind, store.Detail{Model: model, Policy: policy})
+	results, err := s.Store.ResultsFor(ctx, sc.run.ID, sc.kind, record.Detail{Model: model, Policy: policy})
 	sc.results = metrics.Rank(results)
 	return sc, err
 }
@@ -101,7 +101,7 @@ func (s *site) withTools(ctx context.Context, sc scope, model, policy string) (s
 func (s *site) scoped(section string, build func(context.Context, scope) (title string, body templ.Component, err error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		tool := c.QueryParam("tool")
-		sc, err := s.loadScope(c, store.Detail{Tool: tool, None: tool == ""})
+		sc, err := s.loadScope(c, record.Detail{Tool: tool, None: tool == ""})
 		if errors.Is(err, errNoRuns) {
 			return s.welcome(c, section)
 		} else if err != nil {
@@ -123,11 +123,11 @@ func (s *site) welcome(c echo.Context, section string) error {
 }
 
 // reloadOnChange makes a page reload when the progress of any of the runs changes.
-func (f frame) reloadOnChange(runs ...store.Run) frame {
+func (f frame) reloadOnChange(runs ...record.StoredRun) frame {
 	f.Refresh = idleRefresh
 	for _, run := range runs {
 		f.State += fmt.Sprintln(run.ID, run.Status, run.Done, run.Errors, run.Pruned)
-		if run.Status == store.Running {
+		if run.Status == record.Running {
 			f.Refresh = liveRefresh
 		}
 	}
@@ -211,7 +211,7 @@ func (sc scope) rateTabs(level metrics.Level) (metrics.Measure, []option, error)
 	return rate, tabs, err
 }
 
-func modelNames(run store.Run) []string {
+func modelNames(run record.StoredRun) []string {
 	var names []string
 	for _, model := range run.Models {
 		names = append(names, model.Name)
@@ -219,7 +219,7 @@ func modelNames(run store.Run) []string {
 	return names
 }
 
-func policyNames(run store.Run) []string {
+func policyNames(run record.StoredRun) []string {
 	var names []string
 	for _, policy := range run.Policies {
 		names = append(names, policy.Name)
@@ -227,27 +227,27 @@ func policyNames(run store.Run) []string {
 	return names
 }
 
-func modelNamed(run store.Run, name string) chat.ModelConfig {
+func modelNamed(run record.StoredRun, name string) chat.ModelConfig {
 	model, _ := record.ModelNamed(run.Models, name)
 	return model
 }
 
-func policyNamed(run store.Run, name string) config.Policy {
+func policyNamed(run record.StoredRun, name string) config.Policy {
 	return run.Policies[max(0, slices.Index(policyNames(run), name))]
 }
 
-func isRecorded(run store.Run) bool { return run.PlaybackOf != "" || !run.RecordedAt.IsZero() }
+func isRecorded(run record.StoredRun) bool { return run.PlaybackOf != "" || !run.RecordedAt.IsZero() }
 
 // runName is what a run is called in a sentence.
-func runName(run store.Run) string { return headingName(run.Heading()) }
+func runName(run record.StoredRun) string { return headingName(run.Heading()) }
 
-func headingName(run store.RunHeading) string { return view.ClipName(cmp.Or(run.Label, run.ID), 40) }
+func headingName(run record.RunHeading) string { return view.ClipName(cmp.Or(run.Label, run.ID), 40) }
 
 func runAddress(id string) string { return params{}.with("run", id).at("/run") }
 
 // runOptions lists runs after the given first entries, and current too if it is not among them.
-func runOptions(runs []store.RunHeading, current store.Run, first ...option) []option {
-	if current.ID != "" && !slices.ContainsFunc(runs, func(run store.RunHeading) bool { return run.ID == current.ID }) {
+func runOptions(runs []record.RunHeading, current record.StoredRun, first ...option) []option {
+	if current.ID != "" && !slices.ContainsFunc(runs, func(run record.RunHeading) bool { return run.ID == current.ID }) {
 		runs = append(slices.Clip(runs), current.Heading())
 	}
 	for _, run := range runs {

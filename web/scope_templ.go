@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
-	"toolmend/internal/store"
 )
 
 // scopeHeading is the top of a page about one run. Kept names the keys of the
@@ -134,7 +134,7 @@ func plainTitle(title string) templ.Component {
 	})
 }
 
-func runLine(run store.Run) templ.Component {
+func runLine(run record.StoredRun) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -207,7 +207,7 @@ func runLine(run store.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if run.Status == store.Complete {
+		if run.Status == record.Complete {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -262,7 +262,7 @@ func runLine(run store.Run) templ.Component {
 	})
 }
 
-func recordedMark(run store.Run) templ.Component {
+func recordedMark(run record.StoredRun) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -294,14 +294,14 @@ func recordedMark(run store.Run) templ.Component {
 	})
 }
 
-var statusLooks = map[store.Status]verdictLook{
-	store.Running:    {"●", "running", "info"},
-	store.Complete:   {"✓", "complete", "good"},
-	store.Incomplete: {"◐", "incomplete", "warn"},
-	store.Died:       {"✕", "died", "bad"},
+var statusLooks = map[record.Status]verdictLook{
+	record.Running:    {"●", "running", "info"},
+	record.Complete:   {"✓", "complete", "good"},
+	record.Incomplete: {"◐", "incomplete", "warn"},
+	record.Died:       {"✕", "died", "bad"},
 }
 
-func runStatus(run store.Run) templ.Component {
+func runStatus(run record.StoredRun) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -398,7 +398,7 @@ func runStatus(run store.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if run.Status != store.Complete {
+		if run.Status != record.Complete {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "<progress max=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -461,7 +461,7 @@ func runStatus(run store.Run) templ.Component {
 }
 
 // runTrouble says why a run's figures cover less than was planned.
-func runTrouble(run store.Run, offered commands) templ.Component {
+func runTrouble(run record.StoredRun, offered commands) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -478,12 +478,12 @@ func runTrouble(run store.Run, offered commands) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if run.Status == store.Died || run.Status == store.Incomplete {
+		if run.Status == record.Died || run.Status == record.Incomplete {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<div class=\"notice flow\" id=\"unfinished\"><p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if run.Status == store.Died {
+			if run.Status == record.Died {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<b>This run's process died.</b> It was last heard from on ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -641,7 +641,7 @@ func noTrials(sc scope) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if sc.run.Status == store.Running {
+		if sc.run.Status == record.Running {
 			templ_7745c5c3_Var32 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -664,7 +664,7 @@ func noTrials(sc scope) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if sc.kind != store.AllCases {
+		} else if sc.kind != record.AllCases {
 			templ_7745c5c3_Err = view.Empty("This run has no trials of "+string(sc.kind)+" cases.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

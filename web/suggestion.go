@@ -23,7 +23,7 @@ const (
 type suggestion struct {
 	record.Edit
 	// tuned is the run that tested the edit. If there is none, command would make it.
-	tuned   *store.Run
+	tuned   *record.StoredRun
 	command string
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
 )
@@ -46,7 +47,7 @@ func (s *site) misses(ctx context.Context, sc scope, of metrics.Result, query st
 }
 
 func (s *site) missesTable(c echo.Context) (table, error) {
-	sc, err := s.loadScope(c, store.Detail{None: true})
+	sc, err := s.loadScope(c, record.Detail{None: true})
 	if err != nil {
 		return table{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"toolmend/internal/gate"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
@@ -107,7 +108,7 @@ func (s *site) loadTrend(ctx context.Context, sc scope, path string, of view.Tar
 		return t, err
 	}
 	t.download = sc.query.only("cases", "last", "label").with("like", sc.run.ID, "policy", of.Policy, "tool", of.Tool, "field", of.Field)
-	if !slices.ContainsFunc(sc.recent[:min(span, len(sc.recent))], func(run store.RunHeading) bool { return run.ID == sc.run.ID }) {
+	if !slices.ContainsFunc(sc.recent[:min(span, len(sc.recent))], func(run record.RunHeading) bool { return run.ID == sc.run.ID }) {
 		t.download = t.download.with("until", sc.run.ID)
 	}
 	points, err := s.trendPoints(ctx, t.download)
@@ -166,7 +167,7 @@ func newTrendRun(point, first, last store.Point) trendRun {
 	if point.Label != "" {
 		run.Name += " · " + view.Clip(point.Label, 40)
 	}
-	if point.Status != store.Complete {
+	if point.Status != record.Complete {
 		run.Name += " (" + string(point.Status) + ")"
 	}
 	return run

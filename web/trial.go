@@ -16,7 +16,7 @@ import (
 // casePage is one case as a run had it, with its trials.
 type casePage struct {
 	*dataset.Case
-	run    store.Run
+	run    record.StoredRun
 	trials []record.Trial
 }
 
@@ -105,7 +105,7 @@ func trialQuery(runID string, key record.TrialKey) params {
 }
 
 // pruned reports whether a trial lost its transcript. One that was cut off at once never had any.
-func pruned(run store.Run, trial record.Trial) bool {
+func pruned(run record.StoredRun, trial record.Trial) bool {
 	return run.Pruned && len(trial.Transcript.Steps) == 0
 }
 

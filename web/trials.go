@@ -14,6 +14,7 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/report/view"
 	"toolmend/internal/store"
 	"toolmend/internal/text/sheet"
@@ -37,14 +38,14 @@ var (
 // trialsPage is one page of a filtered list. Its run is the zero Run for all runs.
 type trialsPage struct {
 	query  params
-	run    store.Run
+	run    record.StoredRun
 	filter store.TrialFilter
 	store.TrialPage
 	// figure, if set, is what the link to the list counted. counts has each trial's share, and sum the whole.
 	figure  *figure
 	counts  map[store.TrialID]metrics.Count
 	sum     metrics.Count
-	recent  []store.RunHeading
+	recent  []record.RunHeading
 	choices store.Choices
 }
 
@@ -103,13 +104,13 @@ func (s *site) loadTrials(ctx context.Context, query params) (p trialsPage, err 
 }
 
 // findListedRun is findRun for a list of trials. The zero Run stands for every run.
-func (s *site) findListedRun(ctx context.Context, ref string) (store.Run, error) {
+func (s *site) findListedRun(ctx context.Context, ref string) (record.StoredRun, error) {
 	if ref == allRuns {
-		return store.Run{}, nil
+		return record.StoredRun{}, nil
 	}
 	run, err := s.findRun(ctx, ref)
 	if ref == "all" && run.ID != ref && (err == nil || errors.Is(err, store.ErrNotFound)) {
-		return store.Run{}, nil
+		return record.StoredRun{}, nil
 	}
 	return run, err
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"toolmend/datasets"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
 
@@ -31,10 +32,10 @@ func TestTheDemoShowsTheRecordedRates(t *testing.T) {
 	for _, path := range must(fs.Glob(datasets.FS, "recordings/*.bundle")) {
 		id := must(recorded.Merge(ctx, must(datasets.FS.Open(path)))).RunID
 		run, source := must(demo.FindRun(ctx, id)), must(recorded.FindRun(ctx, id))
-		if run.Status != store.Complete || !run.RecordedAt.Equal(source.StartedAt) || !run.StartedAt.Equal(source.StartedAt) {
+		if run.Status != record.Complete || !run.RecordedAt.Equal(source.StartedAt) || !run.StartedAt.Equal(source.StartedAt) {
 			t.Errorf("%s is %s, recorded at %s", path, run.Status, run.RecordedAt)
 		}
-		got, want := must(demo.Results(ctx, id, store.AllCases)), must(recorded.Results(ctx, id, store.AllCases))
+		got, want := must(demo.Results(ctx, id, record.AllCases)), must(recorded.Results(ctx, id, record.AllCases))
 		for i := range want {
 			models[want[i].Model] = true
 			if !reflect.DeepEqual(got[i].Headline, want[i].Headline) || !reflect.DeepEqual(got[i].Fields, want[i].Fields) {

@@ -97,7 +97,7 @@ func preset(name string) config.Policy {
 	return policy
 }
 
-func stored(t *testing.T, job *Job) store.Run {
+func stored(t *testing.T, job *Job) record.StoredRun {
 	run, err := job.Store.FindRun(t.Context(), job.Run.ID)
 	check(t, err)
 	return run

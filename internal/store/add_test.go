@@ -35,7 +35,7 @@ func TestRollupsEqualTheSumOfTrialsHoweverTheyArrive(t *testing.T) {
 
 	p.checkResults(t, st)
 	failed := 0
-	for _, result := range p.results(store.AllCases) {
+	for _, result := range p.results(record.AllCases) {
 		failed += result.Errors()
 	}
 	run := must(st.FindRun(ctx, p.ID))
@@ -126,7 +126,7 @@ func TestTrialsAreStoredAfterCtrlC(t *testing.T) {
 	cancel()
 	check(t, errors.Join(st.AddTrials(ctx, p.ID, p.trials[:5]), st.FinishRun(ctx, p.ID)))
 	run := must(st.FindRun(t.Context(), p.ID))
-	same(t, "run", []any{run.Status, run.Done}, []any{store.Incomplete, 5})
+	same(t, "run", []any{run.Status, run.Done}, []any{record.Incomplete, 5})
 }
 
 func TestABadSuiteLeavesNoRun(t *testing.T) {

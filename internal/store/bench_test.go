@@ -10,6 +10,7 @@ import (
 
 	"toolmend/internal/chat"
 	"toolmend/internal/loop"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
@@ -66,7 +67,7 @@ func BenchmarkQueries(b *testing.B) {
 	id := must(st.ListTrials(ctx, store.TrialFilter{}, 0, 1)).Trials[0].ID
 
 	timed("Runs", func() (any, error) { return st.Runs(ctx, store.RunQuery{Limit: 50}) })
-	timed("Results", func() (any, error) { return st.Results(ctx, run, store.AllCases) })
+	timed("Results", func() (any, error) { return st.Results(ctx, run, record.AllCases) })
 	timed("Trend", func() (any, error) { return st.Trend(ctx, store.TrendQuery{}) })
 	timed("FieldTrend", func() (any, error) { return st.FieldTrend(ctx, store.TrendQuery{}, tool, "minutes") })
 	timed("FieldDetail", func() (any, error) {
@@ -74,10 +75,10 @@ func BenchmarkQueries(b *testing.B) {
 	})
 	timed("Misses", func() (any, error) { return st.Misses(ctx, store.MissQuery{Run: run}) })
 	timed("CaseRows", func() (any, error) {
-		var arms []store.Arm
+		var arms []record.Arm
 		for _, policy := range []string{"feedback", "none"} {
 			for _, model := range "abcd" {
-				arms = append(arms, store.Arm{Model: "scripted-" + string(model), Policy: policy})
+				arms = append(arms, record.Arm{Model: "scripted-" + string(model), Policy: policy})
 			}
 		}
 		return collect(st.CaseRows(ctx, run, arms, true)), nil
@@ -91,7 +92,7 @@ func BenchmarkQueries(b *testing.B) {
 	list("field", store.TrialFilter{Field: "minutes", Kind: chat.KindRange})
 	list("never", store.TrialFilter{Outcome: loop.Valid, Failed: true})
 	list("eight", store.TrialFilter{
-		Model: "scripted-b", Policy: "feedback", Suite: "suite-0", Tag: "call", Cases: store.PromptCases,
+		Model: "scripted-b", Policy: "feedback", Suite: "suite-0", Tag: "call", Cases: record.PromptCases,
 		Grade: "right", Outcome: loop.Valid, Field: "minutes",
 	})
 	list("text-common", store.TrialFilter{Text: "book call"})

@@ -7,6 +7,7 @@ import (
 	"toolmend/internal/chat"
 	"toolmend/internal/contract"
 	"toolmend/internal/grade"
+	"toolmend/internal/record"
 )
 
 // topRows is the length of the lists of commonest things.
@@ -19,7 +20,7 @@ type FieldQuery struct {
 	Field string
 	// Model and Policy are optional.
 	Model, Policy string
-	Cases         CaseKind
+	Cases         record.CaseKind
 }
 
 // FieldDetail says what went wrong at a field. Its lists count issues, the
@@ -72,7 +73,7 @@ func (s *Store) FieldDetail(ctx context.Context, query FieldQuery) (FieldDetail,
 	}
 	issues := `WITH issues AS NOT MATERIALIZED (SELECT i.*, iif(i.fate = '` + string(grade.Corrected) + `', i.count, 0) AS corrected
 		FROM arms a CROSS JOIN issue_counts i ON i.arm = a.id AND i.tool = ?5 AND ` + field + `
-		WHERE ` + chosenArms + ` AND (?4 = '' OR i.replay = (?4 = '` + string(ReplayCases) + `'))) `
+		WHERE ` + chosenArms + ` AND (?4 = '' OR i.replay = (?4 = '` + string(record.ReplayCases) + `'))) `
 	var detail FieldDetail
 	err := s.read(ctx, func(q querier) error {
 		key, err := findKey(ctx, q, query.Run)

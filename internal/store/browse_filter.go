@@ -13,6 +13,7 @@ import (
 	"toolmend/internal/jsonval"
 	"toolmend/internal/loop"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // Part selects among the trials that a rate counts.
@@ -45,7 +46,7 @@ type TrialFilter struct {
 	// Run is an id.
 	Run, Model, Policy string
 	Suite, Case, Tag   string
-	Cases              CaseKind
+	Cases              record.CaseKind
 	Outcome            loop.Outcome
 	Grade              grade.Grade
 	Flag               loop.Flag

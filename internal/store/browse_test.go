@@ -80,7 +80,7 @@ func TestAnyMixOfFiltersListsExactlyItsTrialsNewestFirst(t *testing.T) {
 			Run: sometimes(random, "night-001", "night-003"), Model: sometimes(random, "scripted-a", "scripted"),
 			Policy: sometimes(random, "feedback", "repair"), Suite: sometimes(random, "suite-0", "suite-1"),
 			Case: sometimes(random, "case-000004", "", ""), Tag: sometimes(random, "call", "replay"),
-			Cases: sometimes(random, store.PromptCases, store.ReplayCases), Grade: sometimes(random, grade.Right, grade.Wrong),
+			Cases: sometimes(random, record.PromptCases, record.ReplayCases), Grade: sometimes(random, grade.Right, grade.Wrong),
 			Outcome: sometimes(random, loop.Healed, loop.Fallback, loop.Error),
 			Flag:    sometimes(random, loop.Drift, ""),
 			Tool:    sometimes(random, storetest.ToolName(4), chat.UnknownTool), Field: sometimes(random, "minutes", "email", "min"),
@@ -133,7 +133,7 @@ func TestEveryRateLeadsToTheTrialsBehindIt(t *testing.T) {
 			same(t, fmt.Sprintf("%+v", filter), sum, share(metrics.Count{K: rate.K, N: rate.N}))
 		}
 	}
-	for _, kind := range []store.CaseKind{store.AllCases, store.ReplayCases} {
+	for _, kind := range []record.CaseKind{record.AllCases, record.ReplayCases} {
 		result := must(st.Results(ctx, p.ID, kind))[2]
 		filter := store.TrialFilter{Run: p.ID, Model: result.Model, Policy: result.Policy, Cases: kind}
 		calls := func(tool, field string, rates metrics.CallRates) {
@@ -203,7 +203,7 @@ func TestTrendsEqualResultsAndMarkWhatChanged(t *testing.T) {
 		p.save(t, st)
 	}
 	tool := storetest.ToolName(0)
-	for _, kind := range []store.CaseKind{store.AllCases, store.PromptCases, store.ReplayCases} {
+	for _, kind := range []record.CaseKind{record.AllCases, record.PromptCases, record.ReplayCases} {
 		query := store.TrendQuery{Cases: kind}
 		overall, ofTool, ofField := must(st.Trend(ctx, query)), must(st.FieldTrend(ctx, query, tool, "")), must(st.FieldTrend(ctx, query, tool, "minutes"))
 		var changes [][]store.Change
@@ -243,7 +243,7 @@ func TestFieldDetailCountsWhatWasSentAndWhatItBecame(t *testing.T) {
 
 	query.Policy = "none"
 	same(t, "one policy", must(st.FieldDetail(ctx, query)).Kinds[0].Count, 4)
-	query.Cases = store.PromptCases
+	query.Cases = record.PromptCases
 	same(t, "prompt cases", must(st.FieldDetail(ctx, query)), store.FieldDetail{})
 }
 

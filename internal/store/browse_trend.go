@@ -9,11 +9,12 @@ import (
 
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // TrendQuery selects the points of a trend. Empty fields select all.
 type TrendQuery struct {
-	Cases                CaseKind
+	Cases                record.CaseKind
 	Label, Model, Policy string
 	// Like is the id of a run. Only runs with the same selection of cases, and
 	// a model and policy in common with it, are included.
@@ -40,12 +41,12 @@ const (
 
 // Point is how one model did under one policy in one run.
 type Point struct {
-	RunID     string    `json:"run"`
-	Label     string    `json:"label,omitempty"`
-	StartedAt time.Time `json:"started_at"`
-	Status    Status    `json:"status"`
-	Model     string    `json:"model"`
-	Policy    string    `json:"policy"`
+	RunID     string        `json:"run"`
+	Label     string        `json:"label,omitempty"`
+	StartedAt time.Time     `json:"started_at"`
+	Status    record.Status `json:"status"`
+	Model     string        `json:"model"`
+	Policy    string        `json:"policy"`
 	// Headline has only its CallRates in the trend of a tool or a field.
 	metrics.Headline
 	Constrained bool     `json:"constrained,omitempty"`
@@ -82,7 +83,7 @@ type trendDecoder struct {
 	sum, part metrics.RateSums
 }
 
-func (d *trendDecoder) rates(kind CaseKind, prompt, replay []byte) (rates metrics.Headline, present bool, err error) {
+func (d *trendDecoder) rates(kind record.CaseKind, prompt, replay []byte) (rates metrics.Headline, present bool, err error) {
 	d.sum = metrics.RateSums{}
 	for i, data := range [][]byte{prompt, replay} {
 		if len(data) == 0 || !kind.Covers(i == 1) {

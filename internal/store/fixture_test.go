@@ -18,6 +18,7 @@ import (
 	"toolmend/internal/metrics"
 	"toolmend/internal/production/capture"
 	"toolmend/internal/production/inbox"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
@@ -98,7 +99,7 @@ func describeRun(t *testing.T, st *store.Store, runID string) string {
 	run := must(st.FindRun(ctx, runID))
 	fmt.Fprintf(&out, "run %s, %s, %s, %s, shards %v, %d done, %d errors, pruned %t, digest %s\n", run.ID, run.Label,
 		run.StartedAt.Format(time.RFC3339), run.Status, run.Shards, run.Done, run.Errors, run.Pruned, run.Models[0].Digest)
-	for _, r := range must(st.Results(ctx, runID, store.AllCases)) {
+	for _, r := range must(st.Results(ctx, runID, record.AllCases)) {
 		fmt.Fprintf(&out, "  %s %v: validity %s, correction %s, fallback %s, right %s, %d tokens, %s %s\n", r.Policy, r.Outcomes,
 			fraction(r.Validity), fraction(r.Correction), fraction(r.Fallback), fraction(r.Right), r.Cost.Tokens(),
 			r.Fields[1].Field, fraction(r.Fields[1].Validity))

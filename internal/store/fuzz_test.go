@@ -7,6 +7,7 @@ import (
 	"io"
 	"testing"
 
+	"toolmend/internal/record"
 	"toolmend/internal/record/bundle"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
@@ -27,7 +28,7 @@ func FuzzMerge(f *testing.F) {
 			return
 		}
 		check(t, err)
-		must(st.Results(t.Context(), merged.RunID, store.AllCases))
+		must(st.Results(t.Context(), merged.RunID, record.AllCases))
 		must(st.ListTrials(t.Context(), store.TrialFilter{}, 0, 0))
 		merge(t, st, export(t, st, merged.RunID))
 	})

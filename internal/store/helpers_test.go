@@ -127,7 +127,7 @@ func export(t testing.TB, st *store.Store, runID string) []byte {
 }
 
 // results sums the trials in one go, with no database.
-func (p played) results(kind store.CaseKind) []metrics.Result {
+func (p played) results(kind record.CaseKind) []metrics.Result {
 	var results []metrics.Result
 	for _, model := range p.Models {
 		for _, policy := range p.Policies {
@@ -137,7 +137,7 @@ func (p played) results(kind store.CaseKind) []metrics.Result {
 				var sum metrics.Tally
 				for _, trial := range p.trials {
 					if trial.Case == c.ID && trial.Model == model.Name && trial.Policy == policy.Name && !trial.Extra &&
-						(kind == store.AllCases || c.IsReplay() == (kind == store.ReplayCases)) {
+						(kind == record.AllCases || c.IsReplay() == (kind == record.ReplayCases)) {
 						sum.Add(trial.Tally)
 						for _, miss := range trial.Misses {
 							misses[metrics.MissCount{Tool: miss.Tool, Field: miss.Field, Kind: string(miss.Kind)}]++
@@ -167,7 +167,7 @@ func (p played) results(kind store.CaseKind) []metrics.Result {
 
 func (p played) checkResults(t testing.TB, st *store.Store) {
 	t.Helper()
-	for _, kind := range []store.CaseKind{store.AllCases, store.PromptCases, store.ReplayCases} {
+	for _, kind := range []record.CaseKind{record.AllCases, record.PromptCases, record.ReplayCases} {
 		same(t, "results of kind "+string(kind), must(st.Results(t.Context(), p.ID, kind)), p.results(kind))
 	}
 }
@@ -185,7 +185,7 @@ func tallies(t testing.TB, st *store.Store, runID string) (all []store.CaseTally
 	run := must(st.FindRun(t.Context(), runID))
 	for _, model := range run.Models {
 		for _, policy := range run.Policies {
-			all = append(all, collect(st.ArmTallies(t.Context(), runID, store.Arm{Model: model.Name, Policy: policy.Name}))...)
+			all = append(all, collect(st.ArmTallies(t.Context(), runID, record.Arm{Model: model.Name, Policy: policy.Name}))...)
 		}
 	}
 	return all

@@ -9,12 +9,13 @@ import (
 	"toolmend/internal/grade"
 	"toolmend/internal/jsonval"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 )
 
 // MissQuery selects the misses of one run. Empty fields select all.
 type MissQuery struct {
 	Run, Model, Policy string
-	Cases              CaseKind
+	Cases              record.CaseKind
 	Tool, Field        string
 	Kind               grade.MissKind
 	// Limit is the number of groups, and Examples that of each one's examples. 0 means 20.
@@ -70,7 +71,7 @@ func (s *Store) Misses(ctx context.Context, query MissQuery) (groups []MissGroup
 }
 
 // loadMisses gives each arm's misses, the commonest first.
-func loadMisses(ctx context.Context, q querier, run runKey, kind CaseKind, detail Detail) (map[int64][]metrics.MissCount, error) {
+func loadMisses(ctx context.Context, q querier, run runKey, kind record.CaseKind, detail record.Detail) (map[int64][]metrics.MissCount, error) {
 	misses := map[int64][]metrics.MissCount{}
 	var arm int64
 	var m metrics.MissCount
@@ -96,7 +97,7 @@ func encodeMisses(misses []grade.Miss) string {
 
 type missKey struct {
 	arm   int64
-	cases CaseKind
+	cases record.CaseKind
 	grade.Miss
 }
 

@@ -19,7 +19,7 @@ type CaseTally struct {
 
 // ArmTallies yields a tally for each case that an arm has a trial of, in order
 // of suite and case. Pruning keeps them.
-func (s *Store) ArmTallies(ctx context.Context, runID string, arm Arm) iter.Seq2[CaseTally, error] {
+func (s *Store) ArmTallies(ctx context.Context, runID string, arm record.Arm) iter.Seq2[CaseTally, error] {
 	return pages(func(last CaseTally) ([]CaseTally, error) {
 		return allRows(ctx, s.db, func(rows *sql.Rows) (t CaseTally, err error) {
 			var tally sql.RawBytes
@@ -43,12 +43,12 @@ const repeatsOfCase = ` FROM run_cases rc CROSS JOIN arms a ON a.run = rc.run CR
 
 // Repeats returns an arm's trials of a case in order, and then its extra tries,
 // as pruning leaves them: without their transcripts.
-func (s *Store) Repeats(ctx context.Context, runID, suite, caseID string, arm Arm) ([]record.Trial, error) {
+func (s *Store) Repeats(ctx context.Context, runID, suite, caseID string, arm record.Arm) ([]record.Trial, error) {
 	return allRows(ctx, s.db, scanTrial, `SELECT `+trialColumns+`, NULL`+repeatsOfCase, runID, suite, caseID, arm.Model, arm.Policy)
 }
 
 // RepeatsInFull is Repeats with the transcripts.
-func (s *Store) RepeatsInFull(ctx context.Context, runID, suite, caseID string, arm Arm) ([]record.Trial, error) {
+func (s *Store) RepeatsInFull(ctx context.Context, runID, suite, caseID string, arm record.Arm) ([]record.Trial, error) {
 	return allRows(ctx, s.db, scanTrial, `SELECT `+trialColumns+`, (SELECT transcript FROM transcripts WHERE trial = t.id)`+repeatsOfCase,
 		runID, suite, caseID, arm.Model, arm.Policy)
 }

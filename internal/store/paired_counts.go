@@ -11,24 +11,18 @@ import (
 	"toolmend/internal/record"
 )
 
-// Arm is one model under one policy.
-type Arm = record.Arm
-
-// CaseRow is how several arms of a run did on one case.
-type CaseRow = record.CaseRow
-
 // CaseRows yields every case of a run in order of suite and case, with the
 // counts of the given arms. Their Places take the most time, and are optional.
-func (s *Store) CaseRows(ctx context.Context, runID string, arms []Arm, withPlaces bool) iter.Seq2[CaseRow, error] {
+func (s *Store) CaseRows(ctx context.Context, runID string, arms []record.Arm, withPlaces bool) iter.Seq2[record.CaseRow, error] {
 	reader := countsReader{withPlaces: withPlaces, names: map[string]string{}}
-	return pages(func(last CaseRow) (page []CaseRow, err error) {
+	return pages(func(last record.CaseRow) (page []record.CaseRow, err error) {
 		err = s.read(ctx, func(q querier) error {
 			key, err := findKey(ctx, q, runID)
 			if err != nil {
 				return err
 			}
 			var ids []int64
-			var row CaseRow
+			var row record.CaseRow
 			var id int64
 			err = eachRow(ctx, q, func(rows *sql.Rows) error {
 				err := rows.Scan(&id, &row.Suite, &row.Case, &row.CaseHash, &row.ToolsHash, &row.MustPass, &row.Replay)
@@ -61,12 +55,12 @@ type countsReader struct {
 }
 
 // fill sets the Arms of a page, whose cases have those ids.
-func (r *countsReader) fill(ctx context.Context, q querier, key runKey, arms []Arm, ids []int64, page []CaseRow) error {
+func (r *countsReader) fill(ctx context.Context, q querier, key runKey, arms []record.Arm, ids []int64, page []record.CaseRow) error {
 	slots := map[int64][]int{}
 	var wanted []int64
 	err := eachRow(ctx, q, func(rows *sql.Rows) error {
 		var id int64
-		var arm Arm
+		var arm record.Arm
 		err := rows.Scan(&id, &arm.Model, &arm.Policy)
 		for i := range arms {
 			if arms[i] == arm {

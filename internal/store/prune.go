@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"toolmend/internal/record"
 )
 
 // PruneOptions say which runs keep their transcripts. A run keeps them if either
@@ -40,7 +42,7 @@ func (s *Store) Prune(ctx context.Context, options PruneOptions) (pruned Pruned,
 		return pruned, err
 	}
 	for _, run := range slices.Backward(runs[min(max(options.Keep, 0), len(runs)):]) {
-		if run.Status == Running || (!options.Before.IsZero() && !run.StartedAt.Before(options.Before)) {
+		if run.Status == record.Running || (!options.Before.IsZero() && !run.StartedAt.Before(options.Before)) {
 			continue
 		}
 		count, err := s.pruneRun(ctx, run.ID, options.DryRun)

@@ -8,30 +8,20 @@ import (
 	"toolmend/internal/record"
 )
 
-// CaseKind selects the cases that a figure covers.
-type CaseKind = record.CaseKind
-
-// The kinds of case.
-const (
-	AllCases    = record.AllCases
-	PromptCases = record.PromptCases
-	ReplayCases = record.ReplayCases
-)
-
 // kindOf also names the column that holds the totals of such cases.
-func kindOf(replay bool) CaseKind {
+func kindOf(replay bool) record.CaseKind {
 	if replay {
-		return ReplayCases
+		return record.ReplayCases
 	}
-	return PromptCases
+	return record.PromptCases
 }
 
 // mergeKinds decodes the prompt and replay columns that kind covers, as one sum.
-func mergeKinds[T any](kind CaseKind, prompt, replay []byte, layout func(*codec, *T), merge func(*T, T)) (T, error) {
+func mergeKinds[T any](kind record.CaseKind, prompt, replay []byte, layout func(*codec, *T), merge func(*T, T)) (T, error) {
 	switch {
-	case kind == ReplayCases:
+	case kind == record.ReplayCases:
 		return decode(replay, layout)
-	case kind == PromptCases || len(replay) == 0:
+	case kind == record.PromptCases || len(replay) == 0:
 		return decode(prompt, layout)
 	}
 	sum, err := decode(prompt, layout)
@@ -45,18 +35,15 @@ func mergeKinds[T any](kind CaseKind, prompt, replay []byte, layout func(*codec,
 
 // Results gives the rates of each model and policy that has trials of that
 // kind, in the order in which the run names them.
-func (s *Store) Results(ctx context.Context, runID string, kind CaseKind) ([]metrics.Result, error) {
-	return s.ResultsFor(ctx, runID, kind, Detail{})
+func (s *Store) Results(ctx context.Context, runID string, kind record.CaseKind) ([]metrics.Result, error) {
+	return s.ResultsFor(ctx, runID, kind, record.Detail{})
 }
 
 // chosenArms keeps the arms of run ?1 that have model ?2 and policy ?3. An empty one keeps all.
 const chosenArms = `a.run = ?1 AND ?2 IN ('', a.model) AND ?3 IN ('', a.policy)`
 
-// Detail narrows the Tools, Fields and Misses of results.
-type Detail = record.Detail
-
 // ResultsFor is Results narrowed by detail. The figures that remain are the same.
-func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, detail Detail) ([]metrics.Result, error) {
+func (s *Store) ResultsFor(ctx context.Context, runID string, kind record.CaseKind, detail record.Detail) ([]metrics.Result, error) {
 	type arm struct {
 		armName
 		id          int64
@@ -104,7 +91,7 @@ func (s *Store) ResultsFor(ctx context.Context, runID string, kind CaseKind, det
 }
 
 // loadTools gives each arm's totals by tool.
-func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, detail Detail) (map[int64]map[string]*metrics.ToolTotals, error) {
+func loadTools(ctx context.Context, q querier, run runKey, kind record.CaseKind, detail record.Detail) (map[int64]map[string]*metrics.ToolTotals, error) {
 	tools := map[int64]map[string]*metrics.ToolTotals{}
 	var arm int64
 	var tool string
@@ -113,7 +100,7 @@ func loadTools(ctx context.Context, q querier, run runKey, kind CaseKind, detail
 		if err := rows.Scan(&arm, &tool, &prompt, &replay); err != nil {
 			return err
 		}
-		if (kind == PromptCases && len(prompt) == 0) || (kind == ReplayCases && len(replay) == 0) {
+		if (kind == record.PromptCases && len(prompt) == 0) || (kind == record.ReplayCases && len(replay) == 0) {
 			return nil
 		}
 		totals, err := mergeKinds(kind, prompt, replay, (*codec).toolTotals, (*metrics.ToolTotals).Merge)

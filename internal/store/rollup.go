@@ -1,6 +1,9 @@
 package store
 
-import "toolmend/internal/metrics"
+import (
+	"toolmend/internal/metrics"
+	"toolmend/internal/record"
+)
 
 type clusterKey struct{ runCase, arm int64 }
 
@@ -40,7 +43,7 @@ func (c *cluster) sum() (sum metrics.Tally, encoded []byte) {
 
 type totalsKey struct {
 	arm  int64
-	kind CaseKind
+	kind record.CaseKind
 }
 
 func (b *batch) flushRollups() error {

@@ -10,20 +10,6 @@ import (
 	"toolmend/internal/record"
 )
 
-// Run is a stored run and its progress.
-type Run = record.StoredRun
-
-// Status says how far a run got.
-type Status = record.Status
-
-// The statuses of a run.
-const (
-	Running    = record.Running
-	Complete   = record.Complete
-	Incomplete = record.Incomplete
-	Died       = record.Died
-)
-
 // StaleAfter is how long a run may go without a heartbeat before it has died.
 const StaleAfter = 30 * time.Second
 
@@ -44,8 +30,8 @@ const (
 
 func (s *Store) staleBefore() int64 { return s.now().Add(-StaleAfter).UnixMicro() }
 
-func scanRun(rows *sql.Rows) (Run, error) {
-	var run Run
+func scanRun(rows *sql.Rows) (record.StoredRun, error) {
+	var run record.StoredRun
 	var body []byte
 	var updated int64
 	if err := rows.Scan(&body, &run.Status, &run.Done, &run.Errors, &updated, &run.Pruned); err != nil {
@@ -57,7 +43,7 @@ func scanRun(rows *sql.Rows) (Run, error) {
 }
 
 // FindRun takes an id, a label for the newest run that has it, or "latest".
-func (s *Store) FindRun(ctx context.Context, ref string) (Run, error) {
+func (s *Store) FindRun(ctx context.Context, ref string) (record.StoredRun, error) {
 	conditions := []string{` AND r.uid = ?2`, ` AND r.label = ?2 AND ?2 != ''`}
 	if ref == Latest {
 		conditions = []string{` AND ?2 = ?2`}
@@ -65,13 +51,13 @@ func (s *Store) FindRun(ctx context.Context, ref string) (Run, error) {
 	for _, condition := range conditions {
 		runs, err := allRows(ctx, s.db, scanRun, selectRuns+condition+newestFirst+` LIMIT 1`, s.staleBefore(), ref)
 		if err != nil {
-			return Run{}, err
+			return record.StoredRun{}, err
 		}
 		if len(runs) > 0 {
 			return runs[0], nil
 		}
 	}
-	return Run{}, runNotFound(ref)
+	return record.StoredRun{}, runNotFound(ref)
 }
 
 func runNotFound(ref string) error { return fmt.Errorf("run %q %w", ref, ErrNotFound) }
@@ -87,7 +73,7 @@ type RunQuery struct {
 }
 
 // Runs lists runs, the newest first.
-func (s *Store) Runs(ctx context.Context, query RunQuery) ([]Run, error) {
+func (s *Store) Runs(ctx context.Context, query RunQuery) ([]record.StoredRun, error) {
 	return allRows(ctx, s.db, scanRun, selectRuns+`
 		AND (?2 = '' OR r.label = ?2)
 		AND (?3 = '' OR EXISTS (SELECT 1 FROM arms WHERE run = r.id AND model = ?3))
@@ -95,12 +81,9 @@ func (s *Store) Runs(ctx context.Context, query RunQuery) ([]Run, error) {
 		s.staleBefore(), query.Label, query.Model, query.Before, sqlLimit(query.Limit))
 }
 
-// RunHeading is what a menu shows of a run.
-type RunHeading = record.RunHeading
-
 // RecentRuns lists the newest runs first.
-func (s *Store) RecentRuns(ctx context.Context, limit int) ([]RunHeading, error) {
-	return allRows(ctx, s.db, func(rows *sql.Rows) (run RunHeading, err error) {
+func (s *Store) RecentRuns(ctx context.Context, limit int) ([]record.RunHeading, error) {
+	return allRows(ctx, s.db, func(rows *sql.Rows) (run record.RunHeading, err error) {
 		var started int64
 		err = rows.Scan(&run.ID, &run.Label, &started, &run.Cases)
 		run.StartedAt = timeOf(started)

@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 	"toolmend/internal/store/storetest"
 )
 
-func idsOf(runs []store.Run) (ids []string) {
+func idsOf(runs []record.StoredRun) (ids []string) {
 	for _, run := range runs {
 		ids = append(ids, run.ID)
 	}
@@ -40,22 +41,22 @@ func TestNewestMeansByStartTime(t *testing.T) {
 
 func TestStatusFollowsTheHeartbeat(t *testing.T) {
 	ctx, st, p := t.Context(), open(t), play(storetest.Size{}, 0)
-	expect := func(when string, want store.Status) {
+	expect := func(when string, want record.Status) {
 		t.Helper()
 		same(t, when, must(st.FindRun(ctx, p.ID)).Status, want)
 	}
 	p.create(t, st)
-	expect("at the start", store.Running)
+	expect("at the start", record.Running)
 	st.SetClock(2 * store.StaleAfter)
-	expect("after silence", store.Died)
+	expect("after silence", record.Died)
 	check(t, st.Heartbeat(ctx, p.ID))
-	expect("after a beat", store.Running)
+	expect("after a beat", record.Running)
 	check(t, errors.Join(st.AddTrials(ctx, p.ID, p.trials[1:]), st.FinishRun(ctx, p.ID)))
-	expect("stopped early", store.Incomplete)
+	expect("stopped early", record.Incomplete)
 	check(t, errors.Join(st.Claim(ctx, p.ID), st.AddTrials(ctx, p.ID, p.trials)))
-	expect("resumed", store.Running)
+	expect("resumed", record.Running)
 	st.SetClock(4 * store.StaleAfter)
-	expect("killed after its last trial", store.Complete)
+	expect("killed after its last trial", record.Complete)
 }
 
 func TestShardsShareADatabase(t *testing.T) {
@@ -64,7 +65,7 @@ func TestShardsShareADatabase(t *testing.T) {
 	one, two := p.shard(1, 2), p.shard(2, 2)
 	two.create(t, second)
 	one.save(t, first)
-	same(t, "while one works", must(first.FindRun(ctx, p.ID)).Status, store.Running)
+	same(t, "while one works", must(first.FindRun(ctx, p.ID)).Status, record.Running)
 	if err := first.Claim(ctx, p.ID); !errors.Is(err, store.ErrClaimed) {
 		t.Errorf("a claim beside a live shard: got %v", err)
 	}
@@ -72,7 +73,7 @@ func TestShardsShareADatabase(t *testing.T) {
 		t.Errorf("the same shard again: got %v", err)
 	}
 	check(t, errors.Join(second.AddTrials(ctx, p.ID, two.trials), second.FinishRun(ctx, p.ID)))
-	same(t, "at the end", must(first.FindRun(ctx, p.ID)).Status, store.Complete)
+	same(t, "at the end", must(first.FindRun(ctx, p.ID)).Status, record.Complete)
 	p.checkResults(t, first)
 
 	check(t, errors.Join(second.Claim(ctx, p.ID), second.FinishRun(ctx, p.ID), first.Close(), second.Close()))

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
 
@@ -128,7 +129,7 @@ func TestTwoRunsAndAReaderShareADatabase(t *testing.T) {
 			finished++
 		case <-time.After(5 * time.Millisecond):
 			// A reader sees a commit whole or not at all, in the tools as overall.
-			for _, result := range must(reader.Results(ctx, runs[0].ID, store.AllCases)) {
+			for _, result := range must(reader.Results(ctx, runs[0].ID, record.AllCases)) {
 				calls := 0
 				for _, tool := range result.Tools {
 					calls += tool.Fallback.N

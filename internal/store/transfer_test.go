@@ -34,11 +34,11 @@ func TestShardsMergeToTheUnshardedRunInAnyOrder(t *testing.T) {
 		for i, shard := range order {
 			if i == len(order)-1 {
 				run := must(st.FindRun(ctx, p.ID))
-				same(t, "before the last", []any{run.Status, run.MissingShards()}, []any{store.Incomplete, []int{shard + 1}})
+				same(t, "before the last", []any{run.Status, run.MissingShards()}, []any{record.Incomplete, []int{shard + 1}})
 			}
 			merge(t, st, shards[shard])
 		}
-		same(t, "status", must(st.FindRun(ctx, p.ID)).Status, store.Complete)
+		same(t, "status", must(st.FindRun(ctx, p.ID)).Status, record.Complete)
 		same(t, "updated", must(st.FindRun(ctx, p.ID)).UpdatedAt, p.trials[0].FinishedAt)
 		p.checkResults(t, st)
 		same(t, "bundle", export(t, st, p.ID), want)

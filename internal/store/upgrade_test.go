@@ -13,6 +13,7 @@ import (
 
 	"toolmend/internal/grade"
 	"toolmend/internal/metrics"
+	"toolmend/internal/record"
 	"toolmend/internal/store"
 )
 
@@ -63,22 +64,22 @@ func TestFormat1KeepsItsFiguresAndGainsMisses(t *testing.T) {
 		check(t, json.Unmarshal(recorded(id+".json.gz"), &old))
 		for _, st := range []*store.Store{upgraded, merged} {
 			var today any
-			check(t, json.Unmarshal(must(json.Marshal(must(st.Results(ctx, id, store.AllCases)))), &today))
+			check(t, json.Unmarshal(must(json.Marshal(must(st.Results(ctx, id, record.AllCases)))), &today))
 			wantKept(t, id, old.Results, today)
 		}
 	}
-	whole := must(upgraded.Results(ctx, "whole", store.AllCases))
-	same(t, "the bundle", must(merged.Results(ctx, "whole", store.AllCases)), whole)
+	whole := must(upgraded.Results(ctx, "whole", record.AllCases))
+	same(t, "the bundle", must(merged.Results(ctx, "whole", record.AllCases)), whole)
 	for _, trial := range collect(upgraded.Trials(ctx, "whole")) {
 		same(t, trial.Case+" has misses", len(trial.Misses) > 0, trial.Grade == grade.Wrong || trial.Grade == grade.Invented)
 	}
 	for _, st := range []*store.Store{upgraded, merged} {
-		for i, r := range must(st.Results(ctx, "pruned", store.AllCases)) {
+		for i, r := range must(st.Results(ctx, "pruned", record.AllCases)) {
 			same(t, "pruned", []any{r.Misses, r.Losses, r.RightByOutcome, r.Flags},
 				[]any{[]metrics.MissCount{}, map[string]int{grade.LossUnknown: r.Right.N - r.Right.K}, whole[i].RightByOutcome, whole[i].Flags})
 		}
 	}
-	for i, r := range must(upgraded.Results(ctx, "pruned", store.AllCases)) {
+	for i, r := range must(upgraded.Results(ctx, "pruned", record.AllCases)) {
 		for _, field := range r.Fields {
 			same(t, "failed calls of "+field.Field, field.Failed, metrics.Failed.InResult(&whole[i], field.Tool, field.Field))
 		}
@@ -88,15 +89,15 @@ func TestFormat1KeepsItsFiguresAndGainsMisses(t *testing.T) {
 func TestAnInterruptedUpgradeGoesOn(t *testing.T) {
 	path := recordedDatabase(t)
 	st := openAt(t, path)
-	want := [][]metrics.Result{must(st.Results(t.Context(), "whole", store.AllCases)), must(st.Results(t.Context(), "pruned", store.AllCases))}
+	want := [][]metrics.Result{must(st.Results(t.Context(), "whole", record.AllCases)), must(st.Results(t.Context(), "pruned", record.AllCases))}
 	check(t, st.Exec(`INSERT INTO runs_to_recount SELECT id FROM runs; UPDATE arms SET prompt = NULL`))
 	st = openAt(t, path)
-	same(t, "results", [][]metrics.Result{must(st.Results(t.Context(), "whole", store.AllCases)), must(st.Results(t.Context(), "pruned", store.AllCases))}, want)
+	same(t, "results", [][]metrics.Result{must(st.Results(t.Context(), "whole", record.AllCases)), must(st.Results(t.Context(), "pruned", record.AllCases))}, want)
 }
 
 func TestEveryMissAndLossLeadsToItsTrials(t *testing.T) {
 	ctx, st := t.Context(), openAt(t, recordedDatabase(t))
-	result := must(st.Results(ctx, "whole", store.AllCases))[1]
+	result := must(st.Results(ctx, "whole", record.AllCases))[1]
 	scope := store.TrialFilter{Run: "whole", Policy: result.Policy}
 	lost := 0
 	for loss, count := range result.Losses {
@@ -138,5 +139,5 @@ func TestEveryMissAndLossLeadsToItsTrials(t *testing.T) {
 	same(t, "after pruning", must(st.Misses(ctx, store.MissQuery{Run: "whole", Policy: result.Policy, Limit: 1000})), groups)
 	elsewhere := open(t)
 	merge(t, elsewhere, export(t, st, "whole"))
-	same(t, "in a pruned bundle", must(elsewhere.Results(ctx, "whole", store.AllCases))[1], result)
+	same(t, "in a pruned bundle", must(elsewhere.Results(ctx, "whole", record.AllCases))[1], result)
 }

@@ -98,7 +98,7 @@ type Night struct {
 }
 
 // Store plays the night into a new store.
-func (n Night) Store(t testing.TB) (*store.Store, store.Run) {
+func (n Night) Store(t testing.TB) (*store.Store, record.StoredRun) {
 	t.Helper()
 	check := func(err error) {
 		t.Helper()
