@@ -26,12 +26,14 @@ var (
 
 // mentions reports whether a text has one of a fact's wordings, under a grading rule.
 func mentions(rule int, text string, wordings []string) bool {
+	if rule < ruleIgnoresTypesetting {
+		return slices.ContainsFunc(wordings, func(wording string) bool { return holds(text, wording) })
+	}
+	joined := spacedThousands.ReplaceAllStringFunc(text, func(number string) string { return strings.Join(strings.Fields(number), "") })
+	text, joined = asRead(text), asRead(joined)
 	return slices.ContainsFunc(wordings, func(wording string) bool {
-		if rule < ruleIgnoresTypesetting {
-			return holds(text, wording)
-		}
-		joined := spacedThousands.ReplaceAllStringFunc(text, func(number string) string { return strings.Join(strings.Fields(number), "") })
-		return holds(asRead(text), asRead(wording)) || joined != text && holds(asRead(joined), asRead(wording))
+		wording = asRead(wording)
+		return holds(text, wording) || joined != text && holds(joined, wording)
 	})
 }
 

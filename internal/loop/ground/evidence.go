@@ -109,6 +109,6 @@ var (
 // isPlaceholder is true of text that a model writes for lack of a value.
 func (k *checker) isPlaceholder(f *field, value string) bool {
 	lower := strings.ToLower(strings.TrimSpace(value))
-	return (slices.Contains(placeholderWords, lower) || strings.ContainsAny(lower[:1], "x?.-<{") && placeholderShape.MatchString(lower)) &&
+	return (slices.Contains(placeholderWords, lower) || placeholderShape.MatchString(lower)) &&
 		!f.isDefault(value) && !slices.Contains(f.node.Enum(), f.value) && (lower == "" || !HoldsWhole(k.text, lower))
 }

@@ -51,7 +51,7 @@ func (k *checker) listedEvidence(f *field) (e evidence) {
 				continue
 			}
 			said := phrase{Span: english.Span{From: i, To: t.matchWords(i, f.listed[at].words)}, turn: t}
-			if i = said.To - 1; t.Negated(said.Span) || k.vocabulary[t.stems[i]] && said.From == i || k.claimedByOthers(f, said) {
+			if i = said.To - 1; t.Negated(said.Span) || k.vocabulary[t.stems[i]] && said.From == i || k.isInPlaceName(f, said) || k.claimedByAnother(f, said) {
 				continue
 			}
 			e.add(f.listed[at].value, t, said.Span)
@@ -66,10 +66,9 @@ func (k *checker) listedEvidence(f *field) (e evidence) {
 	return e
 }
 
-// claimedByOthers reports whether another field's value accounts for some words, or could be a name that holds them.
-func (k *checker) claimedByOthers(f *field, said phrase) bool {
-	return slices.ContainsFunc(k.fields, func(other *field) bool { return other != f && k.claims(other, said) }) ||
-		slices.ContainsFunc(k.phrases(), func(p phrase) bool {
-			return p.turn == said.turn && p.proper && p.Overlaps(said.Span) && len(f.others(placeKind)) > 0 && k.readsAsPlace(p)
-		})
+// isInPlaceName is true of the "Rock" of "in Little Rock", for a tool that takes a place.
+func (k *checker) isInPlaceName(f *field, said phrase) bool {
+	return slices.ContainsFunc(k.phrases(), func(p phrase) bool {
+		return p.turn == said.turn && p.proper && p.Overlaps(said.Span) && len(f.others(placeKind)) > 0 && k.readsAsPlace(p)
+	})
 }

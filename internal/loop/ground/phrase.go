@@ -100,6 +100,7 @@ func (k *checker) unclaimed(f *field) []phrase {
 }
 
 func (k *checker) claimedByAnother(f *field, p phrase) bool {
+	k.phrases() // It makes claimants.
 	if k.claimants[p] == nil {
 		k.claimants[p] = slices.DeleteFunc(slices.Clone(k.fields), func(other *field) bool { return !k.claims(other, p) })
 	}
